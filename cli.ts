@@ -1,0 +1,5 @@
+// The `next-cycle` command. Run it with --help.
+import { main } from "./lib/cli/main.ts";
+import { args } from "./lib/core/sys.ts";
+
+await main(args);

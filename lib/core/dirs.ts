@@ -1,0 +1,64 @@
+import { type Env, list } from "./sys.ts";
+
+/** Where things are kept on this node. */
+export interface Dirs {
+  home: string;
+  config: string;
+  state: string;
+  data: string;
+  claude: string;
+}
+
+/**
+ * The folders that `env` names. An installed hook is given `--config-dir=` and `--state-dir=`, which win, so that a project's
+ * variables cannot point it at another config file.
+ */
+export function dirsOf(env: Env, args: string[] = []): Dirs {
+  const home = env.HOME?.replace(/(?<=.)\/+$/, "");
+  if (!home) throw new Error("HOME is not set. Set it to the home folder.");
+  const base = (name: string, usual: string): string =>
+    env[name]?.startsWith("/") ? env[name].replace(/\/+$/, "") : `${home}/${usual}`;
+  const pinned = (flag: string): string | undefined => args.findLast((arg) => arg.startsWith(flag))?.slice(flag.length);
+  return {
+    home,
+    config: pinned("--config-dir=") ?? `${base("XDG_CONFIG_HOME", ".config")}/next-cycle`,
+    state: pinned("--state-dir=") ?? `${base("XDG_STATE_HOME", ".local/state")}/next-cycle`,
+    data: `${base("XDG_DATA_HOME", ".local/share")}/next-cycle`,
+    claude: env.CLAUDE_CONFIG_DIR?.replace(/^~(?=\/)/, () => home).replace(/\/+$/, "") || `${home}/.claude`,
+  };
+}
+
+/** The arguments that give another of our scripts the same folders. */
+export function pin({ config, state }: Pick<Dirs, "config" | "state">): string[] {
+  return [`--config-dir=${config}`, `--state-dir=${state}`];
+}
+
+/** The folder of one lane. */
+export function laneDir(dirs: Dirs, key: string): string {
+  return `${dirs.state}/lanes/${key}`;
+}
+
+/** The handoff that is a lane's alone. */
+export function ownHandoff(dirs: Dirs, key: string): string {
+  return `${laneDir(dirs, key)}/next-cycle.md`;
+}
+
+/** The rule that lets the model write its own handoff, and read an archived one, with no dialog. */
+export function allowRule(state: string): string {
+  return `Edit(/${state.replace(/[\\*?[\]]/g, "\\$&")}/*/*/next-cycle.md)`;
+}
+
+/** Claude Code's settings files for a project, strongest first. */
+export function claudeSettingsFiles(claude: string, project?: string): string[] {
+  const inProject = project ? [`${project}/.claude/settings.local.json`, `${project}/.claude/settings.json`] : [];
+  return [...inProject, `${claude}/settings.json`];
+}
+
+/** The files that may hold an administrator's policy: the server's, as Claude Code keeps it, Linux's and macOS's. */
+export function policyFiles(claude: string): string[] {
+  const local = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"].flatMap((dir) => [
+    `${dir}/managed-settings.json`,
+    ...list(`${dir}/managed-settings.d`).map((name) => `${dir}/managed-settings.d/${name}`),
+  ]);
+  return [`${claude}/remote-settings.json`, ...local];
+}

@@ -1,0 +1,72 @@
+/** A JSON value and where it stands in its text. */
+export interface Tree {
+  start: number;
+  end: number;
+  /** The members of an object or the items of an array. */
+  children: Child[];
+}
+
+export interface Child {
+  key: string | number;
+  /** Where the key starts; for an array's item, where its value does. */
+  start: number;
+  value: Tree;
+}
+
+// deno-lint-ignore no-control-regex
+const STRING = /"(?:[^"\\\x00-\x1f]+(?![^"\\\x00-\x1f])|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*"/y;
+const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const SPACE = /[ \t\r\n]*/y;
+
+/** Parses a strict JSON object, keeping positions. Errors give file, line and cause, and quote none of the text. */
+export function parseTree(text: string, path: string): Tree {
+  let at = text.startsWith("\uFEFF") ? 1 : 0;
+  const take = (pattern: RegExp): string | undefined => {
+    pattern.lastIndex = at;
+    const found = pattern.exec(text)?.[0];
+    at += found?.length ?? 0;
+    return found;
+  };
+  const refuse = (cause: string): never => {
+    if (at >= text.length) cause = "the file is cut short";
+    if (/^\/[/*]|^#/.test(text.slice(at))) cause = "a comment, which JSON does not allow";
+    const line = text.slice(0, at).split("\n").length;
+    throw new Error(`${path}, line ${line}: ${cause}. Mend that line, then try again.`);
+  };
+  const quoted = (otherwise: string): string =>
+    take(STRING) ?? refuse(text[at] === '"' ? "a string that is cut short or has a bad escape" : otherwise);
+
+  function value(): Tree {
+    const start = at;
+    const close = take(/[[{]/y)?.replace("[", "]").replace("{", "}");
+    const children: Child[] = [];
+    if (!close) take(LITERAL) ?? quoted("a value was expected");
+    take(close ? SPACE : /(?:)/y);
+    while (close && text[at] !== close) {
+      if (children.length > 0) {
+        const comma = at;
+        take(/,[ \t\r\n]*/y) ?? refuse(`a comma or ${close} was expected`);
+        if (text[at] === close) {
+          at = comma;
+          refuse("a trailing comma, which JSON does not allow");
+        }
+      }
+      const child = { start: at, key: children.length as string | number };
+      if (close === "}") {
+        child.key = String(JSON.parse(quoted("a name in double quotes was expected")));
+        take(/[ \t\r\n]*:[ \t\r\n]*/y) ?? refuse("a colon was expected");
+      }
+      children.push({ ...child, value: value() });
+      take(SPACE);
+    }
+    if (close) at++;
+    return { start, end: at, children };
+  }
+
+  take(SPACE);
+  if (text[at] !== "{") refuse("the file must hold one JSON object");
+  const tree = value();
+  take(SPACE);
+  if (at < text.length) refuse("text after the end of the object");
+  return tree;
+}

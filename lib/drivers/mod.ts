@@ -1,0 +1,25 @@
+import { type Dirs, laneDir } from "../core/dirs.ts";
+import { replaceFile } from "../core/files.ts";
+import { remove, sleep, stat } from "../core/sys.ts";
+import type { Lane } from "../lane/lane.ts";
+import { hasMod } from "../lane/live.ts";
+import type { Hand, Job } from "./drive.ts";
+
+/** The mod looks for an order at least once a second. */
+const ORDER_MS = 2500;
+
+/** Hands a job to the mod as a file. The mod takes it by removing it, so exactly one of us gets it. */
+export function modHand(dirs: Dirs, lane: Lane): Hand {
+  if (!hasMod(dirs, lane)) {
+    return { broken: "the mod is not loaded in this session; restart Claude Code, or set driver to auto" };
+  }
+  const path = `${laneDir(dirs, lane.key)}/order.json`;
+  return {
+    act: async ({ text, after, ahead }: Job) => {
+      const until = Date.now() + ORDER_MS;
+      replaceFile(path, JSON.stringify({ v: 1, session: lane.session, text, after, ahead, until }));
+      while (stat(path) && Date.now() < until) await sleep(10);
+      return !remove(path);
+    },
+  };
+}

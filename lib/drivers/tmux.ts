@@ -1,0 +1,73 @@
+import { findProgram, output } from "../core/programs.ts";
+import { sleep } from "../core/sys.ts";
+import type { Lane } from "../lane/lane.ts";
+import type { Hand } from "./drive.ts";
+import { readBox } from "./screen.ts";
+
+/** Time for Claude Code to draw what was typed before the guard was set. */
+const DRAW_MS = 150;
+const QUIET = "@next-cycle-quiet";
+
+/** Whether the process is in the foreground of that terminal, and not suspended. */
+function ownsTerminal(ps: string, pid: number, tty: string): boolean {
+  const [name = "", state = ""] = output(ps, ["-o", "tty=", "-o", "stat=", "-p", `${pid}`])?.trim().split(/\s+/) ?? [];
+  return (tty === `/dev/${name}` || tty === `/dev/tty${name}`) && /^[^TZ].*\+/.test(state);
+}
+
+/**
+ * Gets ready to type into the lane's own pane, on positive evidence only.
+ *
+ * Text that a script sent a moment ago is not on the screen yet, and ours would fuse with it. So while we look, two
+ * tmux hooks unset a pane option whenever anyone sends to the pane, and tmux itself tests it in the step that types.
+ */
+export async function tmuxHand({ pane, pid }: Lane): Promise<Hand> {
+  const [program, ps] = [findProgram("tmux"), findProgram("ps")];
+  if (!pane || !pid) return { broken: "the session does not run in tmux; start it there, or set driver to auto" };
+  if (!program || !ps) return { broken: `${program ? "ps" : "tmux"} was not found; put it on Claude Code's PATH` };
+  const tmux = (...commands: string[][]): string | undefined =>
+    output(program, ["-u", "-S", pane.socket, ...commands.flatMap((command) => [";", ...command]).slice(1)]);
+
+  const look = (): { obstacle: string } | { x: number; y: number } => {
+    const [header = "", ...lines] = tmux(
+      ["display-message", "-p", "-t", pane.id, "#{pane_id} #{pane_tty} #{cursor_x} #{cursor_y} #{pane_input_off}"],
+      ["capture-pane", "-p", "-e", "-t", pane.id],
+    )?.split("\n") ?? [];
+    const [id, tty = "", x, y, inputOff] = header.split(" ");
+    if (id !== pane.id || inputOff === "1") return { obstacle: "the tmux pane does not answer or takes no input" };
+    const cursor = { x: Number(x), y: Number(y) };
+    const box = readBox(lines.join("\n"), cursor);
+    if (box === "draft") return { obstacle: "there is a draft in the input box" };
+    if (box === "none") return { obstacle: "the screen shows no input box" };
+    return ownsTerminal(ps, pid, tty) ? cursor : { obstacle: "Claude Code is not in the foreground of its pane" };
+  };
+
+  const early = look();
+  if ("obstacle" in early) return early;
+  const hooks = [`after-send-keys[${pid}]`, `after-paste-buffer[${pid}]`];
+  const release = (): void => {
+    tmux(...hooks.map((hook) => ["set-hook", "-gu", hook]), ["set-option", "-pu", "-t", pane.id, QUIET]);
+  };
+  const token = `${Date.now()}`;
+  tmux(
+    ...hooks.map((hook) => ["set-hook", "-g", hook, `set-option -pu ${QUIET}`]),
+    ["set-option", "-p", "-t", pane.id, QUIET, token],
+  );
+  await sleep(DRAW_MS);
+  const seen = look();
+  if ("obstacle" in seen) return { ...seen, release };
+  const unchanged = `#{==:#{${QUIET}} #{cursor_x} #{cursor_y},${token} ${seen.x} ${seen.y}}`;
+  const buffer = `next-cycle-${token}`;
+  return {
+    release,
+    // One write of plain keys: a bracketed paste is submitted late, and takes in whatever is sent just after it.
+    // "i" and a backspace leave vim's normal mode, and undo each other anywhere else.
+    act: ({ text }) => {
+      const answer = tmux(["set-buffer", "-b", buffer, `i\x7f${text}\r`], [
+        ...["if-shell", "-F", "-t", pane.id, unchanged],
+        `paste-buffer -d -r -b ${buffer} -t '${pane.id}'`,
+        `delete-buffer -b ${buffer} ; display-message -p held`,
+      ]);
+      return Promise.resolve(!answer?.includes("held"));
+    },
+  };
+}

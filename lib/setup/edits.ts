@@ -1,0 +1,72 @@
+import * as fs from "node:fs";
+import { dirname, resolve } from "node:path";
+import { encodingOf, newId } from "../core/files.ts";
+import { ifExists, messageOf, readBytes } from "../core/sys.ts";
+
+/** A file's new content; null removes it. `mode` is for a new file, unless `forceMode` is set. */
+export interface Edit {
+  path: string;
+  text: string | Uint8Array | null;
+  mode?: number;
+  forceMode?: boolean;
+}
+
+/** A UTF-8 file with its BOM, so that writing it back gives the same bytes; undefined if it is missing. */
+export function readExact(path: string): string | undefined {
+  let bytes;
+  try {
+    bytes = readBytes(path);
+  } catch (error) {
+    throw new Error(`Cannot read ${path} (${messageOf(error)}). Check its type and permissions.`);
+  }
+  if (bytes && encodingOf(bytes) !== "utf-8") throw new Error(`${path} is saved as UTF-16. Save it as UTF-8.`);
+  try {
+    return bytes && new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    throw new Error(`${path} is not valid UTF-8. Save it as UTF-8.`);
+  }
+}
+
+/** Where a chain of links ends, even if nothing is there yet. */
+function target(path: string): string {
+  if (!fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
+  return ifExists(() => fs.realpathSync(path)) ??
+    target(resolve(fs.realpathSync(dirname(path)), fs.readlinkSync(path)));
+}
+
+/** Whether the edit would change anything. */
+export function differs({ path, text, mode, forceMode }: Edit): boolean {
+  const old = ifExists(() => fs.readFileSync(path));
+  if (!old || text === null) return Boolean(old) !== (text !== null);
+  const bytes = typeof text === "string" ? new TextEncoder().encode(text) : text;
+  return !old.equals(bytes) || Boolean(forceMode && (fs.statSync(path).mode & 0o777) !== mode);
+}
+
+/** Writes a file in one step, through any link, keeping its mode. Gives the edit that takes it back. */
+export function applyEdit({ path, text, mode = 0o600, forceMode }: Edit): Edit {
+  const real = target(path);
+  const oldMode = ifExists(() => fs.statSync(real).mode & 0o777);
+  const undo = { path, text: readBytes(real) ?? null, mode: oldMode, forceMode: true };
+  const draft = `${real}.${newId()}.tmp`;
+  try {
+    if (text === null) fs.rmSync(real, { force: true });
+    else {
+      fs.mkdirSync(dirname(real), { recursive: true });
+      fs.writeFileSync(draft, text, { mode: 0o600, flag: "wx", flush: true });
+      fs.chmodSync(draft, forceMode ? mode : oldMode ?? mode);
+      fs.renameSync(draft, real);
+    }
+  } catch (error) {
+    if (fs.existsSync(draft)) fs.rmSync(draft);
+    throw new Error(`Cannot write ${path} (${messageOf(error)}). Check its folder's permissions and free space.`);
+  }
+  return undo;
+}
+
+/** Points a link at `to` in one step; with no `to`, removes it. */
+export function switchLink(link: string, to?: string): void {
+  if (!to) return void ifExists(() => fs.unlinkSync(link));
+  const draft = `${link}.${newId()}.tmp`;
+  fs.symlinkSync(to, draft);
+  fs.renameSync(draft, link);
+}

@@ -1,0 +1,19 @@
+#!/bin/sh
+# Installs the development tools if they are missing, with npm or else with Deno, then runs one task.
+set -eu
+cd "$(dirname "$0")/.."
+task=$1
+shift
+
+if ! cmp -s package.json node_modules/.installed-for; then
+  if command -v npm >/dev/null; then npm ci --no-audit --no-fund --loglevel=error; else deno install --allow-scripts; fi
+  cp package.json node_modules/.installed-for
+fi
+bun=node_modules/bun/bin/bun.exe
+deno=node_modules/deno/deno
+
+case $task in
+check) $deno fmt --check && $deno lint && $deno check --quiet install.ts cli.ts hooks lib ;;
+test) exec $bun test/run.ts "$@" ;;
+*) exec $bun "test/$task.ts" "$@" ;;
+esac

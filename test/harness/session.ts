@@ -1,0 +1,159 @@
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { changeLane } from "../../lib/lane/store.ts";
+import { startApi } from "./api.ts";
+import { until, which } from "./scratch.ts";
+import { FULL, latch, model } from "./model.ts";
+
+const KEY = "sk-ant-dummy-key-for-a-scripted-api";
+
+/** The environment in which the real Claude Code talks to a scripted API, with its first-run dialogs answered. */
+export function claudeEnv(box, url, project = box.project) {
+  const path = `${box.dirs.claude}/.claude.json`;
+  const old = JSON.parse(box.read(path) ?? "{}");
+  box.write(path, {
+    ...old,
+    hasCompletedOnboarding: true,
+    customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
+    projects: { ...old.projects, [project]: { hasTrustDialogAccepted: true } },
+  });
+  return {
+    ...box.env,
+    TERM: "xterm-256color",
+    CLAUDE_CODE_TMPDIR: box.env.TMPDIR,
+    XDG_RUNTIME_DIR: box.env.TMPDIR,
+    ANTHROPIC_API_KEY: KEY,
+    ANTHROPIC_BASE_URL: url,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    DISABLE_AUTOUPDATER: "1",
+  };
+}
+
+/** The box's own tmux server, on a private socket. */
+export function tmuxOf(box) {
+  if (box.tmux) return box.tmux;
+  const options = { env: box.env, encoding: "utf8", stdio: "pipe" };
+  box.tmux = (...args) =>
+    execFileSync(which("tmux"), ["-u", "-S", `${box.root}/tmux`, "-f", "/dev/null", ...args], options);
+  box.onClose(async () => {
+    const pids = box.tmux("list-panes", "-a", "-F", "#{pane_pid}").trim().split("\n");
+    box.tmux("kill-server");
+    await until("the panes to exit", () => !processes().some(({ pid }) => pids.includes(`${pid}`)));
+  });
+  box.tmux("new-session", "-d", "-s", "keep", "cat");
+  return box.tmux;
+}
+
+/** The processes of this machine that are not zombies. */
+export function processes() {
+  return execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" }).trim().split("\n")
+    .map((line) => /^\s*(\d+)\s+(\S+)\s+(.*)$/.exec(line)).filter((row) => row && row[2][0] !== "Z")
+    .map(([, pid, , args]) => ({ pid: Number(pid), args }));
+}
+
+/** The workers that this box's hooks started. */
+export function workers(box) {
+  return processes().filter(({ args }) => args.includes("hooks/worker.ts") && args.includes(box.dirs.state));
+}
+
+/** Starts the real Claude Code in the box's tmux, and waits for its prompt. */
+export async function startSession(box, script = model(), options = {}) {
+  const { args = [], env = {}, width = 100, project = box.project, inShell = false } = options;
+  const api = await startApi(box, script);
+  const tmux = tmuxOf(box);
+  fs.mkdirSync(project, { recursive: true });
+  const variables = Object.entries({ ...claudeEnv(box, api.url, project), ...env }).map((pair) => pair.join("="));
+  const command = ["env", ...variables, `${box.root}/bin/claude`, "--permission-mode", "acceptEdits", ...args];
+  const known = new Set(registered(box).map(({ pid }) => pid));
+  const pane = tmux(
+    ...["new-session", "-d", "-P", "-F", "#{pane_id}", "-x", `${width}`, "-y", "40", "-c", project],
+    ...inShell ? ["bash", "--norc", "-ic", '"$@"; PS1="shell$ " exec bash --norc', "bash", ...command] : command,
+  ).trim();
+
+  const session = {
+    pane,
+    requests: api.requests,
+    url: api.url,
+    tmux,
+    screen: (...flags) => tmux("capture-pane", "-p", ...flags, "-t", pane),
+    /** What the input box holds; undefined if there is none. */
+    draft: () => /^❯\u00a0([\s\S]*)/.exec(session.screen().split(/^─{9}.*\n/m).at(-2) ?? "")?.[1].trim(),
+    keys: (...keys) => tmux("send-keys", "-t", pane, ...keys),
+    paste: (text) => tmux("set-buffer", "-b", "test", text, ";", "paste-buffer", "-d", "-r", "-b", "test", "-t", pane),
+    /** Submits a prompt as a sender's script would: one write, whatever the pane is doing. */
+    send: (text) => session.paste(`\x1b[200~${text}\x1b[201~\r`),
+    info: () => registered(box).find(({ pid }) => pid === session.pid),
+    lane: () => box.lane(session.pid),
+    journal: (event) => box.journal(event).filter(({ lane }) => lane === `${session.pid}`),
+    until: (what, look, seconds) =>
+      until(what, look, {
+        seconds,
+        context: () => `${session.screen().trimEnd()}\n${box.journal().map((e) => `${e.ts} ${e.text}`).join("\n")}`,
+      }),
+    /** Waits for the `count`th journal entry of a kind, and gives it. */
+    event: (event, count = 1, seconds) =>
+      session.until(`${event} ${count}`, () => session.journal(event)[count - 1], seconds),
+    /** Waits for a request whose news holds `text`, and gives it. */
+    request: (text, seconds) =>
+      session.until(`a request with ${text}`, () => api.requests.find(({ news }) => news.includes(text)), seconds),
+    idle: () => session.until("the prompt", () => /idle|shell/.test(session.info()?.status) && !session.lane()?.busy),
+    /** Submits a prompt, waits for its turn to end, and gives its request. */
+    async turn(text) {
+      const count = api.requests.length;
+      session.send(text);
+      const request = await session.until(`the request for ${text}`, () => api.requests[count]);
+      await session.idle();
+      return request;
+    },
+  };
+  await session.until("Claude Code to start", () => {
+    session.pid = registered(box).find(({ pid, status }) => !known.has(pid) && status)?.pid;
+    return session.pid && session.screen().includes("❯\u00a0");
+  }, 60);
+  return session;
+}
+
+function registered(box) {
+  const dir = `${box.dirs.claude}/sessions`;
+  return (fs.existsSync(dir) ? fs.readdirSync(dir) : []).filter((name) => /^\d+\.json$/.test(name)).flatMap((name) => {
+    try {
+      return box.json(`${dir}/${name}`);
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Installs, then starts a session. */
+export async function installed(box, flags, script, options) {
+  await box.install(flags);
+  return startSession(box, script, options);
+}
+
+/** Moves one of a lane's times back, to stand for minutes that a test cannot wait. */
+export function backdate(box, key, field, minutes) {
+  changeLane(box.dirs, `${key}`, ({ lane, now }) => lane[field] = now - minutes * 60_000);
+}
+
+/** Brings a session to an open request that the tmux driver cannot carry out, because `hinder` ran just before. */
+export async function pendingClear(box, hinder, { flags = [], script = () => {}, ...options } = {}) {
+  const [written, go] = [latch(), latch()];
+  const session = await installed(
+    box,
+    ["--driver", "tmux", ...flags],
+    model(async (view) => view.afterTool === "Write" ? (written.open(), await go) : script(view)),
+    options,
+  );
+  session.send(`/loop work ${FULL}`);
+  await written;
+  await hinder(session);
+  go.open();
+  await session.event("stop", 2);
+  return session;
+}
+
+/** A hindrance: text in the input box. */
+export async function typeDraft(session) {
+  session.keys("-l", "half typed");
+  await session.until("the draft", () => session.draft() === "half typed");
+}
