@@ -55,7 +55,7 @@ export function readTurn(path: string): Turn {
   return turn;
 }
 
-/** The prompts that the model saw after `since`, oldest first, each with the last thing said in its turn. */
+/** The prompts that the model saw after `since`, oldest first, each with what the model said in the rest of its turn. */
 export function promptsSince(path: string, since: number): { prompt: string; answer: string }[] {
   const found = [];
   let answer = "";
@@ -66,7 +66,7 @@ export function promptsSince(path: string, since: number): { prompt: string; ans
     if (row.type === "assistant") {
       if (timeOf(row) < since - REORDER_MS) break;
       if (answerUsed) [answer, answerUsed] = ["", false];
-      if (!row.isApiErrorMessage) answer ||= text;
+      if (!row.isApiErrorMessage) answer = [text, answer].filter(Boolean).join("\n\n");
     }
     // A cron's prompt is a meta row, which only the row before it marks as a prompt.
     const prompt = row.subtype === "scheduled_task_fire"

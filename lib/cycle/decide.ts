@@ -38,7 +38,8 @@ async function handoffFacts(hook: Hook, settings: Settings): Promise<Pick<Stop, 
   const { readTurn } = await import("../core/turn.ts");
   const { findHandoffs, taggedHandoff } = await import("../lane/handoff.ts");
   const turn = readTurn(place.transcript);
-  const queued = turn.queued.some((text) => text.trim() !== "/clear");
+  // A queued /clear is no prompt. While a mod is loaded, a queued command's row has no text.
+  const queued = turn.queued.some((text) => !["/clear", ""].includes(text.trim()));
   const asked = settings.mode === "on" && !queued && asksSince(lane, turn.seenAt) > 0;
   const tagged = asked ? taggedHandoff(string(event.last_assistant_message)) : undefined;
   if (tagged) {

@@ -1,0 +1,136 @@
+import * as fs from "node:fs";
+import process from "node:process";
+import { tmuxHand } from "../../lib/drivers/tmux.ts";
+import { FULL } from "../harness/model.ts";
+import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { installed, pendingClear, startSession, typeDraft, workers } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+const shows = (session, text) => session.until(text, () => session.screen().includes(text));
+
+for (const claude of [undefined, OLD_CLAUDE]) {
+  const version = claude ? "2.1.276" : "2.1.358";
+
+  test(`T1: a draft postpones the clear and is untouched, on ${version}`, { needs, claude }, async (box) => {
+    const session = await pendingClear(box, async (session) => {
+      session.paste("\x1b[200~one\n둘\nthree\x1b[201~");
+      await shows(session, "three");
+    });
+    assert.match((await session.event("waiting")).text, /draft/);
+    assert.equal(session.draft(), "one\n  둘\n  three");
+    // From three lines to one with the cursor at its start, never passing through an empty box.
+    session.keys(...Array(8).fill("BSpace"), "Home");
+    await session.until("one line", () => session.draft() === "one");
+    assert.match((await tmuxHand(session.lane())).obstacle, /draft/);
+    assert.deepEqual(session.journal("sent"), []);
+    session.keys("C-k");
+    await session.event("cleared");
+  });
+
+  test(
+    `T3: no keys go to a dialog, shell mode or the transcript view, on ${version}`,
+    { needs, claude },
+    async (box) => {
+      const touch = { tool: "Bash", input: { command: `touch ${box.root}/approved`, description: "Needs approval" } };
+      const script = ({ news, afterTool }) => news.includes("RISKY") && !afterTool ? touch : undefined;
+      const session = await pendingClear(box, (session) => (session.keys("!"), shows(session, "shell mode")), {
+        script,
+      });
+      assert.match((await session.event("waiting")).text, /no input box/);
+      session.keys("C-o");
+      await shows(session, "transcript");
+      assert.match((await tmuxHand(session.lane())).obstacle, /no input box/);
+      await box.cli(["pause"]);
+      session.keys("C-o");
+      await shows(session, "shell mode");
+      session.keys("BSpace");
+      await session.until("the input box", () => session.draft() === "");
+      session.send("RISKY");
+      await shows(session, "Do you want to proceed?");
+      assert.match((await tmuxHand(session.lane())).obstacle, /no input box/);
+      assert.deepEqual(session.journal("sent"), []);
+      assert.equal(box.read("approved"), undefined);
+    },
+  );
+
+  test(`T2, T4: it clears in copy mode and vim's normal mode, in a narrow pane with hints, on ${version}`, {
+    needs,
+    claude,
+  }, async (box) => {
+    box.write(box.settingsPath, { editorMode: "vim", statusLine: { type: "command", command: "echo '❯ a footer'" } });
+    const session = await pendingClear(box, async (session) => {
+      await typeDraft(session);
+    }, { width: 40 });
+    await session.event("waiting");
+    const [{ pid }] = workers(box);
+    process.kill(pid, "SIGSTOP");
+    session.keys("C-u");
+    await session.until("an empty box", () => session.draft() === "");
+    session.keys("Escape");
+    await session.until("normal mode", () => !session.screen().includes("INSERT"));
+    session.tmux("copy-mode", "-t", session.pane);
+    const count = session.requests.length;
+    process.kill(pid, "SIGCONT");
+    await session.event("cleared");
+    assert.equal(session.requests.length, count);
+    assert.equal(session.tmux("display", "-p", "-t", session.pane, "#{pane_in_mode}").trim(), "1");
+  });
+}
+
+test("T5: among grouped sessions and several panes, only the lane's own pane gets keys", { needs }, async (box) => {
+  const session = await installed(box, ["--driver", "tmux"]);
+  const { tmux, pane } = session;
+  const other = tmux("split-window", "-P", "-F", "#{pane_id}", "-l", "5", "-t", pane, `cat > ${box.root}/other`).trim();
+  tmux("new-session", "-d", "-s", "grouped", "-t", pane);
+  tmux("set-option", "-w", "-t", pane, "synchronize-panes", "on");
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared");
+  tmux("set-buffer", "END\n", ";", "paste-buffer", "-d", "-t", other);
+  assert.equal(await session.until("the other pane's input", () => box.read("other")), "END\n");
+  await session.until(
+    "our hooks and buffers to go",
+    () => !`${tmux("show-hooks", "-g")}${tmux("list-buffers")}`.includes("next-cycle"),
+  );
+});
+
+test("T6: a shell that is left in the pane gets no keys", { needs }, async (box) => {
+  const session = await pendingClear(box, typeDraft, { inShell: true });
+  await session.event("waiting");
+  const lane = session.lane();
+  process.kill(session.pid, "SIGKILL");
+  await shows(session, "shell$");
+  assert.equal((await session.event("withdrawn")).reason, "exit");
+  // Even with Claude Code's empty box still on the screen, and the cursor in it.
+  const rule = "─".repeat(30);
+  session.paste(`clear; printf '${rule}\\n❯\\302\\240\\n${rule}\\033[2;3H'; cat\r`);
+  await session.until("the imitation", () => session.screen().startsWith(`${rule}\n❯`));
+  assert.match((await tmuxHand(lane)).obstacle, /not in the foreground/);
+  assert.deepEqual(session.journal("sent"), []);
+});
+
+test("T7: it clears though the hook's process group is killed and tmux is not on PATH", { needs }, async (box) => {
+  await box.install(["--driver", "tmux"]);
+  const settings = box.json(box.settingsPath);
+  const [hook] = settings.hooks.Stop[0].hooks;
+  // With job control on, the hook gets a group of its own, which is killed as soon as the hook has ended.
+  const wrapper = 'set -m; PATH=/nowhere "$@" <&0 & wait $!; kill -9 -- -$! 2>/dev/null; exit 0';
+  Object.assign(hook, { command: "/bin/bash", args: ["-c", wrapper, "bash", hook.command, ...hook.args] });
+  box.write(box.settingsPath, settings);
+  const session = await startSession(box);
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared");
+});
+
+test("nothing is typed if a script sends to the pane after the screen was read", { needs }, async (box) => {
+  const session = await installed(box, ["--driver", "tmux"]);
+  await session.turn("hello");
+  for (const send of [() => session.keys("Right"), () => session.paste("\x1b[C")]) {
+    const hand = await tmuxHand(session.lane());
+    send();
+    assert.equal(await hand.act({ text: "/clear" }), false);
+    hand.release();
+  }
+  assert.match((await session.turn("still here?")).all, /hello/);
+  assert.ok(!fs.existsSync(box.marker));
+});
