@@ -106,7 +106,7 @@ export function isRunning(pid: number): boolean {
 
 /** The runtime's flags for a script that must ignore the project it is started in. */
 export function runtimeFlags(runtime: "deno" | "bun", { net = false } = {}): string[] {
-  if (runtime === "bun") return ["--no-env-file", "--no-install", "--config=/dev/null"];
+  if (runtime === "bun") return ["--no-env-file", "--no-install", "--config=/dev/null", "--cwd=/"];
   const allowed = ["read", "write", "env", "run", ...net ? ["net", "sys"] : []].map((name) => `--allow-${name}`);
   return ["run", "--quiet", "--no-prompt", "--no-config", "--no-lock", "--no-npm", "--no-remote", ...allowed];
 }

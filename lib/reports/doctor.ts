@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { allowRule, claudeSettingsFiles, type Dirs, policyFiles } from "../core/dirs.ts";
-import { array, newId, object, peekJson, string } from "../core/files.ts";
+import { newId, object, peekJson } from "../core/files.ts";
 import { thresholdText } from "../core/format.ts";
 import { findProgram } from "../core/programs.ts";
 import { flagOf, KEYS, loadSettings, type Settings, variablesIn } from "../core/settings.ts";
@@ -39,18 +39,15 @@ function ok(check: string, text: string): Finding {
   return { check, level: "ok", text };
 }
 
-function hookFinding(claudeSettings: string): Finding {
+async function hookFinding(claudeSettings: string): Promise<Finding> {
   const ours = hooksIn(claudeSettings).filter((found) => found.ours);
   const missing = EVENTS.filter((event) => !ours.some((found) => found.event === event));
   if (missing.length > 0) return fail("hooks", `settings.json lacks our ${missing.join(", ")} hook.`, REINSTALL);
-  const hooks: HookCommands = Object.fromEntries(ours.map(({ event, hook }) => [
-    event,
-    { type: "command", command: string(hook.command), args: array(hook.args).map(string), timeout: 30 },
-  ]));
+  const hooks = Object.fromEntries(ours.map(({ event, hook }) => [event, hook])) as HookCommands;
   const gone = Object.values(hooks).find(({ command }) => !fs.existsSync(command));
   if (gone) return fail("runtime", `The hooks run ${gone.command}, which is gone.`, "Run install.ts from a clone.");
-  trial(hooks, { whole: true });
-  return ok("hooks", `They took a scratch lane through a cycle, under ${hooks.Stop?.command}.`);
+  await trial(hooks, { whole: true });
+  return ok("hooks", `They took a scratch lane through a cycle, under ${hooks.Stop.command}.`);
 }
 
 function driverFindings(dirs: Dirs, { driver, marker }: Settings, claude?: string): Finding[] {
@@ -126,7 +123,7 @@ export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<Doctor
         ? ok("install", `Version ${record.build}.`)
         : warn("install", "The installed copy has been changed.", REINSTALL),
     );
-    await check("hooks", REINSTALL, () => [hookFinding(claudeSettings())]);
+    await check("hooks", REINSTALL, async () => [await hookFinding(claudeSettings())]);
     await check("state", `Make ${dirs.state} a folder that you can write to.`, () => {
       const probe = `${dirs.state}/${newId()}.tmp`;
       makeDir(dirs.state);

@@ -119,7 +119,7 @@ export async function install(dirs: Dirs, options: InstallOptions, step = (_: st
         fs.renameSync(draft, copy);
       }
       step("trial run");
-      trial(hookCommands(runtime, copy, dirs), { whole: true });
+      await trial(hookCommands(runtime, copy, dirs), { whole: true });
       step("switching");
       const final = plan();
       changes = final.changes;
@@ -128,7 +128,7 @@ export async function install(dirs: Dirs, options: InstallOptions, step = (_: st
         undo.push(() => switchLink(current, linked));
       }
       for (const edit of final.edits) undo.push(applyEdit.bind(null, applyEdit(edit)));
-      if (changes.length > 0) trial(hooks);
+      if (changes.length > 0) await trial(hooks);
     } catch (error) {
       for (const takeBack of undo.reverse()) takeBack();
       throw new Error(`${messageOf(error).replace(/\.$/, "")}. Nothing was changed.`);

@@ -28,9 +28,11 @@ export function ownsLauncher(dirs: Dirs): boolean {
   return !info || (info.isFile() && readFileSync(launcherPath(dirs), "utf8").includes(STAMP));
 }
 
-/** The flags for running the command line, which needs every permission. */
+/** The flags for running the command line, which needs every permission and the caller's folder. */
 export function cliFlags({ name }: Runtime): string[] {
-  return name === "bun" ? runtimeFlags(name) : ["run", "-A", "--quiet", "--no-config", "--no-lock"];
+  return name === "bun"
+    ? runtimeFlags(name).filter((flag) => !flag.startsWith("--cwd"))
+    : ["run", "-A", "--quiet", "--no-config", "--no-lock"];
 }
 
 /** A launcher that uses the same folders as the hooks, whatever shell it is run from. */

@@ -1,45 +1,49 @@
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { pin } from "../core/dirs.ts";
 import type { Json } from "../core/files.ts";
 import { env } from "../core/sys.ts";
-import type { HookCommands } from "./wiring.ts";
+import type { HookCommand, HookCommands } from "./wiring.ts";
+
+const HANDOFF = "The trial's handoff.";
+
+/** Runs a hook in the scratch folder, and throws unless it `works`. */
+function run(dir: string, name: string, hook: HookCommand, event: Json, works = (_stdout: string) => true) {
+  const args = [...hook.args, ...pin({ config: dir, state: dir })];
+  const bare = { PATH: "/usr/bin:/bin", HOME: env.HOME, CLAUDE_CONFIG_DIR: dir, NO_COLOR: "1" };
+  return new Promise<void>((resolve, reject) => {
+    // Not spawnSync: Deno's adds this process's variables, which could name the real marker or a real lane.
+    const child = execFile(hook.command, args, { cwd: dir, env: bare, timeout: 30_000 }, (error, stdout, stderr) => {
+      if (!error && !stderr.includes("next-cycle:") && works(stdout)) return resolve();
+      const said = stderr.trim().split("\n");
+      const cause = said.find((line) => /error|next-cycle:/i.test(line)) || said[0] || error?.code || "it did nothing";
+      reject(new Error(`The ${name} hook failed its trial run under ${hook.command}: ${cause}`));
+    });
+    const common = { session_id: "trial", transcript_path: `${dir}/trial.jsonl`, cwd: dir };
+    child.stdin?.on("error", () => {}).end(JSON.stringify({ ...common, ...event }));
+  });
+}
 
 /**
- * Runs these very commands on a scratch lane, with a bare PATH, and throws unless they work. The Stop hook must create a
- * scratch marker. With `whole`, every other script runs too, and the lane goes through its clear.
+ * Runs these very commands on a scratch lane, with a bare PATH, and throws unless they work. The Stop hook must create
+ * a scratch marker. With `whole`, the other hooks and the worker run too, and the lane goes through its clear.
  */
-export function trial(hooks: HookCommands, { whole = false } = {}): void {
+export async function trial(hooks: HookCommands, { whole = false } = {}): Promise<void> {
   const dir = fs.mkdtempSync(`${tmpdir()}/next-cycle-trial-`);
-  const run = (name: string, event: Json, works = (_stdout: string) => true): void => {
-    const { command = "", args = [] } = hooks[name] ?? hooks.Stop ?? {};
-    const script = args.map((arg) => name === "worker" ? arg.replace(/stop\.ts$/, "worker.ts") : arg);
-    const { status, stdout, stderr, error } = spawnSync(command, [...script, ...pin({ config: dir, state: dir })], {
-      cwd: dir,
-      encoding: "utf8",
-      timeout: 30_000,
-      input: JSON.stringify({ session_id: "trial", transcript_path: `${dir}/trial.jsonl`, cwd: dir, ...event }),
-      env: { PATH: "/usr/bin:/bin", HOME: env.HOME, CLAUDE_CONFIG_DIR: dir, NO_COLOR: "1" },
-    });
-    if (status === 0 && !stderr.includes("next-cycle:") && works(stdout)) return;
-    const said = stderr?.trim().split("\n").map((line) => line.trim()) ?? [];
-    const cause = error?.message ?? (said.find((line) => /error|next-cycle:/i.test(line)) || said[0]);
-    throw new Error(`The ${name} hook failed its trial run under ${command}: ${cause || "it did not do its job"}`);
-  };
+  const worker = { ...hooks.Stop, args: hooks.Stop.args.map((arg) => arg.replace(/stop\.ts$/, "worker.ts")) };
   try {
     const reply = { type: "assistant", message: { model: "claude-opus-5", usage: { input_tokens: 310_000 } } };
     fs.writeFileSync(`${dir}/trial.jsonl`, `${JSON.stringify(reply)}\n`);
     fs.writeFileSync(`${dir}/config.json`, JSON.stringify({ driver: "marker", marker: `${dir}/marker` }));
     if (whole) {
-      run("UserPromptSubmit", { prompt: "/loop trial" }, (stdout) => stdout.includes("31%"));
-      for (const name of ["PostToolBatch", "PreCompact", "StopFailure"]) run(name, {});
+      await run(dir, "UserPromptSubmit", hooks.UserPromptSubmit, { prompt: "/loop" }, (out) => out.includes("31%"));
+      for (const name of ["PostToolBatch", "PreCompact", "StopFailure"] as const) await run(dir, name, hooks[name], {});
+      await run(dir, "worker", worker, {});
     }
-    fs.writeFileSync(`${dir}/next-cycle.md`, "The trial's handoff.");
-    run("Stop", {}, () => fs.existsSync(`${dir}/marker`));
-    if (!whole) return;
-    run("SessionStart", { source: "clear" }, (stdout) => stdout.includes("The trial's handoff."));
-    run("worker", {});
+    fs.writeFileSync(`${dir}/next-cycle.md`, HANDOFF);
+    await run(dir, "Stop", hooks.Stop, {}, () => fs.existsSync(`${dir}/marker`));
+    if (whole) await run(dir, "SessionStart", hooks.SessionStart, { source: "clear" }, (out) => out.includes(HANDOFF));
   } finally {
     fs.rmSync(dir, { recursive: true, force: true });
   }

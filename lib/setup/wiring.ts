@@ -22,7 +22,7 @@ export const EVENTS = Object.keys(SCRIPTS);
 
 /** A hook in exec form: no shell reads it, so any path is safe. */
 export type HookCommand = { type: "command"; command: string; args: string[]; timeout: number };
-export type HookCommands = Record<string, HookCommand>;
+export type HookCommands = Record<keyof typeof SCRIPTS, HookCommand>;
 
 export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCommands {
   return Object.fromEntries(
@@ -30,7 +30,7 @@ export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCo
       const args = [...runtimeFlags(runtime.name), `${root}/hooks/${script}.ts`, ...pin(dirs)];
       return [event, { type: "command", command: runtime.path, args, timeout: 30 }];
     }),
-  );
+  ) as HookCommands;
 }
 
 /** settings.json, checked; an empty object if it is absent or blank. */

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
@@ -117,11 +118,12 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
 /** Every file and link below a folder with its content, mode and time, but for the runtimes' caches. */
 export function snapshot(dir) {
   const files = {};
-  for (const name of fs.readdirSync(dir).filter((name) => !/^(\.cache|Library)$/.test(name)).sort()) {
+  for (const name of fs.readdirSync(dir).sort()) {
+    if (/\/(\.cache|Library\/Caches|\.bun\/install)$/.test(`${dir}/${name}`)) continue;
     const [path, info] = [`${dir}/${name}`, fs.lstatSync(`${dir}/${name}`)];
     if (info.isDirectory()) Object.assign(files, snapshot(path));
     else if (info.isSymbolicLink()) files[path] = fs.readlinkSync(path);
-    else files[path] = `${info.mode} ${info.mtimeMs} ${info.size < 1e6 && fs.readFileSync(path, "utf8")}`;
+    else files[path] = `${info.mode} ${info.mtimeMs} ${createHash("md5").update(fs.readFileSync(path)).digest("hex")}`;
   }
   return files;
 }

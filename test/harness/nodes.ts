@@ -1,0 +1,87 @@
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { createServer } from "node:net";
+import { userInfo } from "node:os";
+import { dirname } from "node:path";
+import { BUN, CLAUDE, DENO, scratch, until, which } from "./scratch.ts";
+
+export const NEEDS_SSH = ["sshd", "ssh", "ssh-keygen"];
+
+/** Where each of the five has its runtime, which is never on PATH. */
+export const FIVE = {
+  mac: [".bun/bin/bun", BUN],
+  mini: [".deno/bin/deno", DENO],
+  desk: [".local/share/mise/installs/bun/latest/bin/bun", BUN],
+  gpu: [".linuxbrew/bin/deno", DENO],
+  laptop: [".bun/bin/bun", BUN],
+};
+
+/** A TCP server on loopback that ends with the box; gives its port. */
+export async function listen(box, onSocket = () => {}) {
+  const sockets = [];
+  const server = createServer((socket) => onSocket(sockets[sockets.push(socket.on("error", () => {})) - 1]));
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const close = () => new Promise((resolve) => (sockets.forEach((socket) => socket.destroy()), server.close(resolve)));
+  box.onClose(close);
+  return { port: server.address().port, close };
+}
+
+/**
+ * Starts an sshd for each node, with its own keys and scratch home. A forced command stands for the login: it empties
+ * the environment and hands the command to the node's shell, after its `login` file, on a PATH of POSIX tools alone.
+ */
+export async function startNodes(box, runtimes = FIVE) {
+  const keygen = (
+    path,
+  ) => (execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", path]),
+    fs.readFileSync(`${path}.pub`, "utf8"));
+  // sshd run by root needs this folder, which its service would make.
+  if (userInfo().uid === 0 && fs.existsSync("/run")) fs.mkdirSync("/run/sshd", { recursive: true });
+  const nodes = {};
+  await Promise.all(
+    Object.entries(runtimes).map(async ([name, [runtime, binary] = []]) => {
+      const node = nodes[name] = scratch({ claude: CLAUDE });
+      box.onClose(node.close);
+      if (runtime) {
+        fs.mkdirSync(dirname(`${node.home}/${runtime}`), { recursive: true });
+        fs.symlinkSync(binary, `${node.home}/${runtime}`);
+      }
+      for (const tool of ["sh", "tar", "mkdir", "rm"]) fs.symlinkSync(which(tool), `${node.root}/bin/${tool}`);
+      const variables =
+        `HOME=${node.home} PATH=${node.root}/bin TMPDIR=${node.env.TMPDIR} NEXT_CYCLE_MARKER=${node.home}/marker`;
+      node.write("login", "shell=/bin/sh\n");
+      node.write(
+        "enter",
+        `. ${node.root}/login\ncd ${node.home}\nexec env -i ${variables} "$shell" -c "$SSH_ORIGINAL_COMMAND"\n`,
+      );
+      node.hostKey = keygen(`${node.root}/host_key`);
+      node.write("authorized_keys", keygen(`${node.root}/user_key`));
+      const free = await listen(box);
+      await free.close();
+      node.port = free.port;
+      const config = node.write(
+        "sshd_config",
+        `ListenAddress 127.0.0.1:${node.port}\nHostKey ${node.root}/host_key\nAuthorizedKeysFile ${node.root}/authorized_keys\n` +
+          `PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\nSetEnv HOME=${node.home}\n` +
+          `ForceCommand /bin/sh ${node.root}/enter\n`,
+      );
+      const sshd = node.start([which("sshd"), "-D", "-e", "-f", config]);
+      await until("sshd to listen", () => sshd.stderr.includes("listening"), { context: () => sshd.stderr });
+    }),
+  );
+
+  /** Writes the client's config; `extra` has more lines for some nodes. */
+  const configure = (extra = {}) =>
+    box.write(
+      "ssh_config",
+      Object.entries(nodes).map(([name, node]) =>
+        `Host ${name}\n${
+          extra[name] ?? ""
+        }\nHostName 127.0.0.1\nPort ${node.port}\nHostKeyAlias ${name}\nIdentityFile ${node.root}/user_key\n`
+      ).join("") +
+        `Host *\nUser ${userInfo().username}\nIdentitiesOnly yes\nIdentityAgent none\nStrictHostKeyChecking yes\n` +
+        `UserKnownHostsFile ${box.root}/known_hosts\nGlobalKnownHostsFile /dev/null\nKexAlgorithms curve25519-sha256\n`,
+    );
+  box.write("known_hosts", Object.entries(nodes).map(([name, { hostKey }]) => `${name} ${hostKey}`).join(""));
+  return { nodes, configure, flags: ["--nodes", Object.keys(runtimes).join(), "--ssh-config", configure()] };
+}

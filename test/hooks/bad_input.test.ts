@@ -1,0 +1,129 @@
+import { Buffer } from "node:buffer";
+import * as fs from "node:fs";
+import { jsonl, piped, prompt, reply } from "../harness/piped.ts";
+import { assert, test } from "../harness/test.ts";
+
+const HOOKS = ["stop", "user_prompt_submit", "post_tool_batch", "session_start", "stop_failure", "pre_compact"];
+
+/** A lane that would be cleared, were nothing wrong. */
+function ripe(box) {
+  const lane = piped(box);
+  lane.say(prompt("work"), reply(400_000));
+  lane.handoff();
+  return lane;
+}
+
+async function assertRefused(box, stopping, cause) {
+  const { message, stderr, context } = await stopping;
+  assert.match(message, cause);
+  assert.match(stderr, cause);
+  assert.deepEqual([context, fs.existsSync(box.marker)], ["", false]);
+}
+
+test("every hook exits 0 and says why when its input is empty or broken", async (box) => {
+  for (const name of HOOKS) {
+    for (
+      const [input, cause] of [["", /is empty/], ['{"session_id": "a', /not a JSON object/], [
+        "[]",
+        /not a JSON object/,
+      ]]
+    ) {
+      const { code, stderr } = await box.script(`hooks/${name}.ts`, [], { input });
+      assert.equal(code, 0);
+      assert.match(stderr, cause);
+    }
+  }
+  assert.equal(fs.existsSync(box.dirs.state), false);
+});
+
+test("fields of the wrong type do no harm, and a session id is never a path", async (box) => {
+  const odd = {
+    session_id: "../../x",
+    transcript_path: 5,
+    cwd: [],
+    session_crons: [7, null],
+    context_window: "x",
+    prompt: {},
+  };
+  for (const name of HOOKS) assert.doesNotMatch((await piped(box).hook(name, odd)).stderr, /did nothing/);
+  assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes`), ["s-______x"]);
+});
+
+test("M8: a missing transcript clears nothing, and says so", async (box) => {
+  await assertRefused(box, ripe(box).stop({ transcript_path: `${box.root}/gone.jsonl` }), /gone\.jsonl is missing/);
+});
+
+test("a broken config never turns into a clear at some other threshold", async (box) => {
+  const lane = ripe(box);
+  for (
+    const [text, cause] of [
+      ['{"threshold": "50%",}', /config\.json, line 1: a trailing comma/],
+      ['{"treshold": "50%"}', /unknown setting "treshold". The nearest is "threshold"/],
+      ['{"threshold": 0.5}', /could mean 50% or 0\.5%/],
+      ['{"threshold": null}', /must be a string or a number/],
+      ['{"version": 2}', /Upgrade next-cycle/],
+      ["[]", /one JSON object/],
+    ]
+  ) {
+    box.write(box.configPath, text);
+    await assertRefused(box, lane.stop(), cause);
+  }
+  box.write(box.configPath, {});
+  await assertRefused(
+    box,
+    lane.stop({}, { NEXT_CYCLE_THRESHOLD: "150" }),
+    /NEXT_CYCLE_THRESHOLD: "150" could mean 150k or 150 tokens/,
+  );
+  await assertRefused(box, lane.stop({}, { NEXT_CYCLE_TRESHOLD: "50%" }), /Did you mean NEXT_CYCLE_THRESHOLD/);
+  assert.equal(box.journal("report").length, 1);
+  assert.equal((await lane.stop({}, { NEXT_CYCLE_FILE: "someone else's", NEXT_CYCLE_WINDOW: " " })).action, "clear");
+});
+
+test("a variable beats the config file", async (box) => {
+  box.write(box.configPath, { threshold: "50%" });
+  const lane = ripe(box);
+  assert.equal((await lane.stop()).reason, "below");
+  assert.equal((await lane.stop({}, { NEXT_CYCLE_THRESHOLD: "400k" })).reason, "fresh");
+});
+
+test("an unwritable state folder or marker path clears nothing", async (box) => {
+  const lane = ripe(box);
+  const file = box.write("a-file", "");
+  await assertRefused(box, lane.stop({}, { XDG_STATE_HOME: file }), /a-file/);
+  await assertRefused(box, lane.stop({}, { NEXT_CYCLE_MARKER: `${file}/marker` }), /cannot create the marker/);
+  assert.equal((await lane.clear()).context, "");
+});
+
+test("an event, a row or a handoff above its limit is refused by name", async (box) => {
+  const lane = ripe(box);
+  await assertRefused(box, lane.stop({ padding: "x".repeat(33 << 20) }), /limit of 32 MB/);
+  lane.handoff("x".repeat((1 << 20) + 1));
+  assert.match((await lane.loopStop()).text, /limit of 1 MB/);
+  lane.handoff();
+  fs.truncateSync(lane.transcript(), 1 << 30);
+  await assertRefused(box, lane.stop(), /limit of 64 MB/);
+});
+
+const crlf = (text) => text.replaceAll("\n", "\r\n");
+const SAVED = {
+  "a BOM": (text) => `\uFEFF${text}`,
+  "CRLF": crlf,
+  "UTF-16 LE": (text) => Buffer.from(`\uFEFF${crlf(text)}`, "utf16le"),
+  "UTF-16 BE": (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
+  "UTF-16 and no BOM": (text) => Buffer.from(text, "utf16le"),
+};
+
+for (const [form, save] of Object.entries(SAVED)) {
+  test(`files saved with ${form} give the same result as clean ones, or name the cause`, async (box) => {
+    const lane = piped(box, { live: true });
+    box.write(box.configPath, save('{\n  "threshold": "10%"\n}\n'));
+    lane.handoff(save("# 인계\nNext: ship.\n"));
+    box.write(lane.transcript(), save(jsonl([reply(100_000)])));
+    if (form.includes("16")) {
+      await assertRefused(box, lane.stop(), /saved as UTF-16/);
+      box.write(lane.transcript(), jsonl([reply(100_000)]));
+    }
+    assert.equal((await lane.stop()).action, "clear");
+    assert.match((await lane.clear()).context, /<handoff>\n# 인계\nNext: ship\.\n\n<\/handoff>/);
+  });
+}

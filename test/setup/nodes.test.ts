@@ -1,0 +1,237 @@
+import * as fs from "node:fs";
+import { connect } from "node:net";
+import { FULL } from "../harness/model.ts";
+import { FIVE, listen, NEEDS_SSH as needs, startNodes } from "../harness/nodes.ts";
+import { piped, reply } from "../harness/piped.ts";
+import { BUN, DENO, REPO, RUNTIME, snapshot, which } from "../harness/scratch.ts";
+import { startSession } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+async function json(running, code = 0) {
+  const result = await running;
+  assert.equal(result.code, code, result.stdout + result.stderr);
+  assert.doesNotMatch(result.stdout + result.stderr, /SECRET/);
+  return JSON.parse(result.stdout);
+}
+const column = ({ nodes }, name) => nodes.map((node) => node[name]);
+
+function newer(box) {
+  const from = box.clone();
+  box.write(`${from}/package.json`, { version: "9.0.0" });
+  return from;
+}
+
+async function assertCycles(node) {
+  const session = await startSession(node);
+  session.send(`/loop OLD-WORK ${FULL}`);
+  await session.event("cleared");
+  const { all } = await session.turn("next");
+  assert.ok(all.includes("Handoff number 1") && !all.includes("OLD-WORK"));
+}
+
+test(
+  "five nodes: dry run, install, a second run, drift, upgrade, doctor, status and uninstall",
+  { needs },
+  async (box) => {
+    const { nodes, flags } = await startNodes(box);
+    const all = Object.values(nodes);
+    const homes = () => all.map((node) => snapshot(node.home));
+    const five = (value) => Array(5).fill(value);
+    for (const [name, node] of Object.entries(nodes)) {
+      node.write(node.settingsPath, {
+        env: { TOKEN: `SECRET-${name}` },
+      });
+    }
+    const notify = [{ type: "webhook", url: "http://127.0.0.1:9/SECRET", events: [] }];
+    nodes.gpu.write(nodes.gpu.configPath, { scope: "all", notify });
+
+    const fresh = homes();
+    assert.match((await box.install([...flags, "--dry-run"])).stdout, /\+ hooks\.Stop.*would be installed/s);
+    assert.deepEqual(homes(), fresh);
+
+    const { stdout } = await box.install([...flags, "--threshold", "25%", "--marker", "~/it's $(here) 여기"]);
+    assert.match(
+      stdout,
+      /^mini: trial run$.*^NODE +SYSTEM +RUNTIME +CLAUDE +BEFORE +AFTER +RESULT$.*^mini +Linux \w+ +deno +2\.1\.358 +- +0\.\S+ +installed$/ms,
+    );
+    assert.deepEqual(nodes.gpu.json(nodes.gpu.configPath), {
+      scope: "all",
+      notify,
+      threshold: "25%",
+      marker: "~/it's $(here) 여기",
+    });
+    for (const [name, node] of Object.entries(nodes)) {
+      assert.equal(node.json(node.settingsPath).env.TOKEN, `SECRET-${name}`);
+      assert.deepEqual(fs.readdirSync(node.env.TMPDIR), []);
+    }
+    assert.equal(box.read(box.settingsPath), undefined, "this machine is not one of them");
+
+    const installed = homes();
+    const second = await json(box.script("install.ts", ["--nodes", "all", "--json"]));
+    assert.deepEqual(column(second, "result"), five("unchanged"));
+    assert.deepEqual(column(second, "runtime"), ["bun", "deno", "bun", "deno", "bun"]);
+    assert.deepEqual(homes(), installed);
+
+    const from = newer(box);
+    await box.install(["--nodes", "mac"], { from });
+    const { drift } = await json(box.cli(["doctor", "--nodes", "all", "--json"]));
+    assert.deepEqual(drift.map(({ text }) => text.replace(/\+\w+/g, "").replace(/ 0\.\S+/, " old")), [
+      "version differs: 9.0.0 on mac; old on mini, desk, gpu, laptop.",
+      "scope differs: loops on mac, mini, desk, laptop; all on gpu.",
+    ]);
+    const upgrade = await json(box.script("install.ts", ["--nodes", "all", "--scope", "all", "--json"], { from }));
+    assert.deepEqual(column(upgrade, "result"), ["updated", ...five("upgraded").slice(1)]);
+    assert.deepEqual((await json(box.cli(["doctor", "--nodes", "all", "--json"]))).drift, []);
+
+    const lane = piped(nodes.mini, { live: true });
+    lane.say(reply(120_000));
+    await lane.loopStop();
+    assert.match(
+      (await box.cli(["status", "--nodes", "mac,mini,local"])).stdout,
+      /^mac +No live lanes\.$.*^mini .* 12% \(120k of 1M\).*^local .*not installed/ms,
+    );
+
+    assert.deepEqual(
+      column(await json(box.cli(["uninstall", "--nodes", "all", "--json"])), "result"),
+      five("uninstalled"),
+    );
+    for (const [name, node] of Object.entries(nodes)) {
+      assert.deepEqual(node.json(node.settingsPath), {
+        env: { TOKEN: `SECRET-${name}` },
+      });
+    }
+    assert.deepEqual(column(await json(box.cli(["doctor", "--nodes", "all", "--json"]), 1), "ok"), five(false));
+  },
+);
+
+test("I8: a banner, and zsh or fish as the login shell", { needs: [...needs, "zsh", "fish"] }, async (box) => {
+  const { nodes, flags } = await startNodes(box, { zsh: FIVE.mac, fish: FIVE.mac });
+  for (const [shell, node] of Object.entries(nodes)) {
+    node.write("login", `shell=${which(shell)}\necho '{"result": "welcome"}'\necho 'mail' >&2\nprintf 'no newline'\n`);
+  }
+  assert.deepEqual(column(await json(box.script("install.ts", [...flags, "--json"])), "result"), [
+    "installed",
+    "installed",
+  ]);
+});
+
+test(
+  "I9: nodes that are down, hang, lack a runtime, drop or are impostors keep their old install",
+  { needs },
+  async (box) => {
+    const names = ["down", "hangs", "bare", "drops", "impostor", "good"];
+    const { nodes, flags, configure } = await startNodes(
+      box,
+      Object.fromEntries(names.map((name) => [name, FIVE.mac])),
+    );
+    await box.install(flags);
+    const closed = await listen(box);
+    await closed.close();
+    const cutting = await listen(box, (client) => {
+      const server = connect(nodes.drops.port, "127.0.0.1").on("error", () => {});
+      let passed = 0;
+      server.pipe(client);
+      client.on(
+        "data",
+        (data) => (passed += data.length) < 100_000 ? server.write(data) : (client.destroy(), server.destroy()),
+      );
+    });
+    configure({ down: `Port ${closed.port}`, drops: `Port ${cutting.port}`, impostor: "HostKeyAlias good" });
+    nodes.hangs.write("login", "while echo waiting; do sleep 1; done; exit\n");
+    fs.renameSync(`${nodes.bare.home}/.bun`, `${nodes.bare.home}/.away`);
+
+    const result = await json(
+      box.script("install.ts", [...flags, "--json", "--timeout", "8s"], { from: newer(box) }),
+      1,
+    );
+    const causes = [
+      /Unreachable.*refused/,
+      /No answer within 8 s/,
+      /neither Bun nor Deno/,
+      /Unreachable/,
+      /Host key verification failed/,
+      /^upgraded$/,
+    ];
+    result.nodes.forEach((node, index) => assert.match(node.error ?? node.result, causes[index]));
+    assert.match(
+      (await box.cli(["status", "--nodes", "down,good"])).stdout,
+      /^down +Unreachable.*\ngood +No live lanes/m,
+    );
+
+    fs.renameSync(`${nodes.bare.home}/.away`, `${nodes.bare.home}/.bun`);
+    nodes.hangs.write("login", "shell=/bin/sh\n");
+    configure();
+    const doctor = await json(box.cli(["doctor", ...flags, "--json"]));
+    assert.deepEqual(column(doctor, "build").map((build) => build.startsWith("9.")), [
+      false,
+      false,
+      false,
+      false,
+      false,
+      true,
+    ]);
+  },
+);
+
+test("a node's name never becomes an option or a command", async (box) => {
+  box.write("bin/ssh", `#!/bin/sh\ntouch ${box.root}/ran\n`, { mode: 0o755 });
+  for (const name of ["-oProxyCommand=true", "a;b", "$(id)", "a b", "a@-b", "a`b`", "a\nb", ",", "all"]) {
+    const { code, stderr } = await box.script("install.ts", [`--nodes=${name}`]);
+    assert.equal(code, 2, name);
+    assert.match(stderr, /not a node's name|lists no nodes/);
+  }
+  assert.equal(box.read("ran"), undefined);
+});
+
+test(
+  "a Bun-only node that was installed over SSH runs a whole live cycle",
+  { needs: [...needs, "tmux"] },
+  async (box) => {
+    const { nodes, flags } = await startNodes(box, { mac: FIVE.mac });
+    await box.install(flags);
+    await assertCycles(nodes.mac);
+  },
+);
+
+for (const source of ["the tarball of npm pack", "a git URL"]) {
+  test(
+    `installed from ${source}, it holds the product only and runs a live cycle`,
+    { needs: ["npm", "git", "tmux"] },
+    async (box) => {
+      const run = async (argv, cwd = box.root) => {
+        const { code, stdout, stderr } = await box.exec([which(argv[0]), ...argv.slice(1)], {
+          cwd,
+          env: { PATH: `${box.env.PATH}:${which("node").replace(/node$/, "")}` },
+        });
+        assert.equal(code, 0, stderr);
+        return stdout.trim();
+      };
+      const from = box.clone();
+      fs.cpSync(`${REPO}/test/unit`, `${from}/test`, { recursive: true });
+      let spec = `git+file://${from}`;
+      if (source.includes("pack")) {
+        spec = `${box.root}/${await run(["npm", "pack", "--silent", "--pack-destination", box.root], REPO)}`;
+      } else {for (
+          const words of ["init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -qm test"]
+        ) {
+          await run(["git", ...words.split(" ")], from);
+        }}
+      await run(["npm", "install", "--offline", "--allow-git=all", "--prefix", `${box.root}/app`, spec]);
+      const held = fs.readdirSync(`${box.root}/app/node_modules/next-cycle`).filter((name) =>
+        !/README|LICENSE/.test(name)
+      );
+      assert.deepEqual(held.sort(), ["bin", "cli.ts", "hooks", "install.ts", "lib", "package.json"]);
+
+      fs.mkdirSync(`${box.home}/.${RUNTIME}/bin`, { recursive: true });
+      fs.symlinkSync(RUNTIME === "bun" ? BUN : DENO, `${box.home}/.${RUNTIME}/bin/${RUNTIME}`);
+      assert.equal(
+        (await json(box.exec([`${box.root}/app/node_modules/.bin/next-cycle`, "install", "--json"]))).nodes[0].runtime,
+        RUNTIME,
+      );
+      for (const dir of [from, `${box.root}/app`]) {
+        fs.rmSync(dir, { recursive: true });
+      }
+      await assertCycles(box);
+    },
+  );
+}
