@@ -9,7 +9,7 @@ await runHook("PostToolBatch", async (hook) => {
   const settings = await loadSettings(dirs, place.variables);
   const { reading } = measureIn(hook, readUsage(place.transcript), settings);
   if (!update(hook, (change) => ranOn(change, reading, settings)).result) return;
-  const { writablePath } = await import("../lib/lane/handoff.ts");
+  const { writablePath } = await import("../lib/lane/writable.ts");
   const { notice } = await import("../lib/cycle/wording.ts");
   return notice(reading, settings.threshold, writablePath(dirs, place, event.permission_mode));
 });

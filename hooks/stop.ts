@@ -12,7 +12,7 @@ await runHook("Stop", async (hook) => {
   const usage = await awaitUsage(place.transcript, string(event.last_assistant_message), notBefore);
   const { verdict, lane } = await decide(hook, settings, usage);
   if (verdict?.action !== "ask" || !lane.reading) return;
-  const { writablePath } = await import("../lib/lane/handoff.ts");
+  const { writablePath } = await import("../lib/lane/writable.ts");
   const { ask } = await import("../lib/cycle/wording.ts");
   return ask(lane.reading, lane.asks, writablePath(dirs, place, event.permission_mode));
 });

@@ -4,7 +4,7 @@ import { loadSettings } from "../lib/core/settings.ts";
 import { readUsage } from "../lib/core/usage.ts";
 import { measureIn, runHook, update } from "../lib/cycle/hook.ts";
 import { roundLine } from "../lib/cycle/wording.ts";
-import { writablePath } from "../lib/lane/handoff.ts";
+import { writablePath } from "../lib/lane/writable.ts";
 import { isActive, prompted } from "../lib/lane/moves.ts";
 
 await runHook("UserPromptSubmit", async (hook) => {

@@ -30,7 +30,7 @@ function verdict(what, value, limit, { atLeast = false, unit = "×" } = {}) {
 function transcript(box, megabytes) {
   const turn = jsonl([
     prompt("Go on, 계속."),
-    reply(110_000),
+    reply(110_000, { age: 5 }),
     prompt([{ type: "tool_result", content: "output ".repeat(500) }]),
     reply(120_000),
   ]);
@@ -55,7 +55,7 @@ function race(cases) {
         stdin: new TextEncoder().encode(JSON.stringify(event)),
       });
       const ms = performance.now() - start;
-      if (run.exitCode !== 0 || run.stderr.length > 0 || check?.(`${run.stdout}`) === false) {
+      if (run.exitCode !== 0 || (round >= 0 && run.stderr.length > 0) || check?.(`${run.stdout}`) === false) {
         throw new Error(`${name}: ${run.stderr}${run.stdout}`);
       }
       if (round >= 0) samples[name].push(ms);
@@ -125,7 +125,13 @@ async function hooks() {
 
     console.log(`\n${runtime}`);
     const r = race({
-      floor: { ...stop, argv: [...stop.argv.slice(0, script), files.write("floor.ts", FLOOR)] },
+      floor: {
+        ...stop,
+        argv: [
+          ...stop.argv.slice(0, script).filter((arg) => !arg.startsWith("--preload")),
+          files.write("floor.ts", FLOOR),
+        ],
+      },
       "Stop": stop,
       "Stop, 300 MB": await stopCase(large),
       "Stop, full journal": full,

@@ -72,7 +72,7 @@ export function measure(path: string, usage: Usage, options: MeasureOptions): { 
       if (newer && chosen && newer !== chosen) learnt = undefined;
       [chosen, searched] = [newer ?? chosen, size];
     }
-    const files = options.settingsFiles.map(peekJson);
+    const files = learnt?.model === model ? [] : options.settingsFiles.map(peekJson);
     const variable = (name: string): string =>
       env[name] ?? files.map((file) => string(object(file.env)[name])).find(Boolean) ?? "";
     const seen = chosen && names(chosen, model) ? chosen : undefined;

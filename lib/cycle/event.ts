@@ -24,7 +24,7 @@ export async function readEvent(): Promise<Json> {
     }
   }
   const event = parseObject(text);
-  if (string(event.session_id)) return event;
+  if (event.session_id || event.transcript_path) return event;
   const found = text.trim() ? "is not a JSON object with a session_id" : "is empty";
   throw new Error(`standard input ${found}; pipe in the event as Claude Code sends it`);
 }

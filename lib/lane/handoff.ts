@@ -1,5 +1,5 @@
-import { allowRule, claudeSettingsFiles, type Dirs, ownHandoff, policyFiles } from "../core/dirs.ts";
-import { array, object, peekJson, readText } from "../core/files.ts";
+import { type Dirs, ownHandoff } from "../core/dirs.ts";
+import { readText } from "../core/files.ts";
 import { isRunning, list, stat } from "../core/sys.ts";
 import type { Turn } from "../core/turn.ts";
 import type { Place } from "./lane.ts";
@@ -59,16 +59,4 @@ export function findHandoffs(dirs: Dirs, place: Place, turn: Turn): Candidate[] 
 export function taggedHandoff(reply: string): string | undefined {
   const text = /(?<!`)<handoff>((?:(?!<handoff>)[\s\S])*?)<\/handoff>(?![\s\S]*<\/handoff>)/.exec(reply)?.[1]?.trim();
   return text && !/^(and|[\s.…`'"]*(and)?[\s.…`'"]*)$/.test(text) ? `${text}\n` : undefined;
-}
-
-/** The lane's own handoff path, if the model can write there with no dialog. */
-export function writablePath(dirs: Dirs, place: Place, permissionMode: unknown): string | undefined {
-  const policy = policyFiles(place.claudeDir).map(peekJson);
-  const others = policy.some((file) => file.allowManagedPermissionRulesOnly)
-    ? []
-    : claudeSettingsFiles(place.claudeDir, place.project).map(peekJson);
-  const rules = (kind: string) => [...policy, ...others].flatMap((file) => array(object(file.permissions)[kind]));
-  const barred = [...rules("ask"), ...rules("deny")].some((rule) => /^(Edit|Write)(\(\/*\*+\))?$/.test(String(rule)));
-  if (barred || permissionMode === "plan" || !rules("allow").includes(allowRule(dirs.state))) return;
-  return ownHandoff(dirs, place.key);
 }

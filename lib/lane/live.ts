@@ -25,10 +25,11 @@ export function isLive(lane: Lane): boolean {
   return isRunning(lane.pid) && (!started || !lane.started || started === lane.started);
 }
 
-/** Whether a turn is running. An interrupt fires no hook, so Claude Code's word beats ours. */
+/** Whether a turn is running. An interrupt and a dequeued prompt fire no hook, so Claude Code's word beats ours. */
 export function isBusy(lane: Lane): boolean {
   const { status } = processInfo(lane.claudeDir, lane.pid);
-  return lane.busy && status !== "idle" && status !== "shell";
+  if (status === "idle" || status === "shell") return false;
+  return lane.busy || (status === "busy" && lane.tasks.length === 0);
 }
 
 /** Whether the mod has shown itself in this lane: it writes the session's id at each turn. */

@@ -47,7 +47,7 @@ export function prompted(change: Change, prompt: string): void {
   withdraw(change, "prompt", "a new prompt came, and runs first");
   Object.assign(lane, { busy: true, promptAt: now, say: undefined });
   if (/^\s*\/loop(\s|$)/.test(prompt)) lane.loop = "running";
-  resolve(lane, "wake-late");
+  resolve(lane, "wake-late", "unprompted");
 }
 
 /** A batch of tool calls ended. True, once per turn, if the turn has run far past the threshold. */
@@ -92,6 +92,7 @@ export function claimClear(change: Change, worker: string, id: string, maxAgeMs:
 /** The driver found, at the last moment, that it must not act, and did not. */
 export function unclaimClear({ lane, notes }: Change, id: string): void {
   lane.request = advance(lane.request, { type: "unsend", id });
+  lane.obstacle = `the ${lane.driver} driver did not take it`;
   notes.push({ event: "unsent", reason: "refused", text: "The driver held back at the last moment." });
 }
 
@@ -110,9 +111,13 @@ export function confirmed({ lane, now, notes }: Change, place: Place, archived: 
   if (lane.loop === "never") lane.say = { text: NEXT_STEP, at: now };
 }
 
-/** Reports a clear that has been wanted for too long. */
+/** Reports a clear that has been wanted for too long, and gives up a prompt of ours that could not be submitted. */
 export function watchOverdue(change: Change): void {
   const { lane, now } = change;
+  if (lane.say && now - lane.say.at >= LATE_MS) {
+    lane.say = undefined;
+    report(change, "unprompted", "The session needs a prompt to go on, and ours could not be typed. Send it any.");
+  }
   if (lane.dueSince === undefined || now - lane.dueSince < LATE_MS) return;
   const cause = lane.obstacle ??
     (lane.request?.phase !== "sent"

@@ -32,7 +32,7 @@ export function chooseNodes(dirs: Dirs, names: string, sshConfig?: string): Node
   }
   return {
     nodes,
-    sshConfig: sshConfig ?? (nodes.every((node) => known.nodes.includes(node)) ? known.sshConfig : undefined),
+    sshConfig: sshConfig ?? (nodes.some((node) => known.nodes.includes(node)) ? known.sshConfig : undefined),
   };
 }
 

@@ -3,16 +3,17 @@ import { allowRule, claudeSettingsFiles, type Dirs, policyFiles } from "../core/
 import { newId, object, peekJson } from "../core/files.ts";
 import { thresholdText } from "../core/format.ts";
 import { findProgram } from "../core/programs.ts";
-import { flagOf, KEYS, loadSettings, type Settings, variablesIn } from "../core/settings.ts";
+import { KEYS, loadSettings, type Settings, variablesIn } from "../core/settings.ts";
 import { makeDir, messageOf, remove, write } from "../core/sys.ts";
-import { writablePath } from "../lane/handoff.ts";
+import { writablePath } from "../lane/writable.ts";
 import { liveLanes } from "../lane/live.ts";
 import * as checks from "../setup/checks.ts";
 import { fail, type Finding, warn } from "../setup/checks.ts";
 import { hasOurMod, modDir } from "../setup/parts.ts";
-import { buildOf } from "../setup/product.ts";
 import { nodeName, readRecord } from "../setup/record.ts";
+import { findRivals, rivalFindings } from "../setup/rivals.ts";
 import { trial } from "../setup/trial.ts";
+import { isIntact } from "../setup/versions.ts";
 import { EVENTS, type HookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings } from "../setup/wiring.ts";
 import { send, testMessage } from "./notify.ts";
 
@@ -117,7 +118,7 @@ export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<Doctor
   if (!record) {
     findings.push(fail("install", "next-cycle is not installed.", "Run bun install.ts, or deno run -A install.ts."));
   } else {
-    const intact = buildOf(`${dirs.data}/current`) === record.build;
+    const intact = isIntact(dirs, record.build);
     findings.push(
       intact
         ? ok("install", `Version ${record.build}.`)
@@ -133,16 +134,9 @@ export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<Doctor
         Object.values(reports).map((text) => warn(`lane ${key}`, text, `See next-cycle log --lane ${key}.`))
       );
     });
-    const place = {
-      key: "",
-      session: "",
-      transcript: "",
-      project: options.project ?? "",
-      claudeDir: dirs.claude,
-      variables: {},
-    };
+    const place = { key: "any", project: options.project ?? "", claudeDir: dirs.claude };
     findings.push(
-      writablePath(dirs, place, "") ? ok("allow rule", "The handoff can be written with no dialog.") : warn(
+      writablePath(dirs, place) ? ok("allow rule", "The handoff can be written with no dialog.") : warn(
         "allow rule",
         `${allowRule(dirs.state)} is missing or overruled, so handoffs are asked for in the reply.`,
         "Run next-cycle install, and look for an ask or deny rule on Edit or Write.",
@@ -172,21 +166,9 @@ export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<Doctor
         : warn("settings", `${summary} Nothing is cleared.`, "Run next-cycle install --mode on."),
       ...checks.compactionFindings(dirs, settings, claude),
       ...record ? driverFindings(dirs, settings, claude) : [],
-      ...checks.rivalFindings(checks.findRivals(dirs, claudeSettings(), settings.marker), settings),
+      ...rivalFindings(findRivals(dirs, claudeSettings(), settings.marker), settings),
       ...await notifyFindings(dirs, settings, options.notify),
     ];
   });
   return { build: record?.build ?? null, claude: claude ?? null, settings: shown, findings };
-}
-
-/** The version and the settings that differ between nodes. */
-export function drift(nodes: ({ node: string } & Partial<DoctorReport>)[]): Finding[] {
-  return ["version", ...KEYS].flatMap((key) => {
-    const valueOf = (node: Partial<DoctorReport>) => key === "version" ? node.build : node.settings?.[key];
-    const groups = Map.groupBy(nodes.filter((node) => node.build && valueOf(node)), valueOf);
-    if (groups.size < 2) return [];
-    const spread = [...groups].map(([value, nodes]) => `${value} on ${nodes.map(({ node }) => node).join(", ")}`);
-    const flag = key === "version" ? "" : ` --${flagOf(key)} VALUE`;
-    return warn("drift", `${key} differs: ${spread.join("; ")}.`, `Run next-cycle install --nodes all${flag}.`);
-  });
 }

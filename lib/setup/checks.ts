@@ -1,15 +1,14 @@
 /** What the installer and `doctor` both look for. */
 import { dirname } from "node:path";
 import { type Dirs, policyFiles } from "../core/dirs.ts";
-import { array, object, peekJson, readText, string } from "../core/files.ts";
+import { object, peekJson, string } from "../core/files.ts";
 import { thresholdText, tokensText } from "../core/format.ts";
 import { findProgram, output } from "../core/programs.ts";
-import { DEFAULTS, limitOf, type Settings } from "../core/settings.ts";
-import { env, stat } from "../core/sys.ts";
+import { limitOf, type Settings } from "../core/settings.ts";
+import { env } from "../core/sys.ts";
 import { windowOf } from "../core/window.ts";
-import { launcherPath, ownsLauncher } from "./parts.ts";
+import { launcherPath, ownsLauncher, statusLineCommand } from "./parts.ts";
 import { isFragile, type Runtime } from "./runtime.ts";
-import { hooksIn } from "./wiring.ts";
 
 /** `fail` means that the cycle cannot work. */
 export interface Finding {
@@ -75,41 +74,6 @@ export function policyFindings(dirs: Dirs, files: string[]): Finding[] {
   });
 }
 
-/**
- * Other hooks that use the marker or type `/clear`, in their command or in a script that it names. Each is named by
- * its event and script, never by its command, which may hold a secret.
- */
-export function findRivals(dirs: Dirs, claudeSettings: string, marker: string): string[] {
-  const clears = (text: string): boolean =>
-    text.includes(marker) || text.includes(DEFAULTS.marker.slice(5)) || /(send-keys|-buffer)\b.*\/clear\b/.test(text);
-  const expand = (word: string): string =>
-    word.replace(/["']/g, "").replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => dirs.home)
-      .replace(/^\$(CLAUDE_CONFIG_DIR|\{CLAUDE_CONFIG_DIR[^}]*\})/, () => dirs.claude);
-  const scriptClears = (path: string): boolean => {
-    try {
-      return path.startsWith("/") && (stat(path)?.size ?? Infinity) < 1 << 20 && clears(readText(path) ?? "");
-    } catch {
-      return false;
-    }
-  };
-  return hooksIn(claudeSettings).filter(({ ours }) => !ours).flatMap(({ event, path, hook }) => {
-    const whole = [hook.command, ...array(hook.args)].map(string);
-    const words = whole.flatMap((text) => text.match(/(?:"[^"]*"|'[^']*'|[^\s"';&|()])+/g) ?? []);
-    const script = [...whole, ...words.map(expand)].find(scriptClears);
-    if (script) return `the ${event} hook ${script}`;
-    return clears(whole.join(" ")) ? `the ${event} hook in group ${Number(path[2]) + 1} of settings.json` : [];
-  });
-}
-
-export function rivalFindings(rivals: string[], { driver, mode }: Settings): Finding[] {
-  const remedy = "Remove that hook, then run next-cycle install --driver auto.";
-  return rivals.map((rival) =>
-    driver === "marker" || mode !== "on"
-      ? warn("older gate", `An older gate or clear script is wired in: ${rival}. Only it types /clear.`, remedy)
-      : fail("older gate", `Both next-cycle and ${rival} may clear.`, "Remove that hook, or set --driver marker.")
-  );
-}
-
 /** Things that work now, and may not later or elsewhere. */
 export function pathFindings(dirs: Dirs, runtime: Runtime, { checkPath = true } = {}): Finding[] {
   const bin = dirname(launcherPath(dirs));
@@ -128,4 +92,11 @@ export function pathFindings(dirs: Dirs, runtime: Runtime, { checkPath = true } 
     ),
     offPath && warn("launcher", `${bin} is not on PATH.`, "Add it to PATH in your shell's start-up file."),
   ].filter((finding) => finding !== false);
+}
+
+/** A status line of the user's own, which `--statusline` leaves as it is. */
+export function statusLineFindings(dirs: Dirs): Finding[] {
+  const { statusLine } = peekJson(`${dirs.claude}/settings.json`);
+  if (statusLine === undefined || object(statusLine).command === statusLineCommand(dirs)) return [];
+  return [warn("status line", "You have a status line, and it is kept.", "Call next-cycle statusline from it.")];
 }

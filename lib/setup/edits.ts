@@ -11,6 +11,13 @@ export interface Edit {
   forceMode?: boolean;
 }
 
+/** Edits that are shown to the user as one change. */
+export interface Step {
+  title: string;
+  details?: string[];
+  edits: Edit[];
+}
+
 /** A UTF-8 file with its BOM, so that writing it back gives the same bytes; undefined if it is missing. */
 export function readExact(path: string): string | undefined {
   let bytes;
@@ -61,12 +68,4 @@ export function applyEdit({ path, text, mode = 0o600, forceMode }: Edit): Edit {
     throw new Error(`Cannot write ${path} (${messageOf(error)}). Check its folder's permissions and free space.`);
   }
   return undo;
-}
-
-/** Points a link at `to` in one step; with no `to`, removes it. */
-export function switchLink(link: string, to?: string): void {
-  if (!to) return void ifExists(() => fs.unlinkSync(link));
-  const draft = `${link}.${newId()}.tmp`;
-  fs.symlinkSync(to, draft);
-  fs.renameSync(draft, link);
 }

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import type { Dirs } from "../core/dirs.ts";
 import { peekJson } from "../core/files.ts";
 import { runtimeFlags } from "../core/sys.ts";
-import type { Edit } from "./edits.ts";
+import type { Step } from "./edits.ts";
 import { productFiles, ROOT } from "./product.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -36,12 +36,13 @@ export function cliFlags({ name }: Runtime): string[] {
 }
 
 /** A launcher that uses the same folders as the hooks, whatever shell it is run from. */
-export function launcher(dirs: Dirs, runtime: Runtime): Edit {
+export function launcher(dirs: Dirs, runtime: Runtime): Step {
   const bases = Object.entries({ CONFIG: dirs.config, STATE: dirs.state, DATA: dirs.data })
     .map(([name, dir]) => `export XDG_${name}_HOME=${quote(dirname(dir))}`);
   const command = [runtime.path, ...cliFlags(runtime), `${dirs.data}/current/cli.ts`].map(quote).join(" ");
   const text = ["#!/bin/sh", STAMP, ...bases, `exec ${command} "$@"`, ""].join("\n");
-  return { path: launcherPath(dirs), text, mode: 0o755, forceMode: true };
+  const edit = { path: launcherPath(dirs), text, mode: 0o755, forceMode: true };
+  return { title: `${edit.path}: the launcher`, edits: ownsLauncher(dirs) ? [edit] : [] };
 }
 
 export function modDir(claude: string): string {
@@ -53,15 +54,16 @@ export function hasOurMod(claude: string): boolean {
 }
 
 /** The mod's files, with the state folder filled in. */
-export function mod(dirs: Dirs): Edit[] {
+export function mod(dirs: Dirs): Step {
   if (existsSync(`${modDir(dirs.claude)}/SKILL.md`) && !hasOurMod(dirs.claude)) {
     throw new Error(`${modDir(dirs.claude)} is a skill of yours, and the mod needs that name. Rename it first.`);
   }
-  return productFiles().filter((path) => path.startsWith("hooks/mod/")).map((path) => ({
+  const edits = productFiles().filter((path) => path.startsWith("hooks/mod/")).map((path) => ({
     path: path.replace("hooks/mod", () => modDir(dirs.claude)),
     text: path.endsWith("/state.ts")
       ? `export const STATE: string = ${JSON.stringify(dirs.state)};\n`
       : readFileSync(`${ROOT}/${path}`, "utf8"),
     mode: 0o644,
   }));
+  return { title: `${modDir(dirs.claude)}: the mod`, edits };
 }

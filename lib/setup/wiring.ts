@@ -25,9 +25,10 @@ export type HookCommand = { type: "command"; command: string; args: string[]; ti
 export type HookCommands = Record<keyof typeof SCRIPTS, HookCommand>;
 
 export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCommands {
+  const preload = runtime.name === "bun" ? [`--preload=${root}/hooks/bun_cache.ts`] : [];
   return Object.fromEntries(
     Object.entries(SCRIPTS).map(([event, script]) => {
-      const args = [...runtimeFlags(runtime.name), `${root}/hooks/${script}.ts`, ...pin(dirs)];
+      const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${script}.ts`, ...pin(dirs)];
       return [event, { type: "command", command: runtime.path, args, timeout: 30 }];
     }),
   ) as HookCommands;

@@ -37,6 +37,8 @@ export async function startNodes(box, runtimes = FIVE) {
     fs.readFileSync(`${path}.pub`, "utf8"));
   // sshd run by root needs this folder, which its service would make.
   if (userInfo().uid === 0 && fs.existsSync("/run")) fs.mkdirSync("/run/sshd", { recursive: true });
+  // Without our config, ssh would look the nodes' names up on the network.
+  box.write("bin/ssh", `#!/bin/sh\n[ "$1" = -F ] || exit 255\nexec ${which("ssh")} "$@"\n`, { mode: 0o755 });
   const nodes = {};
   await Promise.all(
     Object.entries(runtimes).map(async ([name, [runtime, binary] = []]) => {

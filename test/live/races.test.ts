@@ -198,6 +198,14 @@ test("an upgrade in mid-cycle lets the session finish its cycle", { needs }, asy
   assert.match((await session.turn("next")).all, /Handoff number 1/);
 });
 
+test("an upgrade that changes the mod in mid-cycle does too", { needs }, async (box) => {
+  const from = box.clone();
+  const mod = `${from}/hooks/mod/hooks/register.ts`;
+  box.write(mod, box.read(mod).replace("? 30 :", "? 31 :"));
+  const session = await pendingClear(box, () => box.install([], { from }), { flags: ["--driver", "mod"] });
+  await session.event("cleared");
+});
+
 test("uninstalling withdraws a pending clear, as no hook would hand its handoff on", { needs }, async (box) => {
   const session = await pendingClear(box, typeDraft);
   await box.install(["--uninstall"]);

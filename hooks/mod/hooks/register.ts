@@ -60,6 +60,10 @@ async function show($: Api): Promise<void> {
 }
 
 export function register(on: On): void {
+  on("session.start", async ($, event, next) => {
+    await show($).catch(() => {});
+    return next(event);
+  });
   on("prompt.submit", (_$, event, next) => {
     promptAt = Date.now();
     return next(event);

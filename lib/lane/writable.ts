@@ -1,0 +1,19 @@
+import { allowRule, claudeSettingsFiles, type Dirs, ownHandoff, policyFiles } from "../core/dirs.ts";
+import { array, object, peekJson } from "../core/files.ts";
+import type { Place } from "./lane.ts";
+
+/** The lane's own handoff path, if the model can write there with no dialog. */
+export function writablePath(
+  dirs: Dirs,
+  place: Pick<Place, "key" | "claudeDir" | "project">,
+  permissionMode?: unknown,
+): string | undefined {
+  const policy = policyFiles(place.claudeDir).map(peekJson);
+  const others = policy.some((file) => file.allowManagedPermissionRulesOnly)
+    ? []
+    : claudeSettingsFiles(place.claudeDir, place.project).map(peekJson);
+  const rules = (kind: string) => [...policy, ...others].flatMap((file) => array(object(file.permissions)[kind]));
+  const barred = [...rules("ask"), ...rules("deny")].some((rule) => /^(Edit|Write)(\(\/*\*+\))?$/.test(String(rule)));
+  if (barred || permissionMode === "plan" || !rules("allow").includes(allowRule(dirs.state))) return;
+  return ownHandoff(dirs, place.key);
+}
