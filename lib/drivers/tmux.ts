@@ -1,12 +1,12 @@
 import { findProgram, output } from "../core/programs.ts";
-import { sleep } from "../core/sys.ts";
+import { isRunning, sleep } from "../core/sys.ts";
 import type { Lane } from "../lane/lane.ts";
 import type { Hand } from "./drive.ts";
 import { readBox } from "./screen.ts";
 
 /** Time for Claude Code to draw what was typed before the guard was set. */
 const DRAW_MS = 150;
-const QUIET = "@next-cycle-quiet";
+const SENDS = ["after-send-keys", "after-paste-buffer"];
 
 /** Whether the process is in the foreground of that terminal, and not suspended. */
 function ownsTerminal(ps: string, pid: number, tty: string): boolean {
@@ -43,29 +43,32 @@ export async function tmuxHand({ pane, pid }: Lane): Promise<Hand> {
 
   const early = look();
   if ("obstacle" in early) return early;
-  const hooks = [`after-send-keys[${pid}]`, `after-paste-buffer[${pid}]`];
-  const release = (): void => {
-    tmux(...hooks.map((hook) => ["set-hook", "-gu", hook]), ["set-option", "-pu", "-t", pane.id, QUIET]);
-  };
-  const token = `${Date.now()}`;
+  // Each process has a guard of its own, and takes away any that a killed one left.
+  const disarm = (owner: number): string[][] => [
+    ...SENDS.map((hook) => ["set-hook", "-gu", `${hook}[${owner}]`]),
+    ["set-option", "-pu", "-t", pane.id, `@next-cycle-${owner}`],
+  ];
+  const owners = [...tmux(["show-hooks", "-g"])?.matchAll(/@next-cycle-(\d+)/g) ?? []].map(([, id]) => Number(id));
+  const name = `next-cycle-${process.pid}`;
+  const release = (): void => void tmux(...disarm(process.pid));
   tmux(
-    ...hooks.map((hook) => ["set-hook", "-g", hook, `set-option -pu ${QUIET}`]),
-    ["set-option", "-p", "-t", pane.id, QUIET, token],
+    ...owners.filter((owner) => !isRunning(owner)).flatMap(disarm),
+    ...SENDS.map((hook) => ["set-hook", "-g", `${hook}[${process.pid}]`, `set-option -pu @${name}`]),
+    ["set-option", "-p", "-t", pane.id, `@${name}`, "quiet"],
   );
   await sleep(DRAW_MS);
   const seen = look();
   if ("obstacle" in seen) return { ...seen, release };
-  const unchanged = `#{==:#{${QUIET}} #{cursor_x} #{cursor_y},${token} ${seen.x} ${seen.y}}`;
-  const buffer = `next-cycle-${token}`;
+  const unchanged = `#{==:#{@${name}} #{cursor_x} #{cursor_y},quiet ${seen.x} ${seen.y}}`;
   return {
     release,
     // One write of plain keys: a bracketed paste is submitted late, and takes in whatever is sent just after it.
     // "i" and a backspace leave vim's normal mode, and undo each other anywhere else.
     act: ({ text }) => {
-      const answer = tmux(["set-buffer", "-b", buffer, `i\x7f${text}\r`], [
+      const answer = tmux(["set-buffer", "-b", name, `i\x7f${text}\r`], [
         ...["if-shell", "-F", "-t", pane.id, unchanged],
-        `paste-buffer -d -r -b ${buffer} -t '${pane.id}'`,
-        `delete-buffer -b ${buffer} ; display-message -p held`,
+        `paste-buffer -d -r -b ${name} -t '${pane.id}'`,
+        `delete-buffer -b ${name} ; display-message -p held`,
       ]);
       return Promise.resolve(!answer?.includes("held"));
     },

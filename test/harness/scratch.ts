@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
@@ -30,6 +30,13 @@ export async function until(what, look, { seconds = 30, context = () => "" } = {
     if (found) return found;
   }
   throw new Error(`Gave up waiting for ${what}\n${context()}`);
+}
+
+/** The processes of this machine that are not zombies. */
+export function processes() {
+  return execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" }).trim().split("\n")
+    .map((line) => /^\s*(\d+)\s+(\S+)\s+(.*)$/.exec(line)).filter((row) => row && row[2][0] !== "Z")
+    .map(([, pid, , args]) => ({ pid: Number(pid), args }));
 }
 
 /** A home folder and an environment built from nothing. `close` ends what was started in it, and removes it. */
@@ -64,8 +71,12 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     onClose: (closer) => closers.unshift(closer),
     async close() {
       for (const closer of closers.splice(0)) await closer();
-      // A worker leaves once its lane is gone.
-      fs.rmSync(`${dirs.state}/lanes`, { recursive: true, force: true, maxRetries: 5 });
+      await until("the workers and senders to leave", () => {
+        if (!fs.existsSync(dirs.state)) return true;
+        // A worker leaves once its lane is gone.
+        fs.rmSync(`${dirs.state}/lanes`, { recursive: true, force: true, maxRetries: 5 });
+        return !processes().some(({ args }) => args.includes(`--state-dir=${dirs.state}`));
+      });
       fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
     write(path, content, { age, mode } = {}) {

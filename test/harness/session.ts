@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { changeLane } from "../../lib/lane/store.ts";
 import { startApi } from "./api.ts";
-import { until, which } from "./scratch.ts";
+import { processes, until, which } from "./scratch.ts";
 import { FULL, latch, model } from "./model.ts";
 
 const KEY = "sk-ant-dummy-key-for-a-scripted-api";
@@ -42,13 +42,6 @@ export function tmuxOf(box) {
   });
   box.tmux("new-session", "-d", "-s", "keep", "cat");
   return box.tmux;
-}
-
-/** The processes of this machine that are not zombies. */
-export function processes() {
-  return execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" }).trim().split("\n")
-    .map((line) => /^\s*(\d+)\s+(\S+)\s+(.*)$/.exec(line)).filter((row) => row && row[2][0] !== "Z")
-    .map(([, pid, , args]) => ({ pid: Number(pid), args }));
 }
 
 /** The workers that this box's hooks started. */

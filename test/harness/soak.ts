@@ -1,7 +1,7 @@
 import process from "node:process";
 import { isAsk, own, scheduleWakeup, writeHandoff } from "./model.ts";
-import { sleep, until } from "./scratch.ts";
-import { processes, startSession, workers } from "./session.ts";
+import { processes, sleep, until } from "./scratch.ts";
+import { startSession, workers } from "./session.ts";
 
 /** Guards that can be broken on purpose, in a copy of the product, to show that the soak notices. */
 export const BREAKS = {

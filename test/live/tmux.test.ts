@@ -83,6 +83,8 @@ test("T5: among grouped sessions and several panes, only the lane's own pane get
   const { tmux, pane } = session;
   const other = tmux("split-window", "-P", "-F", "#{pane_id}", "-l", "5", "-t", pane, `cat > ${box.root}/other`).trim();
   tmux("new-session", "-d", "-s", "grouped", "-t", pane);
+  // What a worker that was killed at the wrong moment leaves behind.
+  tmux("set-hook", "-g", "after-send-keys[99999999]", "set-option -pu @next-cycle-99999999");
   tmux("set-option", "-w", "-t", pane, "synchronize-panes", "on");
   session.send(`/loop work ${FULL}`);
   await session.event("cleared");

@@ -2,8 +2,7 @@ import { send, testMessage } from "../../lib/reports/notify.ts";
 import { serve } from "../harness/api.ts";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
-import { until } from "../harness/scratch.ts";
-import { processes } from "../harness/session.ts";
+import { processes, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 /** A server that gives the answers in turn, the last one for ever. An answer is `[status, body]`, or a promise of one. */
