@@ -44,9 +44,8 @@ function transcript(box, megabytes) {
 function race(cases) {
   const samples = Object.fromEntries(Object.keys(cases).map((name) => [name, []]));
   for (let round = -3; round < ROUNDS; round++) {
-    for (const [name, { box, argv, event, every = 1, before, check }] of Object.entries(cases)) {
+    for (const [name, { box, argv, event, every = 1, check }] of Object.entries(cases)) {
       if (round > 0 && round % every) continue;
-      before?.();
       const env = { ...box.env, CLAUDE_PID: `${process.pid}` };
       const start = performance.now();
       const run = Bun.spawnSync(argv, {
@@ -87,11 +86,16 @@ async function hooks() {
       const box = newBox();
       await box.install([], { runtime });
       const [{ command, args }] = box.json(box.settingsPath).hooks[name][0].hooks;
+      const common = { session_id: "bench", transcript_path: path, cwd: box.project };
+      // Each lane has had a Stop, as in any session past its first turn.
+      const [first] = box.json(box.settingsPath).hooks.Stop[0].hooks;
+      const input = JSON.stringify({ ...common, context_window: { context_window_size: 1e6 } });
+      await box.exec([first.command, ...first.args], { input, env: { CLAUDE_PID: `${process.pid}` } });
       const window = name === "UserPromptSubmit" ? {} : { context_window: { context_window_size: 1e6 } };
       return {
         box,
         argv: [command, ...args],
-        event: { session_id: "bench", transcript_path: path, cwd: box.project, ...window, ...extra },
+        event: { ...common, ...window, ...extra },
       };
     };
     const stopCase = async (path) => {

@@ -45,7 +45,7 @@ function graphemes(text: string): string[] {
 }
 
 /** The terminal cells that text takes: two for Korean, other East Asian scripts and emoji. */
-export function widthOf(text: string): number {
+function widthOf(text: string): number {
   return graphemes(text).reduce((sum, char) => sum + (WIDE.test(char) ? 2 : 1), 0);
 }
 
@@ -79,7 +79,7 @@ export function hanging(lead: string, text: string, style?: Style, indent = widt
 
 /**
  * A table whose last column is prose. Columns that do not fit go on in a further line of each row, still lined up, and
- * the prose goes below where there is no room beside them.
+ * prose goes below where it does not fit beside them.
  */
 export function table(head: string[], rows: Cell[][]): string {
   const all = [head.map((text): Cell => [text, "dim"]), ...rows]
@@ -93,7 +93,6 @@ export function table(head: string[], rows: Cell[][]): string {
     bands.at(-1)?.push(column);
     used += width + 2;
   }
-  const beside = bands.length === 1 && columns() - used >= Math.min(40, widths.at(-1) ?? 0);
   return all.map((row) => {
     const lines = bands.map((band, index) =>
       (index > 0 ? "  " : "") + band.map((column) => {
@@ -102,8 +101,8 @@ export function table(head: string[], rows: Cell[][]): string {
       }).join("")
     );
     const { text = "", style } = row.at(-1) ?? {};
-    const prose = hanging(" ".repeat(beside ? used : 2), text, style);
-    return (beside ? [lines[0] + prose.slice(used)] : [...lines, prose]).map((line) => line.trimEnd()).filter(Boolean)
-      .join("\n");
+    const beside = used + widthOf(text) <= columns() && lines.at(-1)?.trim();
+    lines.push(beside ? lines.pop() + paint(text, style) : hanging("  ", text, style));
+    return lines.map((line) => line.trimEnd()).filter(Boolean).join("\n");
   }).join(bands.length > 1 ? "\n\n" : "\n");
 }

@@ -2,7 +2,7 @@ import { encodingOf, type Json, parseObject } from "./files.ts";
 import { readAt, stat } from "./sys.ts";
 
 /** The longest transcript row that is read or stepped over. */
-export const MAX_ROW_BYTES = 64 << 20;
+const MAX_ROW_BYTES = 64 << 20;
 
 export interface RowOptions {
   /** Used instead of `wanted` for rows longer than a chunk, which are costly to parse. */

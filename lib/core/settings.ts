@@ -43,7 +43,7 @@ export function flagOf(key: string): string {
 }
 
 /** `handoffMaxAge` gives `NEXT_CYCLE_HANDOFF_MAX_AGE`. */
-export function variableOf(key: string): string {
+function variableOf(key: string): string {
   return `NEXT_CYCLE_${flagOf(key).replaceAll("-", "_").toUpperCase()}`;
 }
 
@@ -82,7 +82,9 @@ export async function parseSetting(key: Key, value: unknown, where: string, home
 /** The entries of config.json, unparsed. */
 export async function readConfig(path: string): Promise<Json> {
   const text = readText(path);
-  if (!text?.trim()) return {};
+  if (text === undefined) return {};
+  // A save that failed must not bring the default threshold back.
+  if (!text.trim()) throw new Error(`${path} is empty. Write {} in it, or delete it.`);
   try {
     const value: unknown = JSON.parse(text);
     if (object(value) === value) return object(value);

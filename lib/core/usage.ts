@@ -29,7 +29,7 @@ export function isPrompt(row: Json): boolean {
 }
 
 /** The context's size at a real model reply; undefined for any other row. */
-export function tokensOf(row: Json): number | undefined {
+function tokensOf(row: Json): number | undefined {
   const message = object(row.message);
   if (row.type !== "assistant" || row.isApiErrorMessage || message.model === "<synthetic>") return;
   const whole = object(message.usage);

@@ -9,8 +9,8 @@ import type { Request } from "../lane/request.ts";
 import { ensureWorker } from "../lane/commit.ts";
 import { type Hook, update } from "./hook.ts";
 
-/** Claude Code shrinks more than 10,000 characters to a preview. The rest is room for a round's line. */
-const ROOM = 9_400;
+/** Claude Code shrinks more than 10,000 characters to a preview. */
+const ROOM = 9_900;
 
 function carryOver({ transcript }: Lane, { since }: Request): string {
   const items = promptsSince(transcript, since).map(({ prompt, answer }) =>
@@ -25,10 +25,10 @@ function carryOver({ transcript }: Lane, { since }: Request): string {
 /** What the new session is told. A part that does not fit is given by its path, whole. */
 function briefing(lane: Lane, request: Request, archived: string, keep: (text: string) => string): string {
   const { path, at, text } = request.handoff;
+  const when = new Date(at).toISOString();
   const intro = [
-    `next-cycle cleared this session's context. The old session wrote the handoff below at ${
-      new Date(at).toISOString()
-    }, to ${path}. Its transcript, should you need a detail, is ${lane.transcript}.`,
+    `next-cycle cleared this session's context. The old session wrote the handoff below at ${when}, to ${path}.`,
+    `Its transcript, should you need a detail, is ${lane.transcript}.`,
     lane.loop === "running" && "The loop's wake-up or cron is still scheduled. Do not start a second loop.",
     lane.loop === "ended" && "The loop has ended. Do not start it again.",
     lane.tasks.length > 0 && `Background tasks that were still running:\n${lane.tasks.slice(0, 20).join("\n")}`,

@@ -71,7 +71,7 @@ export async function decide(
     if (lane.born) lane.firstTokens ??= first;
     if (!missing) resolve(lane, "no-transcript");
     else report(change, "no-transcript", `The transcript ${place.transcript} is missing, so nothing can be measured.`);
-    return stopped(change, { id: newId(), settings, reading, crons: cronsOf(event), ...facts });
+    return stopped(change, { id: newId(), settings, reading, crons: cronsOf(event), byCommand: !atStop, ...facts });
   });
   if (missing) console.error(`next-cycle: the transcript ${place.transcript} is missing; nothing was cleared.`);
 

@@ -5,7 +5,7 @@ import { codeOf, env, readInput, sleep } from "../core/sys.ts";
 import type { Place } from "../lane/lane.ts";
 import { processInfo } from "../lane/live.ts";
 
-export const MAX_EVENT_BYTES = 32 << 20;
+const MAX_EVENT_BYTES = 32 << 20;
 
 /** The JSON object on standard input. */
 export async function readEvent(): Promise<Json> {

@@ -59,11 +59,8 @@ async function attempt(
   try {
     if ("obstacle" in hand) return hand.obstacle;
     if ("broken" in hand) {
-      commit(
-        dirs,
-        lane.key,
-        (change) => report(change, "driver", `The ${lane.driver} driver cannot work: ${hand.broken}.`),
-      );
+      const text = `The ${lane.driver} driver cannot work: ${hand.broken}.`;
+      commit(dirs, lane.key, (change) => report(change, "driver", text));
       return hand.broken;
     }
     const late = hindrance(lane, job, decidedAt);
@@ -80,18 +77,13 @@ export async function tryClear(dirs: Dirs, lane: Lane, settings: Settings, ahead
   if (!request || (request.sends > 0 && !ahead && Date.now() - request.at < EARLIER_CLEAR_MS)) return;
   const maxAge = settings.handoffMaxAge * 1000;
   const expired = Date.now() - request.handoff.at >= maxAge;
-  const obstacle = expired
-    ? "its handoff has grown too old"
-    : lane.driver === "marker"
-    ? "no marker was created"
-    : await attempt(
-      dirs,
-      lane,
-      { text: "/clear", after: request.handoff.at, ahead },
-      request.at,
-      (change) => claimClear(change, worker, request.id, maxAge),
-      (change) => unclaimClear(change, request.id),
-    );
+  const job = { text: "/clear", after: request.handoff.at, ahead };
+  const claim = (change: Change): boolean => claimClear(change, worker, request.id, maxAge);
+  const unclaim = (change: Change): void => unclaimClear(change, request.id);
+  let obstacle;
+  if (expired) obstacle = "its handoff has grown too old";
+  else if (lane.driver === "marker") obstacle = "no marker was created";
+  else obstacle = await attempt(dirs, lane, job, request.at, claim, unclaim);
   if (!obstacle) return;
   commit(dirs, lane.key, (change) => {
     const { lane, notes, now } = change;

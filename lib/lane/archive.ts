@@ -4,11 +4,12 @@ import { ifExists, isRunning, list, makeDir, remove, removeDir, rename } from ".
 import { isLive } from "./live.ts";
 import { readLane } from "./store.ts";
 
-export const ARCHIVE_ENTRIES = 200;
+const ARCHIVE_ENTRIES = 200;
 
 /** Each entry is a folder, so that its file can have the one name that the allow rule lets the model read. */
 function entryPath(dirs: Dirs, id: string): string {
   makeDir(`${dirs.state}/archive/${id}`);
+  replaceFile(`${dirs.state}/archive/.format`, '{"version": 1}\n');
   return `${dirs.state}/archive/${id}/next-cycle.md`;
 }
 

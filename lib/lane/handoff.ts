@@ -6,7 +6,7 @@ import type { Place } from "./lane.ts";
 import { liveLanes, processInfo } from "./live.ts";
 import type { Candidate } from "./stopped.ts";
 
-export const MAX_HANDOFF_BYTES = 1 << 20;
+const MAX_HANDOFF_BYTES = 1 << 20;
 
 /** The places of a lane's handoff, in order. All but the first are shared. */
 export function handoffPlaces(dirs: Dirs, { key, project, claudeDir }: Place): string[] {

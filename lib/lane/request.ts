@@ -21,7 +21,7 @@ export interface Request {
 }
 
 export type Move =
-  | { type: "request"; id: string; at: number; handoff: Handoff }
+  | { type: "request"; id: string; at: number; handoff: Handoff; again?: boolean }
   | { type: "send" | "unsend"; id: string }
   | { type: "withdraw" };
 
@@ -30,14 +30,15 @@ export type Move =
  *
  *     none ──request──▶ requested ──send──▶ sent ──SessionStart──▶ none (confirmed)
  *       ▲──withdraw───────┘     ▲─────────────┘
- *                                unsend: nothing was typed; or request: a newer handoff, as the clear has not come
+ *                                unsend: nothing was typed; or request: the clear has not come, and there is a
+ *                                newer handoff or the user asks again
  */
 export function advance(request: Request | undefined, move: Move): Request | undefined {
   switch (move.type) {
     case "request": {
       const { id, at, handoff } = move;
       if (!request?.sends) return { id, at, handoff, phase: "requested", since: handoff.at, sends: 0 };
-      if (request.phase === "sent" && request.handoff.at === handoff.at) return request;
+      if (request.phase === "sent" && request.handoff.at === handoff.at && !move.again) return request;
       return { ...request, id, at, handoff, phase: "requested", since: request.handoff.at };
     }
     case "send":

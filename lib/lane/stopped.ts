@@ -23,10 +23,12 @@ export interface Stop {
   seenAt: number;
   queued: boolean;
   handoffs: Candidate[];
+  /** `next-cycle clear` is gating an idle lane. */
+  byCommand?: boolean;
 }
 
 /** Why a handoff is not fresh; undefined if it is. */
-export function staleness(handoff: Candidate, lane: Lane, seenAt: number, settings: Settings, now: number) {
+function staleness(handoff: Candidate, lane: Lane, seenAt: number, settings: Settings, now: number) {
   if (handoff.flaw) return handoff.flaw;
   if (!handoff.text.trim()) return "the handoff is blank";
   // The two runtimes round a file's time differently.
@@ -47,6 +49,9 @@ export function stopped(change: Change, stop: Stop): Verdict | undefined {
   const { lane, now, notes } = change;
   const { settings, reading, crons, seenAt } = stop;
   const limit = limitOf(settings.threshold, reading.window);
+  const asks = asksSince(lane, seenAt);
+  // A turn is one point of the history, however often it is asked.
+  if (lane.busy && asks > 0) lane.history.pop();
   Object.assign(lane, { reading, busy: false, failures: 0 });
   if (reading.tokens !== null) {
     lane.history = [...lane.history.slice(-23), Math.round(reading.tokens / limit * 100) / 100];
@@ -62,7 +67,6 @@ export function stopped(change: Change, stop: Stop): Verdict | undefined {
 
   const faults = stop.handoffs.map((handoff) => staleness(handoff, lane, seenAt, settings, now));
   const handoff = stop.handoffs[faults.indexOf(undefined)];
-  const asks = asksSince(lane, seenAt);
   const verdict = gate({
     ...settings,
     off: settings.mode === "off",
@@ -101,7 +105,7 @@ export function stopped(change: Change, stop: Stop): Verdict | undefined {
   if (action === "report") report(change, reason, text);
   if (action === "ask") Object.assign(lane, { asks: asks + 1, askedAt: Math.max(now, seenAt), busy: true });
   if (action === "clear" && handoff) {
-    lane.request = advance(lane.request, { type: "request", id: stop.id, at: now, handoff });
+    lane.request = advance(lane.request, { type: "request", id: stop.id, at: now, handoff, again: stop.byCommand });
   } else {
     withdraw(change, reason, "its handoff is no longer fresh");
     if (lane.request) lane.request.marker = undefined;
@@ -115,6 +119,7 @@ function sentence({ reason }: Verdict, lane: Lane, { settings, reading }: Stop, 
   const size = readingText(reading);
   const threshold = thresholdText(settings.threshold);
   const over = lane.forced ? `A clear was asked for at ${size}` : `${size} is over ${threshold}`;
+  const [first, growth] = [lane.firstTokens ?? reading.tokens ?? 0, settings.minGrowth].map(tokensText);
   switch (reason) {
     case "unknown":
       return "The context's size is unknown, as the transcript has no reply to measure: passed.";
@@ -124,10 +129,8 @@ function sentence({ reason }: Verdict, lane: Lane, { settings, reading }: Stop, 
       return `${over}, but maxClearsPerHour (${settings.maxClearsPerHour}) is reached: not cleared. ` +
         "Raise it, or the threshold.";
     case "min-growth":
-      return `${over}, but the session began at ${tokensText(lane.firstTokens ?? reading.tokens ?? 0)}, within ` +
-        `minGrowth (${
-          tokensText(settings.minGrowth)
-        }) of that: not cleared. Raise the threshold, or load less at start.`;
+      return `${over}, but the session began at ${first}, within minGrowth (${growth}) of that: not cleared. ` +
+        "Raise the threshold, or load less at start.";
     case "queued":
       return `${over}, but a prompt is queued: it runs first.`;
     case "fresh":

@@ -22,7 +22,7 @@ export async function configure(dirs: Dirs, flags: Flags, claudeSettings: string
     flags = { ...flags, driver: settings.driver = "marker" };
   }
   const changed = Object.entries(flags).filter(([key, value]) => stored[key] !== value.trim());
-  const old = readText(path)?.trim() ? readText(path) : undefined;
+  const old = readText(path);
   const text = changed.reduce((text, [key, value]) => set(text, [key], value.trim()), old ?? '{\n  "version": 1\n}\n');
   const step: Step = {
     title: path,

@@ -63,6 +63,7 @@ test("a broken config never turns into a clear at some other threshold", async (
       ['{"threshold": null}', /must be a string or a number/],
       ['{"version": 2}', /Upgrade next-cycle/],
       ["[]", /one JSON object/],
+      ["", /config\.json is empty/],
     ]
   ) {
     box.write(box.configPath, text);

@@ -251,7 +251,7 @@ test("dead lanes are swept with their unused handoff kept, and the archive and t
   const lane = piped(box, { live: true });
   await lane.hook("session_start", { source: "startup" });
   assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes`), [lane.key]);
-  const archive = fs.readdirSync(`${box.dirs.state}/archive`).sort();
+  const archive = fs.readdirSync(`${box.dirs.state}/archive`).filter((name) => name !== ".format").sort();
   assert.equal(archive.length, 200);
   assert.equal(box.read(`${box.dirs.state}/archive/${archive.at(-1)}/next-cycle.md`), "Never used.");
   assert.deepEqual(

@@ -37,20 +37,27 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     { needs, claude },
     async (box) => {
       const held = latch();
-      const script = model(({ news }) => own(news).includes("SLIPPED") ? held : undefined);
+      const script = model(({ news, afterTool }) =>
+        own(news).includes("SLIPPED") ? held : afterTool === "Bash" ? { text: "Deployed v2." } : undefined
+      );
       const session = await installed(box, ["--driver", "marker"], script);
       await session.turn(`/loop work ${FULL}`);
       session.send("SLIPPED 배포해 줘");
       await session.request("SLIPPED");
+      session.send("IN-MID-TURN");
+      await session.until("it to be queued", () => box.read(session.lane().transcript).includes("IN-MID-TURN"));
       session.send("/clear");
-      await session.until("/clear to be queued", () => session.screen().includes("queued messages"));
-      held.open({ text: "Deployed v2." });
-      await session.event("cleared");
-      const next = await session.turn("next");
-      assert.match(
-        next.all,
-        /Do not run an answered one again\.\n<prompt>\nSLIPPED 배포해 줘\n<\/prompt>\n<answer>\n.*Deployed v2\./s,
+      await session.until(
+        "/clear to be queued",
+        () => /IN-MID-TURN.*❯ \/clear.*queued messages/s.test(session.screen()),
       );
+      held.open({ tool: "Bash", input: { command: "echo deploy", description: "Deploy" } });
+      await session.event("cleared");
+      const { all } = await session.turn("next");
+      assert.match(all, /Do not run an answered one again/);
+      for (const text of ["SLIPPED 배포해 줘", "IN-MID-TURN"]) {
+        assert.ok(all.includes(`<prompt>\n${text}\n</prompt>\n<answer>\nDeployed v2.`), text);
+      }
       assert.equal(runsOf(session, "SLIPPED"), 1);
     },
   );

@@ -79,7 +79,9 @@ test("with several lanes, a command needs to be told which", async (box) => {
   assert.deepEqual([api, wide].map(({ key }) => Boolean(box.lane(key).pausedUntil)), [true, false]);
   wide.handoff();
   assert.match((await box.cli(["clear", "--lane", wide.key])).stdout, /asked for at 12%.*is created/);
-  assert.ok(box.read(box.marker));
+  fs.rmSync(box.marker);
+  await box.cli(["clear", "--lane", wide.key]);
+  assert.ok(box.read(box.marker), "asking again sends again");
 });
 
 test("statusline prints one segment with the distance to the next clear", async (box) => {
