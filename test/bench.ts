@@ -44,7 +44,9 @@ function transcript(box, megabytes) {
 function race(cases) {
   const samples = Object.fromEntries(Object.keys(cases).map((name) => [name, []]));
   for (let round = -3; round < ROUNDS; round++) {
-    for (const [name, { box, argv, event, every = 1, check }] of Object.entries(cases)) {
+    // The order turns, since a command is slower just after a large one.
+    const [all, turn] = [Object.entries(cases), Math.max(0, round) % Object.keys(cases).length];
+    for (const [name, { box, argv, event, every = 1, check }] of [...all.slice(turn), ...all.slice(0, turn)]) {
       if (round > 0 && round % every) continue;
       const env = { ...box.env, CLAUDE_PID: `${process.pid}` };
       const start = performance.now();
@@ -182,7 +184,7 @@ async function idle() {
   console.log(
     `\nidle for 120 s: ${withMod.toFixed(2)}% of a core with the mod, ${without.toFixed(2)}% with nothing installed`,
   );
-  verdict("what the mod adds", withMod - without, 0.5, { unit: "%" });
+  verdict("an idle lane with the mod", withMod, 0.5, { unit: "%" });
   verdict("processes started", Number(before[0].children !== after[0].children), 0, { unit: "" });
 }
 

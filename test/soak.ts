@@ -13,6 +13,7 @@ const [cycles, seed] = [Number(values.cycles ?? 200), Number(values.seed ?? 1)];
 
 for (const driver of values.driver ? [values.driver] : values.old ? ["tmux"] : ["mod", "tmux"]) {
   const box = scratch({ claude: values.old ? OLD_CLAUDE : undefined });
+  process.once("SIGINT", () => box.close().then(() => process.exit(130)));
   try {
     const progress = (count) => process.stdout.isTTY && process.stdout.write(`\r${driver}: ${count} of ${cycles}\r`);
     const run = { driver, cycles, seed, runtime: values.runtime, broken: values.break, progress };

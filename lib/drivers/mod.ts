@@ -3,10 +3,11 @@ import { replaceFile } from "../core/files.ts";
 import { remove, sleep, stat } from "../core/sys.ts";
 import type { Lane } from "../lane/lane.ts";
 import { hasMod } from "../lane/live.ts";
+import { readLane } from "../lane/store.ts";
 import type { Hand, Job } from "./drive.ts";
 
-/** The mod looks for an order at least once a second. */
-const ORDER_MS = 2500;
+/** The mod looks for an order at least every 3 s. */
+const ORDER_MS = 4500;
 
 /** Hands a job to the mod as a file. The mod takes it by removing it, so exactly one of us gets it. */
 export function modHand(dirs: Dirs, lane: Lane): Hand {
@@ -18,7 +19,8 @@ export function modHand(dirs: Dirs, lane: Lane): Hand {
     act: async ({ text, after, ahead }: Job) => {
       const until = Date.now() + ORDER_MS;
       replaceFile(path, JSON.stringify({ v: 1, session: lane.session, text, after, ahead, until }));
-      while (stat(path) && Date.now() < until) await sleep(10);
+      const stands = (): boolean => Date.now() < until && (readLane(dirs, lane.key)?.promptAt ?? Infinity) <= after;
+      while (stat(path) && stands()) await sleep(10);
       return !remove(path);
     },
   };

@@ -38,10 +38,10 @@ async function obey($: Api): Promise<void> {
   eagerUntil = Date.now() + 2000;
 }
 
-/** Looks often just after a turn, when an order is likely, and otherwise once a second. */
+/** Looks often just after a turn, when an order is likely, and seldom while idle, since each look costs milliseconds. */
 function watch($: Api): void {
   timer?.cancel();
-  timer = $.clock.after(Date.now() < eagerUntil ? 30 : 1000, () => {
+  timer = $.clock.after(Date.now() < eagerUntil ? 30 : running ? 1000 : 3000, () => {
     watch($);
     if (obeying) return;
     obeying = true;
