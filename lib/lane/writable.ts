@@ -14,6 +14,8 @@ export function writablePath(
     : claudeSettingsFiles(place.claudeDir, place.project).map(peekJson);
   const rules = (kind: string) => [...policy, ...others].flatMap((file) => array(object(file.permissions)[kind]));
   const barred = [...rules("ask"), ...rules("deny")].some((rule) => /^(Edit|Write)(\(\/*\*+\))?$/.test(String(rule)));
-  if (barred || permissionMode === "plan" || !rules("allow").includes(allowRule(dirs.state))) return;
+  // Claude Code asks before any write in its own folders.
+  const guarded = dirs.state.includes("/.claude/") || dirs.state.startsWith(`${place.claudeDir}/`);
+  if (barred || guarded || permissionMode === "plan" || !rules("allow").includes(allowRule(dirs.state))) return;
   return ownHandoff(dirs, place.key);
 }

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { allowRule, claudeSettingsFiles, type Dirs, policyFiles } from "../core/dirs.ts";
+import { claudeSettingsFiles, type Dirs, policyFiles } from "../core/dirs.ts";
 import { newId, object, peekJson } from "../core/files.ts";
 import { thresholdText } from "../core/format.ts";
 import { findProgram } from "../core/programs.ts";
@@ -14,7 +14,7 @@ import { nodeName, readRecord } from "../setup/record.ts";
 import { findRivals, rivalFindings } from "../setup/rivals.ts";
 import { trial } from "../setup/trial.ts";
 import { isIntact } from "../setup/versions.ts";
-import { EVENTS, type HookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings } from "../setup/wiring.ts";
+import { EVENTS, type HookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, resolved } from "../setup/wiring.ts";
 import { send, testMessage } from "./notify.ts";
 
 export interface DoctorOptions {
@@ -136,9 +136,9 @@ export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<Doctor
     });
     const place = { key: "any", project: options.project ?? "", claudeDir: dirs.claude };
     findings.push(
-      writablePath(dirs, place) ? ok("allow rule", "The handoff can be written with no dialog.") : warn(
+      writablePath(resolved(dirs), place) ? ok("allow rule", "The handoff can be written with no dialog.") : warn(
         "allow rule",
-        `${allowRule(dirs.state)} is missing or overruled, so handoffs are asked for in the reply.`,
+        `It is missing or overruled, so handoffs are asked for in the reply.`,
         "Run next-cycle install, and look for an ask or deny rule on Edit or Write.",
       ),
       ...checks.pathFindings(dirs, record.runtime, { checkPath: !options.node }),

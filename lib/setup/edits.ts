@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { encodingOf, newId } from "../core/files.ts";
 import { ifExists, messageOf, readBytes } from "../core/sys.ts";
 
@@ -39,6 +39,11 @@ function target(path: string): string {
   if (!fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
   return ifExists(() => fs.realpathSync(path)) ??
     target(resolve(fs.realpathSync(dirname(path)), fs.readlinkSync(path)));
+}
+
+/** A path with the links in it followed, as far as it exists. */
+export function realPath(path: string): string {
+  return ifExists(() => fs.realpathSync(path)) ?? join(realPath(dirname(path)), basename(path));
 }
 
 /** Whether the edit would change anything. */

@@ -12,7 +12,7 @@ import { rivalFindings } from "./rivals.ts";
 import { findRuntime, RUNNING, type Runtime } from "./runtime.ts";
 import { trial } from "./trial.ts";
 import * as versions from "./versions.ts";
-import { hookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, wire } from "./wiring.ts";
+import { hookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, resolved, wire } from "./wiring.ts";
 
 export interface InstallOptions {
   dryRun?: boolean;
@@ -39,7 +39,8 @@ function plan(dirs: Dirs, wanted: InstallRecord, config: Step, statusLine?: bool
   const path = `${dirs.claude}/settings.json`;
   const [exact, text] = [readExact(path), readClaudeSettings(path)];
   const hooks = hookCommands(wanted.runtime, `${dirs.data}/current`, dirs);
-  const [wired, details] = wire(text, hooks, allowRule(dirs.state), statusLine ? statusLineCommand(dirs) : undefined);
+  const rule = allowRule(resolved(dirs).state);
+  const [wired, details] = wire(text, hooks, rule, statusLine ? statusLineCommand(dirs) : undefined);
   const backups = exact === undefined || wired === text
     ? []
     : [{ path: `${dirs.state}/backups/settings.${newId()}.json`, text: exact }];

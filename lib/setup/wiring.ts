@@ -3,7 +3,7 @@ import { type Dirs, pin } from "../core/dirs.ts";
 import { array, type Json, object, string } from "../core/files.ts";
 import { parseTree } from "../core/json_tree.ts";
 import { runtimeFlags } from "../core/sys.ts";
-import { readExact } from "./edits.ts";
+import { readExact, realPath } from "./edits.ts";
 import { get, type Path, set, unset } from "./json_edit.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -24,11 +24,16 @@ export const EVENTS = Object.keys(SCRIPTS);
 export type HookCommand = { type: "command"; command: string; args: string[]; timeout: number };
 export type HookCommands = Record<keyof typeof SCRIPTS, HookCommand>;
 
+/** The folders as the hooks and the rule name them. Claude Code asks before any write through a link, rule or no rule. */
+export function resolved(dirs: Dirs): Dirs {
+  return { ...dirs, state: realPath(dirs.state) };
+}
+
 export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCommands {
   const preload = runtime.name === "bun" ? [`--preload=${root}/hooks/bun_cache.ts`] : [];
   return Object.fromEntries(
     Object.entries(SCRIPTS).map(([event, script]) => {
-      const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${script}.ts`, ...pin(dirs)];
+      const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${script}.ts`, ...pin(resolved(dirs))];
       return [event, { type: "command", command: runtime.path, args, timeout: 30 }];
     }),
   ) as HookCommands;
@@ -71,7 +76,7 @@ function dropHook(text: string, path: Path): string {
 
 function dropRules(text: string, keep?: string): string {
   return array(get(text, ["permissions", "allow"])).reduceRight<string>((text, rule, index) => {
-    const ours = /^Edit\(.*\/next-cycle\/\*\/\*\/next-cycle\.md\)$/.test(string(rule));
+    const ours = /^Edit\(\/\/.*\/\*\/\*\/next-cycle\.md\)$/.test(string(rule));
     return ours && rule !== keep ? unset(text, ["permissions", "allow", index]) : text;
   }, text);
 }

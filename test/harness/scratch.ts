@@ -75,7 +75,7 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
         if (!fs.existsSync(dirs.state)) return true;
         // A worker leaves once its lane is gone.
         fs.rmSync(`${dirs.state}/lanes`, { recursive: true, force: true, maxRetries: 5 });
-        return !processes().some(({ args }) => args.includes(`--state-dir=${dirs.state}`));
+        return !processes().some(({ args }) => args.includes(`--state-dir=${root}/`));
       });
       fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },

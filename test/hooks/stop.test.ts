@@ -83,6 +83,16 @@ test("the first ask names the path, the second accepts tags too, and a prompt st
   assert.match((await lane.clear()).context, /<handoff>\n목표: finish\.\n/);
 });
 
+test("the path is not named where a write could open a dialog after all", async (box) => {
+  const lane = piped(box);
+  lane.say(prompt("work"), reply(310_000));
+  const inClaude = `${box.dirs.claude}/state`;
+  for (const [base, ask] of [[inClaude, []], [`${box.root}/state`, ["Write"]]]) {
+    box.write(box.settingsPath, { permissions: { allow: [`Edit(/${base}/next-cycle/*/*/next-cycle.md)`], ask } });
+    assert.match((await lane.loopStop({}, { XDG_STATE_HOME: base })).context, /Write one now in your reply/);
+  }
+});
+
 test("an ordinary chat is never asked and gets no line, but is told once", async (box) => {
   const lane = piped(box, { live: true });
   assert.equal((await lane.hook("user_prompt_submit", { prompt: "hello" })).stdout, "");

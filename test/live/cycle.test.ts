@@ -212,6 +212,15 @@ test("C17, I5: Korean, quotes and escapes arrive unaltered, in a home with such 
   assert.ok((await session.turn("next")).all.includes(AWKWARD));
 });
 
+test("a state folder behind a link opens no dialog", { needs }, async (box) => {
+  fs.mkdirSync(`${box.root}/disk`);
+  fs.symlinkSync(`${box.root}/disk`, `${box.home}/.local`);
+  const session = await installed(box, []);
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared", 1, 10);
+  assert.match((await box.cli(["doctor"])).stdout, /ok +allow rule/);
+});
+
 test("C17: a handoff of 30,000 characters goes by a path that is read with no dialog", { needs }, async (box) => {
   const long = `${"A line of the handoff, 한글.\n".repeat(1200)}THE END`;
   const script = model(({ news }) => {
