@@ -8,6 +8,15 @@ import { readBox } from "./screen.ts";
 const DRAW_MS = 150;
 const SENDS = ["after-send-keys", "after-paste-buffer"];
 
+/**
+ * The keys that submit `text`, even if another sender's text follows in the same read. A bracketed paste would be
+ * submitted late and take that text in, and a carriage return in a long read is a line break; so Enter and Backspace
+ * go as escape sequences. "i" and Backspace leave vim's normal mode, and undo each other anywhere else.
+ */
+export function keysFor(text: string): string {
+  return `i\x1b[127u${text}\x1b[13u`;
+}
+
 /** Whether the process is in the foreground of that terminal, and not suspended. */
 function ownsTerminal(ps: string, pid: number, tty: string): boolean {
   const [name = "", state = ""] = output(ps, ["-o", "tty=", "-o", "stat=", "-p", `${pid}`])?.trim().split(/\s+/) ?? [];
@@ -62,10 +71,8 @@ export async function tmuxHand({ pane, pid }: Lane): Promise<Hand> {
   const unchanged = `#{==:#{@${name}} #{cursor_x} #{cursor_y},quiet ${seen.x} ${seen.y}}`;
   return {
     release,
-    // One write of plain keys: a bracketed paste is submitted late, and takes in whatever is sent just after it.
-    // "i" and a backspace leave vim's normal mode, and undo each other anywhere else.
     act: ({ text }) => {
-      const answer = tmux(["set-buffer", "-b", name, `i\x7f${text}\r`], [
+      const answer = tmux(["set-buffer", "-b", name, keysFor(text)], [
         ...["if-shell", "-F", "-t", pane.id, unchanged],
         `paste-buffer -d -r -b ${name} -t '${pane.id}'`,
         `delete-buffer -b ${name} ; display-message -p held`,

@@ -10,7 +10,7 @@ import { advance } from "./request.ts";
 export const LATE_MS = 300_000;
 /** The mid-turn notice comes at this multiple of the threshold: by default 345k, ahead of compaction at 380k. */
 const FAR_PAST = 1.15;
-/** Prompts that a driver submits. Claude Code does not submit 70 or more characters that arrive as one write. */
+/** Prompts that a driver submits. */
 const NEXT_STEP = "Take the handoff's next step, if it names one.";
 export const WRITE_NOW = "A clear was requested: write the handoff now.";
 

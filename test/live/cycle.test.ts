@@ -217,7 +217,7 @@ test("a state folder behind a link opens no dialog", { needs }, async (box) => {
   fs.symlinkSync(`${box.root}/disk`, `${box.home}/.local`);
   const session = await installed(box, []);
   session.send(`/loop work ${FULL}`);
-  await session.event("cleared", 1, 10);
+  await session.event("cleared");
   assert.match((await box.cli(["doctor"])).stdout, /ok +allow rule/);
 });
 

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import process from "node:process";
-import { tmuxHand } from "../../lib/drivers/tmux.ts";
+import { keysFor, tmuxHand } from "../../lib/drivers/tmux.ts";
 import { FULL } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
 import { installed, pendingClear, startSession, typeDraft, workers } from "../harness/session.ts";
@@ -27,6 +27,30 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     session.keys("C-k");
     await session.event("cleared");
   });
+
+  for (const editorMode of ["normal", "vim"]) {
+    test(`text that lands in the same read as our keys is not fused, in ${editorMode} mode on ${version}`, {
+      needs,
+      claude,
+    }, async (box) => {
+      box.write(box.settingsPath, { editorMode });
+      const session = await installed(box, []);
+      const job = `JOB\n${"긴 지시입니다.\n".repeat(100)}END`;
+      for (const [index, follower] of [`\x1b[200~${job}\x1b[201~\r`, "half typed"].entries()) {
+        await session.turn("OLD-WORK");
+        if (editorMode === "vim") session.keys("Escape");
+        await session.until("normal mode", () => !session.screen().includes("INSERT"));
+        session.paste(keysFor("/clear") + follower);
+        await session.event("start", index + 2);
+        if (index > 0) await session.until("the draft", () => session.draft() === follower);
+        else {
+          const { all } = await session.request("JOB");
+          assert.ok(all.includes(job) && all.includes("<command-args></command-args>") && !all.includes("OLD-WORK"));
+          await session.idle();
+        }
+      }
+    });
+  }
 
   test(
     `T3: no keys go to a dialog, shell mode or the transcript view, on ${version}`,
