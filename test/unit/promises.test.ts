@@ -160,3 +160,12 @@ test("the promises hold in any order of events, crashes included", () => {
   fc.assert(fc.property(steps, (steps) => run(steps, seen)), { seed: 1, numRuns: 3000 });
   assert.ok(seen.typed > 300 && seen.confirmed > 300, JSON.stringify(seen));
 });
+
+test("a keystroke that fused with our /clear, and a prompt that could not be typed, are each reported once", () => {
+  const lane = { ...newLane({ key: "1" }), driver: "tmux", request: { phase: "sent", sends: 1 } };
+  const draft = { lane, now: 1e12, notes: [] };
+  for (const text of ["h/clear", "h/clear"]) moves.prompted(draft, text);
+  lane.say = { text: "Go on.", at: draft.now - moves.LATE_MS };
+  moves.watchOverdue(draft);
+  assert.deepEqual([draft.notes.map(({ reason }) => reason), lane.say], [["fused", "unprompted"], undefined]);
+});
