@@ -1,5 +1,5 @@
 // Started, detached, by a hook: sends the journal entries in NOTIFY_ENTRIES to the targets that want them.
-import { dirsOf } from "../lib/core/dirs.ts";
+import { configPath, dirsOf } from "../lib/core/dirs.ts";
 import { readConfig } from "../lib/core/settings.ts";
 import { args, env } from "../lib/core/sys.ts";
 import { parseTargets } from "../lib/core/targets.ts";
@@ -9,7 +9,7 @@ import { messageOfEntry, send } from "../lib/reports/notify.ts";
 import { nodeName } from "../lib/setup/record.ts";
 
 const dirs = dirsOf(env, args);
-const path = `${dirs.config}/config.json`;
+const path = configPath(dirs);
 const entries: Entry[] = JSON.parse(env.NOTIFY_ENTRIES ?? "[]");
 // Only `notify` is parsed, so that a fault in another setting can still be reported.
 const targets = parseTargets((await readConfig(path)).notify ?? [], path);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import { dirsOf } from "../core/dirs.ts";
+import { dirsOf, expandHome } from "../core/dirs.ts";
 import { env } from "../core/sys.ts";
 import { parseSeconds } from "../core/values.ts";
 import { type Job, type NodeResult, type Reports, runJob, TAG } from "../nodes/jobs.ts";
@@ -35,9 +35,7 @@ export async function onNodes<Verb extends keyof Reports>(call: Call, job: Job<V
     return [await runJob(job)];
   }
   const dirs = dirsOf(env);
-  const list = await usage(() =>
-    chooseNodes(dirs, names, config && resolve(config.replace(/^~(?=\/)/, () => dirs.home)))
-  );
+  const list = await usage(() => chooseNodes(dirs, names, config && resolve(expandHome(config, dirs.home))));
   if (list.sshConfig && !existsSync(list.sshConfig)) {
     throw new UsageError(`${list.sshConfig} is missing. Check --ssh-config.`);
   }

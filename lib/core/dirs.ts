@@ -9,6 +9,11 @@ export interface Dirs {
   claude: string;
 }
 
+/** A path with a leading `~/` spelt out. */
+export function expandHome(path: string, home: string): string {
+  return path.replace(/^~(?=\/)/, () => home);
+}
+
 /**
  * The folders that `env` names. An installed hook is given `--config-dir=` and `--state-dir=`, which win, so that a project's
  * variables cannot point it at another config file.
@@ -24,13 +29,18 @@ export function dirsOf(env: Env, args: string[] = []): Dirs {
     config: pinned("--config-dir=") ?? `${base("XDG_CONFIG_HOME", ".config")}/next-cycle`,
     state: pinned("--state-dir=") ?? `${base("XDG_STATE_HOME", ".local/state")}/next-cycle`,
     data: `${base("XDG_DATA_HOME", ".local/share")}/next-cycle`,
-    claude: env.CLAUDE_CONFIG_DIR?.replace(/^~(?=\/)/, () => home).replace(/\/+$/, "") || `${home}/.claude`,
+    claude: expandHome(env.CLAUDE_CONFIG_DIR ?? "", home).replace(/\/+$/, "") || `${home}/.claude`,
   };
 }
 
 /** The arguments that give another of our scripts the same folders. */
 export function pin({ config, state }: Pick<Dirs, "config" | "state">): string[] {
   return [`--config-dir=${config}`, `--state-dir=${state}`];
+}
+
+/** The user's settings file. */
+export function configPath(dirs: Dirs): string {
+  return `${dirs.config}/config.json`;
 }
 
 /** The folder of one lane. */

@@ -47,6 +47,11 @@ export async function awaitUsage(path: string, lastText: string, notBefore: numb
   return usage;
 }
 
+/** Whether one of Claude Code's switch variables is set to yes. */
+export function isOn(value = ""): boolean {
+  return /^(1|true|yes|on)$/i.test(value);
+}
+
 function newestModelChoice(path: string, from: number): string | undefined {
   for (const row of rowsBackward(path, /"modelId"/, { from })) {
     const { type, identity } = object(row.attachment);
@@ -76,7 +81,7 @@ export function measure(path: string, usage: Usage, options: MeasureOptions): { 
     const variable = (name: string): string =>
       env[name] ?? files.map((file) => string(object(file.env)[name])).find(Boolean) ?? "";
     const seen = chosen && names(chosen, model) ? chosen : undefined;
-    const no1M = /^(1|true|yes|on)$/i.test(variable("CLAUDE_CODE_DISABLE_1M_CONTEXT"));
+    const no1M = isOn(variable("CLAUDE_CODE_DISABLE_1M_CONTEXT"));
     facts = {
       ...facts,
       learnt,

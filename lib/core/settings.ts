@@ -1,3 +1,4 @@
+import { configPath, type Dirs } from "./dirs.ts";
 import { type Json, object, readText } from "./files.ts";
 import { nearest } from "./format.ts";
 import { type Env, messageOf } from "./sys.ts";
@@ -115,7 +116,7 @@ export async function settingsFrom(config: Json, path: string, variables: Env, h
 }
 
 /** The settings in force, given a session's variables. */
-export async function loadSettings(dirs: { config: string; home: string }, variables: Env): Promise<Settings> {
-  const path = `${dirs.config}/config.json`;
+export async function loadSettings(dirs: Dirs, variables: Env): Promise<Settings> {
+  const path = configPath(dirs);
   return settingsFrom(await readConfig(path), path, variables, dirs.home);
 }

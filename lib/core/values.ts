@@ -1,3 +1,4 @@
+import { expandHome } from "./dirs.ts";
 import { nearest } from "./format.ts";
 import type { Threshold } from "./settings.ts";
 
@@ -76,7 +77,7 @@ export function parseChoice<Word extends string>(value: unknown, words: readonly
 
 /** An absolute path, or one that starts with `~/`. */
 export function parsePath(value: unknown, home: string): string {
-  const path = typeof value === "string" ? value.trim().replace(/^~(?=\/)/, () => home) : "";
+  const path = typeof value === "string" ? expandHome(value.trim(), home) : "";
   if (!path.startsWith("/") || path.endsWith("/")) throw new Error("must be a file's path that starts with / or ~/");
   return path;
 }

@@ -1,4 +1,4 @@
-import type { Dirs } from "../core/dirs.ts";
+import { type Dirs, expandHome } from "../core/dirs.ts";
 import { type Json, parseObject, string } from "../core/files.ts";
 import { variablesIn } from "../core/settings.ts";
 import { codeOf, env, readInput, sleep } from "../core/sys.ts";
@@ -39,7 +39,7 @@ export function placeOfEvent(event: Json, dirs: Dirs): Place {
     pid,
     started: processInfo(dirs.claude, pid).started,
     session,
-    transcript: string(event.transcript_path).replace(/^~(?=\/)/, () => dirs.home),
+    transcript: expandHome(string(event.transcript_path), dirs.home),
     project: (env.CLAUDE_PROJECT_DIR || string(event.cwd)).replace(/(?<=.)\/+$/, ""),
     claudeDir: dirs.claude,
     variables: variablesIn(env),

@@ -1,4 +1,4 @@
-import { type Dirs, pin } from "../core/dirs.ts";
+import { configPath, type Dirs, pin } from "../core/dirs.ts";
 import { newId, object, peekJson, readText } from "../core/files.ts";
 import { remove, startDetached, stat } from "../core/sys.ts";
 import { type Entry, entryOf, journal } from "./journal.ts";
@@ -31,7 +31,7 @@ export function commit<T>(
 /** Leaves the sending to a process of its own, so that no hook waits for it. */
 function notify(dirs: Dirs, entries: Entry[]): void {
   const news = entries.filter((entry) => NOTIFY_AS[entry.event] && entry.mode !== "off");
-  const { notify: targets } = news.length > 0 ? peekJson(`${dirs.config}/config.json`) : {};
+  const { notify: targets } = news.length > 0 ? peekJson(configPath(dirs)) : {};
   if (!Array.isArray(targets) || targets.length === 0) return;
   const readings = targets.some((target) => /reading/i.test(String(object(target).events)));
   if (!readings && news.every((entry) => entry.event === "stop")) return;

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { claudeSettingsFiles, type Dirs, policyFiles } from "../core/dirs.ts";
+import { claudeSettingsFiles, configPath, type Dirs, policyFiles } from "../core/dirs.ts";
 import { newId, object, peekJson } from "../core/files.ts";
 import { thresholdText } from "../core/format.ts";
 import { findProgram } from "../core/programs.ts";
@@ -76,7 +76,7 @@ function driverFindings(dirs: Dirs, { driver, marker }: Settings, claude?: strin
 }
 
 async function notifyFindings(dirs: Dirs, { notify }: Settings, test?: boolean): Promise<Finding[]> {
-  const path = `${dirs.config}/config.json`;
+  const path = configPath(dirs);
   if (notify.length === 0) {
     return [
       (test ? fail : warn)(
@@ -138,7 +138,7 @@ export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<Doctor
     findings.push(
       writablePath(resolved(dirs), place) ? ok("allow rule", "The handoff can be written with no dialog.") : warn(
         "allow rule",
-        `It is missing or overruled, so handoffs are asked for in the reply.`,
+        "It is missing or overruled, so handoffs are asked for in the reply.",
         "Run next-cycle install, and look for an ask or deny rule on Edit or Write.",
       ),
       ...checks.pathFindings(dirs, record.runtime, { checkPath: !options.node }),

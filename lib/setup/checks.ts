@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { type Dirs, policyFiles } from "../core/dirs.ts";
 import { object, peekJson, string } from "../core/files.ts";
 import { thresholdText, tokensText } from "../core/format.ts";
+import { isOn } from "../core/measure.ts";
 import { findProgram, output } from "../core/programs.ts";
 import { limitOf, type Settings } from "../core/settings.ts";
 import { env } from "../core/sys.ts";
@@ -45,10 +46,11 @@ export function sessionEnv(dirs: Dirs): Record<string, string | undefined> {
 /** A threshold that auto-compaction comes before. Claude Code compacts 20k short of its auto-compact window. */
 export function compactionFindings(dirs: Dirs, settings: Settings, claude?: string): Finding[] {
   const [variables, file] = [sessionEnv(dirs), peekJson(`${dirs.claude}/settings.json`)];
-  const isOn = (name: string): boolean => /^(1|true|yes|on)$/i.test(variables[name] ?? "");
-  if (isOn("DISABLE_AUTO_COMPACT") || isOn("DISABLE_COMPACT") || file.autoCompactEnabled === false) return [];
+  if (isOn(variables.DISABLE_AUTO_COMPACT) || isOn(variables.DISABLE_COMPACT) || file.autoCompactEnabled === false) {
+    return [];
+  }
   const model = variables.ANTHROPIC_MODEL ?? string(file.model);
-  const capped = isOn("CLAUDE_CODE_DISABLE_1M_CONTEXT") ? "always" : undefined;
+  const capped = isOn(variables.CLAUDE_CODE_DISABLE_1M_CONTEXT) ? "always" : undefined;
   const { window } = windowOf({ tokens: null, model, capped, setting: settings.window });
   const chosen = Number(variables.CLAUDE_CODE_AUTO_COMPACT_WINDOW) || Number(file.autoCompactWindow);
   const full = Math.min(window, chosen || (isOlder(claude, "2.1.358") ? window : 400_000)) - 20_000;

@@ -1,4 +1,4 @@
-import type { Dirs } from "../core/dirs.ts";
+import { configPath, type Dirs } from "../core/dirs.ts";
 import { readText } from "../core/files.ts";
 import { type Key, readConfig, type Settings, settingsFrom } from "../core/settings.ts";
 import { readBytes } from "../core/sys.ts";
@@ -14,7 +14,7 @@ export type Flags = Partial<Record<Key, string>>;
  * the driver becomes `marker`, so that two things never clear.
  */
 export async function configure(dirs: Dirs, flags: Flags, claudeSettings: string) {
-  const path = `${dirs.config}/config.json`;
+  const path = configPath(dirs);
   const stored = await readConfig(path);
   const settings: Settings = await settingsFrom({ ...stored, ...flags }, path, {}, dirs.home);
   const rivals = findRivals(dirs, claudeSettings, settings.marker);

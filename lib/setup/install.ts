@@ -107,6 +107,7 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   const replan = (): Step[] => plan(dirs, wanted, config.step, options.statusLine);
 
   const isCurrent = versions.currentBuild(dirs) === build && versions.isIntact(dirs, build);
+  // Planned first in any case, so that what the plan refuses is refused before anything is copied.
   const planned = replan();
   const steps = options.dryRun ? planned : await apply(dirs, wanted, replan, tell);
   const changes = [

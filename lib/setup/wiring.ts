@@ -30,10 +30,11 @@ export function resolved(dirs: Dirs): Dirs {
 }
 
 export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCommands {
+  const folders = pin(resolved(dirs));
   const preload = runtime.name === "bun" ? [`--preload=${root}/hooks/bun_cache.ts`] : [];
   return Object.fromEntries(
     Object.entries(SCRIPTS).map(([event, script]) => {
-      const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${script}.ts`, ...pin(resolved(dirs))];
+      const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${script}.ts`, ...folders];
       return [event, { type: "command", command: runtime.path, args, timeout: 30 }];
     }),
   ) as HookCommands;
