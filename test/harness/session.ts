@@ -10,13 +10,14 @@ const KEY = "sk-ant-dummy-key-for-a-scripted-api";
 /** The environment in which the real Claude Code talks to a scripted API, with its first-run dialogs answered. */
 export function claudeEnv(box, url, project = box.project) {
   const path = `${box.dirs.claude}/.claude.json`;
-  const old = JSON.parse(box.read(path) ?? "{}");
-  box.write(path, {
-    ...old,
-    hasCompletedOnboarding: true,
-    customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
-    projects: { ...old.projects, [project]: { hasTrustDialogAccepted: true } },
-  });
+  // Only before the box's first session: a running one writes this file too, and would undo a later edit.
+  if (box.read(path) === undefined) {
+    box.write(path, {
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
+      projects: Object.fromEntries([box.project, project].map((dir) => [dir, { hasTrustDialogAccepted: true }])),
+    });
+  }
   return {
     ...box.env,
     TERM: "xterm-256color",
