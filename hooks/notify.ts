@@ -1,11 +1,11 @@
 // Started, detached, by a hook: sends the journal entries in NOTIFY_ENTRIES to the targets that want them.
-import { configPath, dirsOf } from "../lib/core/dirs.ts";
-import { readConfig } from "../lib/core/settings.ts";
-import { args, env } from "../lib/core/sys.ts";
-import { parseTargets } from "../lib/core/targets.ts";
-import { NOTIFY_AS } from "../lib/lane/commit.ts";
-import { type Entry, journal } from "../lib/lane/journal.ts";
-import { messageOfEntry, send } from "../lib/reports/notify.ts";
+import { configPath, dirsOf } from "../lib/base/paths.ts";
+import { readConfig } from "../lib/config/settings.ts";
+import { args, env } from "../lib/base/runtime.ts";
+import { parseTargets } from "../lib/config/targets.ts";
+import { NOTIFY_AS } from "../lib/state/commit.ts";
+import { type Entry, journal } from "../lib/state/journal.ts";
+import { messageOfEntry, send } from "../lib/cycle/send.ts";
 import { nodeName } from "../lib/setup/record.ts";
 
 const dirs = dirsOf(env, args);

@@ -1,7 +1,7 @@
 // PreCompact: an auto-compaction below the threshold means that the threshold can never fire.
-import { readingText, thresholdText, tokensText } from "../lib/core/format.ts";
-import { limitOf, loadSettings } from "../lib/core/settings.ts";
-import { readUsage } from "../lib/core/usage.ts";
+import { readingText, thresholdText, tokensText } from "../lib/base/format.ts";
+import { limitOf, loadSettings } from "../lib/config/settings.ts";
+import { readUsage } from "../lib/claude/usage.ts";
 import { measureIn, runHook, update } from "../lib/cycle/hook.ts";
 import { report } from "../lib/lane/lane.ts";
 

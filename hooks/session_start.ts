@@ -1,9 +1,9 @@
 // SessionStart: confirm our clear and give the new session its handoff. It needs no settings, so bad ones lose nothing.
-import { string } from "../lib/core/files.ts";
-import { messageOf } from "../lib/core/sys.ts";
+import { string } from "../lib/base/files.ts";
+import { messageOf } from "../lib/base/runtime.ts";
 import { confirm } from "../lib/cycle/confirm.ts";
 import { runHook, update } from "../lib/cycle/hook.ts";
-import { sweep } from "../lib/lane/archive.ts";
+import { sweep } from "../lib/state/archive.ts";
 import { withdraw } from "../lib/lane/moves.ts";
 
 await runHook("SessionStart", (hook) => {

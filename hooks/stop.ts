@@ -1,7 +1,7 @@
 // Stop: measure, gate, and either ask for a handoff or set a driver going.
-import { string } from "../lib/core/files.ts";
-import { awaitUsage } from "../lib/core/measure.ts";
-import { loadSettings } from "../lib/core/settings.ts";
+import { string } from "../lib/base/files.ts";
+import { awaitUsage } from "../lib/claude/measure.ts";
+import { loadSettings } from "../lib/config/settings.ts";
 import { decide } from "../lib/cycle/decide.ts";
 import { runHook } from "../lib/cycle/hook.ts";
 
@@ -12,7 +12,7 @@ await runHook("Stop", async (hook) => {
   const usage = await awaitUsage(place.transcript, string(event.last_assistant_message), notBefore);
   const { verdict, lane } = await decide(hook, settings, usage);
   if (verdict?.action !== "ask" || !lane.reading) return;
-  const { writablePath } = await import("../lib/lane/writable.ts");
+  const { writablePath } = await import("../lib/claude/permissions.ts");
   const { ask } = await import("../lib/cycle/wording.ts");
   return ask(lane.reading, lane.asks, writablePath(dirs, place, event.permission_mode));
 });

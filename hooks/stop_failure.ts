@@ -1,6 +1,6 @@
 // StopFailure: comes instead of Stop when a turn ends in an API error.
-import { string } from "../lib/core/files.ts";
-import { loadSettings } from "../lib/core/settings.ts";
+import { string } from "../lib/base/files.ts";
+import { loadSettings } from "../lib/config/settings.ts";
 import { runHook, update } from "../lib/cycle/hook.ts";
 import { failed } from "../lib/lane/moves.ts";
 

@@ -1,10 +1,10 @@
 // UserPromptSubmit: withdraw a pending clear, and give a loop's round its line of context. It never blocks a prompt.
-import { string } from "../lib/core/files.ts";
-import { loadSettings } from "../lib/core/settings.ts";
-import { readUsage } from "../lib/core/usage.ts";
+import { string } from "../lib/base/files.ts";
+import { loadSettings } from "../lib/config/settings.ts";
+import { readUsage } from "../lib/claude/usage.ts";
 import { measureIn, runHook, update } from "../lib/cycle/hook.ts";
 import { roundLine } from "../lib/cycle/wording.ts";
-import { writablePath } from "../lib/lane/writable.ts";
+import { writablePath } from "../lib/claude/permissions.ts";
 import { isActive, prompted } from "../lib/lane/moves.ts";
 
 await runHook("UserPromptSubmit", async (hook) => {

@@ -1,6 +1,6 @@
 // Started, detached, by a hook: worker.ts LANE ID --config-dir=DIR --state-dir=DIR
-import { dirsOf } from "../lib/core/dirs.ts";
-import { args, env } from "../lib/core/sys.ts";
+import { dirsOf } from "../lib/base/paths.ts";
+import { args, env } from "../lib/base/runtime.ts";
 import { work } from "../lib/drivers/work.ts";
 
 const [key, id] = args;

@@ -3,7 +3,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { cpus } from "node:os";
 import process from "node:process";
-import { JOURNAL_BYTES } from "../lib/lane/journal.ts";
+import { JOURNAL_BYTES } from "../lib/state/journal.ts";
 import { FIVE, startNodes } from "./harness/nodes.ts";
 import { jsonl, prompt, reply, WAKE_UP } from "./harness/piped.ts";
 import { BUN, DENO, REPO, scratch, sleep } from "./harness/scratch.ts";

@@ -1,6 +1,6 @@
 // The whole cycle, three times, on the real Claude Code in a scratch home. It needs no account, key or tmux.
 import process from "node:process";
-import { readingText } from "../lib/core/format.ts";
+import { readingText } from "../lib/base/format.ts";
 import { startApi } from "./harness/api.ts";
 import { isAsk, scheduleWakeup, writeHandoff } from "./harness/model.ts";
 import { scratch, sleep, until } from "./harness/scratch.ts";

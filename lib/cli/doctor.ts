@@ -1,5 +1,5 @@
 import process from "node:process";
-import { drift } from "../reports/drift.ts";
+import { drift } from "../setup/drift.ts";
 import { fail, type Finding } from "../setup/checks.ts";
 import { onNodes } from "./nodes.ts";
 import { hanging, paint, print, printJson } from "./terminal.ts";

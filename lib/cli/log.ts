@@ -1,10 +1,10 @@
 import { basename } from "node:path";
-import { dirsOf } from "../core/dirs.ts";
-import { readText } from "../core/files.ts";
-import { env } from "../core/sys.ts";
-import { parseSeconds } from "../core/values.ts";
-import type { Entry } from "../lane/journal.ts";
-import { followJournal, readJournal } from "../reports/log.ts";
+import { dirsOf } from "../base/paths.ts";
+import { readText } from "../base/files.ts";
+import { env } from "../base/runtime.ts";
+import { parseSeconds } from "../config/values.ts";
+import type { Entry } from "../state/journal.ts";
+import { followJournal, readJournal } from "../state/read_journal.ts";
 import { clip, columns, hanging, isTerminal, paint, plain, print, type Style } from "./terminal.ts";
 import { type Call, usage } from "./verbs.ts";
 

@@ -1,7 +1,7 @@
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { nearest } from "../core/format.ts";
-import { messageOf } from "../core/sys.ts";
+import { nearest } from "../base/format.ts";
+import { messageOf } from "../base/runtime.ts";
 import { hanging, plain, print } from "./terminal.ts";
 import { type Call, UsageError, type Verb, VERBS } from "./verbs.ts";
 

@@ -1,14 +1,15 @@
 import process from "node:process";
-import { claudeSettingsFiles, dirsOf } from "../core/dirs.ts";
-import { object, string } from "../core/files.ts";
-import { percentOf, readingText, tokensText } from "../core/format.ts";
-import { measure, type Reading } from "../core/measure.ts";
-import { limitOf, loadSettings, type Settings, variablesIn } from "../core/settings.ts";
-import { env, messageOf, stat } from "../core/sys.ts";
-import { readUsage } from "../core/usage.ts";
+import { dirsOf } from "../base/paths.ts";
+import { claudeSettingsFiles } from "../claude/settings_files.ts";
+import { object, string } from "../base/files.ts";
+import { percentOf, type Reading, readingText, tokensText } from "../base/format.ts";
+import { measure } from "../claude/measure.ts";
+import { limitOf, loadSettings, type Settings, variablesIn } from "../config/settings.ts";
+import { env, messageOf, stat } from "../base/runtime.ts";
+import { readUsage } from "../claude/usage.ts";
 import { readEvent } from "../cycle/event.ts";
 import { isPaused } from "../lane/lane.ts";
-import { liveLanes } from "../lane/live.ts";
+import { liveLanes } from "../state/live.ts";
 import { plain, print, printJson } from "./terminal.ts";
 import type { Call } from "./verbs.ts";
 

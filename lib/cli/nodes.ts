@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import { dirsOf, expandHome } from "../core/dirs.ts";
-import { env } from "../core/sys.ts";
-import { parseSeconds } from "../core/values.ts";
-import { type Job, type NodeResult, type Reports, runJob, TAG } from "../nodes/jobs.ts";
-import { chooseNodes, rememberNodes } from "../nodes/names.ts";
+import { dirsOf, expandHome } from "../base/paths.ts";
+import { env } from "../base/runtime.ts";
+import { parseSeconds } from "../config/values.ts";
+import { type Job, type NodeResult, type Reports, runJob, TAG } from "../remote/jobs.ts";
+import { chooseNodes, rememberNodes } from "../remote/names.ts";
 import { busy, clip, columns, isTerminal, print } from "./terminal.ts";
 import { type Call, usage, UsageError } from "./verbs.ts";
 
@@ -41,7 +41,7 @@ export async function onNodes<Verb extends keyof Reports>(call: Call, job: Job<V
   }
   const seconds = await usage(() => parseSeconds(timeout), `--timeout: "${timeout}" `);
   const progress = call.flag("json") || job.verb === "status" ? undefined : showProgress(list.nodes);
-  const { runOnNodes } = await import("../nodes/ssh.ts");
+  const { runOnNodes } = await import("../remote/ssh.ts");
   busy.changing = job.verb !== "status";
   const results = await runOnNodes(list.nodes, job, { ...list, seconds, progress: progress?.step });
   progress?.end();

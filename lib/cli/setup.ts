@@ -1,8 +1,8 @@
-import { dirsOf } from "../core/dirs.ts";
-import { flagOf, KEYS, parseSetting } from "../core/settings.ts";
-import { env } from "../core/sys.ts";
-import { parseChoice } from "../core/values.ts";
-import type { NodeResult } from "../nodes/jobs.ts";
+import { dirsOf } from "../base/paths.ts";
+import { flagOf, KEYS, parseSetting } from "../config/settings.ts";
+import { env } from "../base/runtime.ts";
+import { parseChoice } from "../config/values.ts";
+import type { NodeResult } from "../remote/jobs.ts";
 import type { InstallOptions } from "../setup/install.ts";
 import { findingText } from "./doctor.ts";
 import { onNodes } from "./nodes.ts";

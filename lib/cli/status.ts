@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import { durationText, readingText } from "../core/format.ts";
-import { sleep } from "../core/sys.ts";
-import type { NodeResult } from "../nodes/jobs.ts";
-import type { LaneStatus } from "../reports/status.ts";
+import { durationText, readingText } from "../base/format.ts";
+import { sleep } from "../base/runtime.ts";
+import type { NodeResult } from "../remote/jobs.ts";
+import type { LaneStatus } from "../cycle/lane_status.ts";
 import { onNodes } from "./nodes.ts";
 import { type Cell, clip, isTerminal, plain, print, printJson, table } from "./terminal.ts";
 import type { Call } from "./verbs.ts";

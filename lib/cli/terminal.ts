@@ -1,6 +1,6 @@
 import process from "node:process";
 import { styleText } from "node:util";
-import { codeOf, env } from "../core/sys.ts";
+import { codeOf, env } from "../base/runtime.ts";
 
 export type Style = "red" | "yellow" | "green" | "dim" | "bold";
 export type Cell = string | [text: string, style?: Style];

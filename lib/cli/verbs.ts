@@ -1,4 +1,4 @@
-import { flagOf, KEYS } from "../core/settings.ts";
+import { flagOf, KEYS, SETTINGS } from "../config/settings.ts";
 
 /** A command line, parsed. */
 export interface Call {
@@ -29,17 +29,6 @@ const NODES = {
 };
 const LANES = { "lane KEY": "A lane's key or project name, as status shows", all: "Every live lane" };
 const DRY_RUN = { "dry-run": "Show what would change, and change nothing" };
-const SETTING_HELP = {
-  threshold: "Clear at this percent or token count (30%)",
-  handoffMaxAge: "The age at which a handoff is stale (10m)",
-  window: "The context window, in tokens (auto)",
-  driver: "auto, mod, tmux or marker (auto)",
-  marker: "The marker's path (/tmp/do-session-clear)",
-  scope: "loops or all (loops)",
-  mode: "on, observe or off (on)",
-  maxClearsPerHour: "The breaker's limit (6)",
-  minGrowth: "The least growth between clears (20k)",
-};
 
 export const VERBS: Record<string, Verb> = {
   status: {
@@ -106,7 +95,9 @@ export const VERBS: Record<string, Verb> = {
       uninstall: "The same as the uninstall verb",
       "runtime NAME": "deno or bun (as installed, else this one)",
       statusline: "Add our status line, if you have none",
-      ...Object.fromEntries(KEYS.map((key) => [`${flagOf(key)} VALUE`, SETTING_HELP[key]])),
+      ...Object.fromEntries(
+        KEYS.map((key) => [`${flagOf(key)} VALUE`, `${SETTINGS[key].help} (${SETTINGS[key].usual})`]),
+      ),
       ...JSON_FLAG,
     },
     examples: ["install --threshold 25%", "install --nodes mac,gpu --mode observe"],

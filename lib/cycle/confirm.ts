@@ -1,12 +1,12 @@
-import { ownHandoff } from "../core/dirs.ts";
-import { messageOf, remove } from "../core/sys.ts";
-import { promptsSince } from "../core/turn.ts";
-import { archive, archiveUnused } from "../lane/archive.ts";
-import { readHandoff } from "../lane/handoff.ts";
+import { ownHandoff } from "../base/paths.ts";
+import { messageOf, remove } from "../base/runtime.ts";
+import { promptsSince } from "../claude/turn.ts";
+import { archive, archiveUnused } from "../state/archive.ts";
+import { readHandoff } from "../state/handoffs.ts";
 import type { Lane } from "../lane/lane.ts";
 import { confirmed } from "../lane/moves.ts";
 import type { Request } from "../lane/request.ts";
-import { ensureWorker } from "../lane/commit.ts";
+import { ensureWorker } from "../state/commit.ts";
 import { type Hook, update } from "./hook.ts";
 
 /** Claude Code shrinks more than 10,000 characters to a preview. */

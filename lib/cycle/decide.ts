@@ -1,14 +1,14 @@
-import { type Cron, nextWake } from "../core/cron.ts";
-import { laneDir, ownHandoff } from "../core/dirs.ts";
-import { array, type Json, newId, object, replaceFile, string } from "../core/files.ts";
-import type { Verdict } from "../core/gate.ts";
-import { type Driver, limitOf, type Settings } from "../core/settings.ts";
-import { makeDir, stat } from "../core/sys.ts";
-import { firstTokens, type Usage } from "../core/usage.ts";
+import { type Cron, nextWake } from "../claude/cron.ts";
+import { laneDir, ownHandoff } from "../base/paths.ts";
+import { array, type Json, newId, object, replaceFile, string } from "../base/files.ts";
+import type { Verdict } from "../lane/gate.ts";
+import { type DriverName, limitOf, type Settings } from "../config/settings.ts";
+import { makeDir, stat } from "../base/runtime.ts";
+import { firstTokens, type Usage } from "../claude/usage.ts";
 import { type Lane, report, resolve } from "../lane/lane.ts";
-import { hasMod } from "../lane/live.ts";
+import { hasMod } from "../state/live.ts";
 import { asksSince, type Stop, stopped } from "../lane/stopped.ts";
-import { ensureWorker } from "../lane/commit.ts";
+import { ensureWorker } from "../state/commit.ts";
 import { type Hook, measureIn, update } from "./hook.ts";
 
 function cronsOf({ session_crons: crons }: Json): Cron[] | undefined {
@@ -27,7 +27,7 @@ function tasksOf({ background_tasks: tasks }: Json): string[] {
     );
 }
 
-function driverFor({ dirs, place }: Hook, { driver }: Settings): Driver {
+function driverFor({ dirs, place }: Hook, { driver }: Settings): DriverName {
   if (driver !== "auto") return driver;
   return hasMod(dirs, place) ? "mod" : place.pane && place.pid ? "tmux" : "marker";
 }
@@ -35,8 +35,8 @@ function driverFor({ dirs, place }: Hook, { driver }: Settings): Driver {
 /** The facts that cost more than the transcript's tail, and matter only at or above the threshold. */
 async function handoffFacts(hook: Hook, settings: Settings): Promise<Pick<Stop, "seenAt" | "queued" | "handoffs">> {
   const { dirs, place, lane, event } = hook;
-  const { readTurn } = await import("../core/turn.ts");
-  const { findHandoffs, taggedHandoff } = await import("../lane/handoff.ts");
+  const { readTurn } = await import("../claude/turn.ts");
+  const { findHandoffs, taggedHandoff } = await import("../state/handoffs.ts");
   const turn = readTurn(place.transcript);
   // A queued /clear is no prompt. While a mod is loaded, a queued command's row has no text.
   const queued = turn.queued.some((text) => !["/clear", ""].includes(text.trim()));

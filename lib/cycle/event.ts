@@ -1,9 +1,9 @@
-import { type Dirs, expandHome } from "../core/dirs.ts";
-import { type Json, parseObject, string } from "../core/files.ts";
-import { variablesIn } from "../core/settings.ts";
-import { codeOf, env, readInput, sleep } from "../core/sys.ts";
+import { type Dirs, expandHome } from "../base/paths.ts";
+import { type Json, parseObject, string } from "../base/files.ts";
+import { variablesIn } from "../config/settings.ts";
+import { codeOf, env, readInput, sleep } from "../base/runtime.ts";
 import type { Place } from "../lane/lane.ts";
-import { processInfo } from "../lane/live.ts";
+import { processInfo } from "../state/live.ts";
 
 const MAX_EVENT_BYTES = 32 << 20;
 

@@ -1,15 +1,16 @@
-import { claudeSettingsFiles, type Dirs, dirsOf } from "../core/dirs.ts";
-import { type Json, object } from "../core/files.ts";
-import { exempt } from "../core/gate.ts";
-import { measure } from "../core/measure.ts";
-import type { Settings } from "../core/settings.ts";
-import { args, env, messageOf } from "../core/sys.ts";
-import type { Usage } from "../core/usage.ts";
-import { entryOf, journal } from "../lane/journal.ts";
+import { type Dirs, dirsOf } from "../base/paths.ts";
+import { claudeSettingsFiles } from "../claude/settings_files.ts";
+import { type Json, object } from "../base/files.ts";
+import { exempt } from "../lane/gate.ts";
+import { measure } from "../claude/measure.ts";
+import type { Settings } from "../config/settings.ts";
+import { args, env, messageOf } from "../base/runtime.ts";
+import type { Usage } from "../claude/usage.ts";
+import { entryOf, journal } from "../state/journal.ts";
 import { beginSession, type Change, type Lane, newLane, type Place, report } from "../lane/lane.ts";
 import { standDown } from "../lane/moves.ts";
-import { type Outcome, readLane } from "../lane/store.ts";
-import { commit } from "../lane/commit.ts";
+import { type Outcome, readLane } from "../state/store.ts";
+import { commit } from "../state/commit.ts";
 import { placeOfEvent, readEvent } from "./event.ts";
 
 /** One event in one lane. */

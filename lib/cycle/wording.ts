@@ -1,7 +1,7 @@
 /** What the model is told. `path` is undefined where writing the file could open a dialog. */
-import { readingText, thresholdText } from "../core/format.ts";
-import type { Reading } from "../core/measure.ts";
-import type { Threshold } from "../core/settings.ts";
+import { readingText, thresholdText } from "../base/format.ts";
+import type { Reading } from "../base/format.ts";
+import type { Threshold } from "../base/format.ts";
 
 const CONTENTS = "the goal, what is done, what is next, what you are waiting on, and where to look";
 const IN_TAGS = "in your reply, between <handoff> and </handoff> tags";

@@ -1,10 +1,10 @@
-import type { Dirs } from "../core/dirs.ts";
-import { newId } from "../core/files.ts";
-import type { Settings } from "../core/settings.ts";
-import { readTurn } from "../core/turn.ts";
-import { commit } from "../lane/commit.ts";
+import type { Dirs } from "../base/paths.ts";
+import { newId } from "../base/files.ts";
+import type { Settings } from "../config/settings.ts";
+import { readTurn } from "../claude/turn.ts";
+import { commit } from "../state/commit.ts";
 import { type Change, type Lane, report } from "../lane/lane.ts";
-import { hasMod, processInfo } from "../lane/live.ts";
+import { hasMod, processInfo } from "../state/live.ts";
 import { claimClear, unclaimClear, withdraw } from "../lane/moves.ts";
 import { modHand } from "./mod.ts";
 import { tmuxHand } from "./tmux.ts";

@@ -1,8 +1,8 @@
-import type { Dirs } from "../core/dirs.ts";
-import { newId, replaceFile } from "../core/files.ts";
-import type { Settings } from "../core/settings.ts";
-import { messageOf } from "../core/sys.ts";
-import { commit } from "../lane/commit.ts";
+import type { Dirs } from "../base/paths.ts";
+import { newId, replaceFile } from "../base/files.ts";
+import type { Settings } from "../config/settings.ts";
+import { messageOf } from "../base/runtime.ts";
+import { commit } from "../state/commit.ts";
 import { claimClear, unclaimClear } from "../lane/moves.ts";
 
 /** Creates the marker file for the lane's open request; false if that is gone. The user's script types `/clear`. */

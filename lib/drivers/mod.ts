@@ -1,9 +1,9 @@
-import { type Dirs, laneDir } from "../core/dirs.ts";
-import { replaceFile } from "../core/files.ts";
-import { remove, sleep, stat } from "../core/sys.ts";
+import { type Dirs, laneDir } from "../base/paths.ts";
+import { replaceFile } from "../base/files.ts";
+import { remove, sleep, stat } from "../base/runtime.ts";
 import type { Lane } from "../lane/lane.ts";
-import { hasMod } from "../lane/live.ts";
-import { readLane } from "../lane/store.ts";
+import { hasMod } from "../state/live.ts";
+import { readLane } from "../state/store.ts";
 import type { Hand, Job } from "./drive.ts";
 
 /** The mod looks for an order at least every 3 s. */

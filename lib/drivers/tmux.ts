@@ -1,8 +1,8 @@
-import { findProgram, output } from "../core/programs.ts";
-import { isRunning, sleep } from "../core/sys.ts";
+import { findProgram, output } from "../base/programs.ts";
+import { isRunning, sleep } from "../base/runtime.ts";
 import type { Lane } from "../lane/lane.ts";
 import type { Hand } from "./drive.ts";
-import { readBox } from "./screen.ts";
+import { readBox } from "../claude/screen.ts";
 
 /** Time for Claude Code to draw what was typed before the guard was set. */
 const DRAW_MS = 150;

@@ -1,13 +1,13 @@
-import type { Dirs } from "../core/dirs.ts";
-import { durationText } from "../core/format.ts";
-import { rowsBackward } from "../core/rows.ts";
-import { loadSettings } from "../core/settings.ts";
-import { messageOf, sleep } from "../core/sys.ts";
-import { commit } from "../lane/commit.ts";
+import type { Dirs } from "../base/paths.ts";
+import { durationText } from "../base/format.ts";
+import { rowsBackward } from "../claude/rows_backward.ts";
+import { loadSettings } from "../config/settings.ts";
+import { messageOf, sleep } from "../base/runtime.ts";
+import { commit } from "../state/commit.ts";
 import { type Change, type Lane, report } from "../lane/lane.ts";
-import { isBusy, isLive } from "../lane/live.ts";
+import { isBusy, isLive } from "../state/live.ts";
 import { hasDuty, LATE_MS, standDown, watchOverdue } from "../lane/moves.ts";
-import { readLane } from "../lane/store.ts";
+import { readLane } from "../state/store.ts";
 import { tryClear, tryPrompt } from "./drive.ts";
 
 function wakeUpFired({ transcript }: Lane): boolean {

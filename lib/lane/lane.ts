@@ -1,6 +1,7 @@
-import type { Cron } from "../core/cron.ts";
-import type { Learnt, Reading } from "../core/measure.ts";
-import type { Driver } from "../core/settings.ts";
+import type { Cron } from "../claude/cron.ts";
+import type { Reading } from "../base/format.ts";
+import type { Learnt } from "../claude/measure.ts";
+import type { DriverName } from "../config/settings.ts";
 import type { Request } from "./request.ts";
 
 /** Where a lane runs, as every hook event tells it. */
@@ -50,7 +51,7 @@ export interface Lane extends Place {
   forced: boolean;
   pausedUntil?: number;
 
-  driver?: Driver;
+  driver?: DriverName;
   request?: Request;
   /** Since when a clear has been wanted, across withdrawn requests. */
   dueSince?: number;

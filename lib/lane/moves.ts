@@ -1,8 +1,8 @@
 /** What each event but Stop does to a lane. */
-import { nextWake } from "../core/cron.ts";
-import { durationText, readingText } from "../core/format.ts";
-import type { Reading } from "../core/measure.ts";
-import { limitOf, type Settings } from "../core/settings.ts";
+import { nextWake } from "../claude/cron.ts";
+import { durationText, readingText } from "../base/format.ts";
+import type { Reading } from "../base/format.ts";
+import { limitOf, type Settings } from "../config/settings.ts";
 import { beginSession, type Change, isPaused, type Lane, type Place, report, resolve } from "./lane.ts";
 import { advance } from "./request.ts";
 

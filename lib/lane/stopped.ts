@@ -1,8 +1,8 @@
-import { type Cron, nextWake } from "../core/cron.ts";
-import { durationText, readingText, thresholdText, tokensText } from "../core/format.ts";
-import { gate, type Verdict } from "../core/gate.ts";
-import type { Reading } from "../core/measure.ts";
-import { limitOf, type Settings } from "../core/settings.ts";
+import { type Cron, nextWake } from "../claude/cron.ts";
+import { durationText, readingText, thresholdText, tokensText } from "../base/format.ts";
+import { gate, type Verdict } from "./gate.ts";
+import type { Reading } from "../base/format.ts";
+import { limitOf, type Settings } from "../config/settings.ts";
 import { type Change, isPaused, type Lane, report, resolve } from "./lane.ts";
 import { inScope, standDown, watchOverdue, withdraw } from "./moves.ts";
 import { advance, type Handoff } from "./request.ts";

@@ -1,13 +1,14 @@
 /** What the installer and `doctor` both look for. */
 import { dirname } from "node:path";
-import { type Dirs, policyFiles } from "../core/dirs.ts";
-import { object, peekJson, string } from "../core/files.ts";
-import { thresholdText, tokensText } from "../core/format.ts";
-import { isOn } from "../core/measure.ts";
-import { findProgram, output } from "../core/programs.ts";
-import { limitOf, type Settings } from "../core/settings.ts";
-import { env } from "../core/sys.ts";
-import { windowOf } from "../core/window.ts";
+import type { Dirs } from "../base/paths.ts";
+import { policyFiles } from "../claude/settings_files.ts";
+import { object, peekJson, string } from "../base/files.ts";
+import { thresholdText, tokensText } from "../base/format.ts";
+import { isOn } from "../claude/measure.ts";
+import { findProgram, output } from "../base/programs.ts";
+import { limitOf, type Settings } from "../config/settings.ts";
+import { env } from "../base/runtime.ts";
+import { windowOf } from "../claude/window.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "./parts.ts";
 import { isFragile, type Runtime } from "./runtime.ts";
 

@@ -1,7 +1,7 @@
-import { configPath, type Dirs } from "../core/dirs.ts";
-import { readText } from "../core/files.ts";
-import { type Key, readConfig, type Settings, settingsFrom } from "../core/settings.ts";
-import { readBytes } from "../core/sys.ts";
+import { configPath, type Dirs } from "../base/paths.ts";
+import { readText } from "../base/files.ts";
+import { type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
+import { readBytes } from "../base/runtime.ts";
 import type { Step } from "./edits.ts";
 import { set } from "./json_edit.ts";
 import { findRivals } from "./rivals.ts";

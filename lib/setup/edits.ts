@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { encodingOf, newId } from "../core/files.ts";
-import { ifExists, messageOf, readBytes } from "../core/sys.ts";
+import { encodingOf, newId } from "../base/files.ts";
+import { ifExists, messageOf, readBytes } from "../base/runtime.ts";
 
 /** A file's new content; null removes it. `mode` is for a new file, unless `forceMode` is set. */
 export interface Edit {

@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
-import { allowRule, type Dirs } from "../core/dirs.ts";
-import { newId } from "../core/files.ts";
-import { makeDir, messageOf, removeDir } from "../core/sys.ts";
+import type { Dirs } from "../base/paths.ts";
+import { allowRule } from "../claude/permissions.ts";
+import { newId } from "../base/files.ts";
+import { makeDir, messageOf, removeDir } from "../base/runtime.ts";
 import * as checks from "./checks.ts";
 import { configure, type Flags } from "./configure.ts";
 import { applyEdit, differs, type Edit, readExact, type Step } from "./edits.ts";

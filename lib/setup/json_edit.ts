@@ -1,5 +1,5 @@
 /** Edits of JSON text that leave every other byte alone, and write new parts in the file's own style. */
-import { parseTree, type Tree } from "../core/json_tree.ts";
+import { parseTree, type Tree } from "../base/parse_tree.ts";
 
 export type Path = (string | number)[];
 

@@ -1,9 +1,9 @@
 /** The files that the installer owns outside its own folder: the launcher and the mod. */
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Dirs } from "../core/dirs.ts";
-import { peekJson } from "../core/files.ts";
-import { runtimeFlags } from "../core/sys.ts";
+import type { Dirs } from "../base/paths.ts";
+import { peekJson } from "../base/files.ts";
+import { runtimeFlags } from "../base/runtime.ts";
 import type { Step } from "./edits.ts";
 import { productFiles, ROOT } from "./product.ts";
 import type { Runtime } from "./runtime.ts";

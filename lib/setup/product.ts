@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
-import { peekJson, string } from "../core/files.ts";
+import { peekJson, string } from "../base/files.ts";
 
 /** The copy of the product that is running. */
 export const ROOT = resolve(import.meta.dirname ?? ".", "../..");

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
-import type { Dirs } from "../core/dirs.ts";
-import { peekJson, string } from "../core/files.ts";
+import type { Dirs } from "../base/paths.ts";
+import { peekJson, string } from "../base/files.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** What the installer did on this node. */

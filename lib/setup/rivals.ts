@@ -1,7 +1,7 @@
-import type { Dirs } from "../core/dirs.ts";
-import { array, readText, string } from "../core/files.ts";
-import type { Settings } from "../core/settings.ts";
-import { stat } from "../core/sys.ts";
+import type { Dirs } from "../base/paths.ts";
+import { array, readText, string } from "../base/files.ts";
+import type { Settings } from "../config/settings.ts";
+import { stat } from "../base/runtime.ts";
 import { fail, type Finding, warn } from "./checks.ts";
 import { hooksIn } from "./wiring.ts";
 

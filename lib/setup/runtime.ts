@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import process from "node:process";
-import { findPrograms } from "../core/programs.ts";
-import { env } from "../core/sys.ts";
+import { findPrograms } from "../base/programs.ts";
+import { env } from "../base/runtime.ts";
 
 export interface Runtime {
   name: "deno" | "bun";

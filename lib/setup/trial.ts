@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { pin } from "../core/dirs.ts";
-import type { Json } from "../core/files.ts";
-import { env } from "../core/sys.ts";
+import { pin } from "../base/paths.ts";
+import type { Json } from "../base/files.ts";
+import { env } from "../base/runtime.ts";
 import type { HookCommand, HookCommands } from "./wiring.ts";
 
 const HANDOFF = "The trial's handoff.";

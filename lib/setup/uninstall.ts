@@ -1,10 +1,9 @@
 import * as fs from "node:fs";
-import { allowRule, type Dirs } from "../core/dirs.ts";
-import { newId } from "../core/files.ts";
-import { removeDir } from "../core/sys.ts";
-import { commit } from "../lane/commit.ts";
-import { liveLanes } from "../lane/live.ts";
-import { standDown } from "../lane/moves.ts";
+import type { Dirs } from "../base/paths.ts";
+import { allowRule } from "../claude/permissions.ts";
+import { newId } from "../base/files.ts";
+import { removeDir } from "../base/runtime.ts";
+import { releaseLanes } from "../cycle/control.ts";
 import { claudeVersion } from "./checks.ts";
 import { applyEdit, type Edit, readExact } from "./edits.ts";
 import type { SetupReport } from "./install.ts";
@@ -47,13 +46,7 @@ export function uninstall(dirs: Dirs, { dryRun = false } = {}): SetupReport {
   ];
   const claude = claudeVersion() ?? null;
   if (!dryRun && changes.length > 0) {
-    // With the hooks gone, a pending clear would come with no handoff after it.
-    for (const { key } of liveLanes(dirs)) {
-      commit(dirs, key, (change) => {
-        standDown(change, "uninstall", "next-cycle was uninstalled");
-        change.lane.worker = undefined;
-      });
-    }
+    releaseLanes(dirs);
     edits.flat().forEach(applyEdit);
     for (const path of paths) fs.rmSync(path, { recursive: true, force: true });
     for (const dir of [dirs.data, ...claudeDirs.map((claude) => `${claude}/skills`)]) {

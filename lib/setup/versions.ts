@@ -1,8 +1,8 @@
 /** The installed copies: `versions/BUILD` holds each, and the link `current`, which the hooks name, points at one. */
 import * as fs from "node:fs";
-import type { Dirs } from "../core/dirs.ts";
-import { newId } from "../core/files.ts";
-import { ifExists, list } from "../core/sys.ts";
+import type { Dirs } from "../base/paths.ts";
+import { newId } from "../base/files.ts";
+import { ifExists, list } from "../base/runtime.ts";
 import { buildOf, copyProduct } from "./product.ts";
 
 export function copyPath(dirs: Dirs, build: string): string {

@@ -1,8 +1,8 @@
 /** Our part of Claude Code's settings.json: six hooks, one allow rule and, if asked for, the status line. */
-import { type Dirs, pin } from "../core/dirs.ts";
-import { array, type Json, object, string } from "../core/files.ts";
-import { parseTree } from "../core/json_tree.ts";
-import { runtimeFlags } from "../core/sys.ts";
+import { type Dirs, pin } from "../base/paths.ts";
+import { array, type Json, object, string } from "../base/files.ts";
+import { parseTree } from "../base/parse_tree.ts";
+import { runtimeFlags } from "../base/runtime.ts";
 import { readExact, realPath } from "./edits.ts";
 import { get, type Path, set, unset } from "./json_edit.ts";
 import type { Runtime } from "./runtime.ts";

@@ -1,7 +1,7 @@
 /** Events piped into the hook scripts, with no Claude Code and no install. */
 import { appendFileSync } from "node:fs";
 import process from "node:process";
-import { allowRule } from "../../lib/core/dirs.ts";
+import { allowRule } from "../../lib/claude/permissions.ts";
 
 const iso = (age) => new Date(Date.now() - age * 1000).toISOString();
 

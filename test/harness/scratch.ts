@@ -4,9 +4,9 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import process from "node:process";
-import { dirsOf } from "../../lib/core/dirs.ts";
-import { readLane } from "../../lib/lane/store.ts";
-import { readJournal } from "../../lib/reports/log.ts";
+import { dirsOf } from "../../lib/base/paths.ts";
+import { readLane } from "../../lib/state/store.ts";
+import { readJournal } from "../../lib/state/read_journal.ts";
 
 export const REPO = resolve(import.meta.dirname, "../..");
 export const BUN = `${REPO}/node_modules/bun/bin/bun.exe`;

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { changeLane } from "../../lib/lane/store.ts";
+import { changeLane } from "../../lib/state/store.ts";
 import { startApi } from "./api.ts";
 import { processes, until, which } from "./scratch.ts";
 import { FULL, latch, model } from "./model.ts";

@@ -1,6 +1,6 @@
 import process from "node:process";
 import { claimClear } from "../../lib/lane/moves.ts";
-import { changeLane } from "../../lib/lane/store.ts";
+import { changeLane } from "../../lib/state/store.ts";
 import { FULL, isAsk, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE, REPO, RUN, RUNTIME } from "../harness/scratch.ts";
 import { backdate, installed, pendingClear, typeDraft, workers } from "../harness/session.ts";

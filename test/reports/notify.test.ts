@@ -1,4 +1,4 @@
-import { send, testMessage } from "../../lib/reports/notify.ts";
+import { send, testMessage } from "../../lib/cycle/send.ts";
 import { serve } from "../harness/api.ts";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";

@@ -270,12 +270,12 @@ test("Deno's hooks get named permissions, no network and no prompt", async (box)
 test("a failed upgrade leaves the old version working; a good one keeps only the version before", async (box) => {
   await box.install();
   const from = box.clone();
-  const gate = box.read(`${from}/lib/core/gate.ts`);
-  box.write(`${from}/lib/core/gate.ts`, gate.replace("if (facts.fresh)", "if (!facts.fresh)"));
+  const gate = box.read(`${from}/lib/lane/gate.ts`);
+  box.write(`${from}/lib/lane/gate.ts`, gate.replace("if (facts.fresh)", "if (!facts.fresh)"));
   await assertRefused(box, ["--threshold", "20%"], /Stop hook failed its trial run/, { from });
   await assertHookClears(box);
   const settings = box.read(box.settingsPath);
-  box.write(`${from}/lib/core/gate.ts`, gate);
+  box.write(`${from}/lib/lane/gate.ts`, gate);
   for (const version of ["1.0.0", "2.0.0"]) {
     box.write(`${from}/package.json`, { version });
     await box.install([], { from });

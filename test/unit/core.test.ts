@@ -1,9 +1,9 @@
-import { nextWake } from "../../lib/core/cron.ts";
-import { readingText } from "../../lib/core/format.ts";
-import { gate } from "../../lib/core/gate.ts";
-import { limitOf, parseSetting, settingsFrom } from "../../lib/core/settings.ts";
-import { windowOf } from "../../lib/core/window.ts";
-import { taggedHandoff } from "../../lib/lane/handoff.ts";
+import { nextWake } from "../../lib/claude/cron.ts";
+import { readingText } from "../../lib/base/format.ts";
+import { gate } from "../../lib/lane/gate.ts";
+import { limitOf, parseSetting, settingsFrom } from "../../lib/config/settings.ts";
+import { windowOf } from "../../lib/claude/window.ts";
+import { taggedHandoff } from "../../lib/state/handoffs.ts";
 import { assert, test } from "../harness/test.ts";
 
 test("the first row of the gate that applies wins", () => {

@@ -3,20 +3,38 @@ import { dirname, join } from "node:path";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
-const INWARD = ["core", "lane", "drivers", "cycle", "setup", "reports", "nodes", "cli"];
-const files = fs.readdirSync(`${REPO}/lib`, { recursive: true }).filter((path) => path.endsWith(".ts"));
-const importsOf = (path) =>
-  [...fs.readFileSync(`${REPO}/lib/${path}`, "utf8").matchAll(/(?:from |import\()"([^"]+)"/g)].map(([, name]) => name);
-const rank = (path) => INWARD.indexOf(path.split("/")[0]);
+const FOLDERS = ["base", "config", "claude", "lane", "state", "drivers", "cycle", "setup", "remote", "cli"];
 
-test("imports point inward, name no package, and what hooks load imports no node: module", () => {
-  for (const path of files) {
+const sourcesIn = (folder) =>
+  fs.readdirSync(`${REPO}/${folder}`, { recursive: true }).filter((path) => path.endsWith(".ts"))
+    .map((path) => `${folder}/${path}`);
+
+/** What a file imports, types and dynamic imports included: a path below the project, or a module's name. */
+function importsOf(path) {
+  const names = [...fs.readFileSync(`${REPO}/${path}`, "utf8").matchAll(/(?:from |import\()"([^"]+)"/g)];
+  return names.map(([, name]) => name.startsWith(".") ? join(dirname(path), name) : name);
+}
+
+function reachableFrom(path, found = new Set()) {
+  for (const name of path.endsWith(".ts") ? importsOf(path) : []) {
+    if (!found.has(name)) reachableFrom(name, found.add(name));
+  }
+  return found;
+}
+
+const rank = (path) => FOLDERS.indexOf(path.split("/")[1]);
+
+test("a folder imports only the folders before it, and no package", () => {
+  for (const path of sourcesIn("lib")) {
     assert.ok(rank(path) >= 0, path);
-    for (const name of importsOf(path)) {
-      const allowed = name.startsWith(".")
-        ? rank(join(dirname(path), name)) <= rank(path)
-        : name.startsWith("node:") && rank(path) >= rank("setup");
-      assert.ok(allowed, `${path} imports ${name}`);
+    for (const name of importsOf(path).filter((name) => !name.startsWith("node:"))) {
+      assert.ok(name.startsWith("lib/") && rank(name) <= rank(path), `${path} imports ${name}`);
     }
+  }
+});
+
+test("hooks and the worker load no node: module, which would double their time under Deno", () => {
+  for (const path of sourcesIn("hooks").filter((path) => path !== "hooks/notify.ts")) {
+    assert.deepEqual([...reachableFrom(path)].filter((name) => name.startsWith("node:")), [], path);
   }
 });

@@ -1,6 +1,6 @@
 // Drives the gate and the lane's transitions through random orders of events, against a model of Claude Code.
 import * as fc from "fast-check";
-import { DEFAULTS } from "../../lib/core/settings.ts";
+import { DEFAULTS } from "../../lib/config/settings.ts";
 import { beginSession, newLane } from "../../lib/lane/lane.ts";
 import * as moves from "../../lib/lane/moves.ts";
 import { stopped } from "../../lib/lane/stopped.ts";

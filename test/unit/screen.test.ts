@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { readBox } from "../../lib/drivers/screen.ts";
+import { readBox } from "../../lib/claude/screen.ts";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { newLane } from "../../lib/lane/lane.ts";
-import { changeLane } from "../../lib/lane/store.ts";
+import { changeLane } from "../../lib/state/store.ts";
 import { REPO, RUN, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -10,7 +10,7 @@ const count = (box) => changeLane(box.dirs, "1", ({ lane }) => ++lane.asks, open
 function counter(box, runtime, times) {
   const script = box.write(
     `count-${times}.ts`,
-    `import { changeLane } from ${JSON.stringify(`${REPO}/lib/lane/store.ts`)};
+    `import { changeLane } from ${JSON.stringify(`${REPO}/lib/state/store.ts`)};
     for (let index = 0; index < ${times}; index++) {
       const mark = process.pid + ":" + index;
       changeLane(${JSON.stringify(box.dirs)}, "1", ({ lane }) => lane.tasks.includes(mark) || lane.tasks.push(mark));

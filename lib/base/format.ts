@@ -1,0 +1,64 @@
+/** When to clear: at a share of the whole window, or at a number of tokens. */
+export type Threshold = { percent: number } | { tokens: number };
+
+/** How full a context is. */
+export interface Reading {
+  tokens: number | null;
+  window: number;
+  /** How the window is known. */
+  windowSource: "setting" | "event" | "learnt" | "model" | "guess" | "reading";
+}
+
+/** Cut, not rounded, so that a figure under a threshold never prints as the threshold. */
+function oneDecimal(value: number): number {
+  return Math.floor(value * 10 + 1e-6) / 10;
+}
+
+/** `370k`, `1M`. */
+export function tokensText(tokens: number): string {
+  if (tokens >= 1e6) return `${oneDecimal(tokens / 1e6)}M`;
+  return tokens >= 1e3 ? `${oneDecimal(tokens / 1e3)}k` : `${tokens}`;
+}
+
+/** The share of the whole window, or null if the reading is unknown. */
+export function percentOf({ tokens, window }: Pick<Reading, "tokens" | "window">): number | null {
+  return tokens === null ? null : tokens * 100 / window;
+}
+
+/** `37% (370k of 1M)`. A percent never stands alone, since Claude Code's own may be of something else. */
+export function readingText(reading: Reading): string {
+  const window = tokensText(reading.window) + (reading.windowSource === "guess" ? ", a guess" : "");
+  if (reading.tokens === null) return `unknown (of ${window})`;
+  return `${oneDecimal(percentOf(reading) ?? 0)}% (${tokensText(reading.tokens)} of ${window})`;
+}
+
+/** `30%`, `150k`. */
+export function thresholdText(threshold: Threshold): string {
+  return "percent" in threshold ? `${threshold.percent}%` : tokensText(threshold.tokens);
+}
+
+/** `45 s`, `14 min`, `3 h`, `2 d`. */
+export function durationText(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 90) return `${seconds} s`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} d`;
+}
+
+/** The known word that `word` is most likely a slip for, if it is within `slips` edits. */
+export function nearest(word: string, known: readonly string[], slips = Infinity): string | undefined {
+  const plain = (text: string): string => text.toLowerCase().replace(/[-_]/g, "").slice(0, 64);
+  const distance = (a: string, b: string): number => {
+    let row = Array.from({ length: b.length + 1 }, (_, index) => index);
+    for (const [i, letter] of [...a].entries()) {
+      const next = [i + 1];
+      for (let j = 0; j < b.length; j++) {
+        next.push(Math.min(next[j]! + 1, row[j + 1]! + 1, row[j]! + (letter === b[j] ? 0 : 1)));
+      }
+      row = next;
+    }
+    return row[b.length]!;
+  };
+  const scored = known.map((name) => ({ name, score: distance(plain(word), plain(name)) }));
+  return scored.filter(({ score }) => score <= slips).sort((a, b) => a.score - b.score)[0]?.name;
+}

@@ -1,0 +1,54 @@
+import type { Env } from "./runtime.ts";
+
+/** Where things are kept on this node. */
+export interface Dirs {
+  home: string;
+  config: string;
+  state: string;
+  data: string;
+  claude: string;
+}
+
+/** A path with a leading `~/` spelt out. */
+export function expandHome(path: string, home: string): string {
+  return path.replace(/^~(?=\/)/, () => home);
+}
+
+/**
+ * The folders that `env` names. An installed hook is given `--config-dir=` and `--state-dir=`, which win, so that a project's
+ * variables cannot point it at another config file.
+ */
+export function dirsOf(env: Env, args: string[] = []): Dirs {
+  const home = env.HOME?.replace(/(?<=.)\/+$/, "");
+  if (!home) throw new Error("HOME is not set. Set it to the home folder.");
+  const base = (name: string, usual: string): string =>
+    env[name]?.startsWith("/") ? env[name].replace(/\/+$/, "") : `${home}/${usual}`;
+  const pinned = (flag: string): string | undefined => args.findLast((arg) => arg.startsWith(flag))?.slice(flag.length);
+  return {
+    home,
+    config: pinned("--config-dir=") ?? `${base("XDG_CONFIG_HOME", ".config")}/next-cycle`,
+    state: pinned("--state-dir=") ?? `${base("XDG_STATE_HOME", ".local/state")}/next-cycle`,
+    data: `${base("XDG_DATA_HOME", ".local/share")}/next-cycle`,
+    claude: expandHome(env.CLAUDE_CONFIG_DIR ?? "", home).replace(/\/+$/, "") || `${home}/.claude`,
+  };
+}
+
+/** The arguments that give another of our scripts the same folders. */
+export function pin({ config, state }: Pick<Dirs, "config" | "state">): string[] {
+  return [`--config-dir=${config}`, `--state-dir=${state}`];
+}
+
+/** The user's settings file. */
+export function configPath(dirs: Dirs): string {
+  return `${dirs.config}/config.json`;
+}
+
+/** The folder of one lane. */
+export function laneDir(dirs: Dirs, key: string): string {
+  return `${dirs.state}/lanes/${key}`;
+}
+
+/** The handoff that is a lane's alone. */
+export function ownHandoff(dirs: Dirs, key: string): string {
+  return `${laneDir(dirs, key)}/next-cycle.md`;
+}

@@ -1,0 +1,84 @@
+import { array, object, string } from "../base/files.ts";
+import { rowsBackward } from "./rows_backward.ts";
+import { isPrompt, textOf, timeOf } from "./usage.ts";
+
+/** The newest turn, as its transcript shows it. */
+export interface Turn {
+  /** When the model saw the newest prompt: for queued text, later than it was typed. */
+  seenAt: number;
+  /** Text that is typed and not yet seen. */
+  queued: string[];
+  /** When the newest reply was written. */
+  repliedAt: number;
+  /** When Claude Code closed the turn, after all Stop hooks; 0 while it runs. */
+  endedAt: number;
+  /** Each tool call that names a `next-cycle.md`, and the time in which it ran. */
+  writes: { input: Record<string, unknown>; from: number; until: number }[];
+}
+
+const TURN_ROWS = /"type":\s*"(user|assistant|queue-operation)"|"(scheduled_task_fire|turn_duration)"/;
+
+/** Queue rows can reach the file ahead of slightly older rows, so a search goes on this far past its goal. */
+const REORDER_MS = 500;
+
+/** Reads back to the prompt that began the newest turn. */
+export function readTurn(path: string): Turn {
+  const turn: Turn = { seenAt: 0, queued: [], repliedAt: 0, endedAt: 0, writes: [] };
+  const operations: [operation: string, text: string][] = [];
+  let resultAt = Infinity;
+  let began: number | undefined;
+  for (const row of rowsBackward(path, TURN_ROWS)) {
+    const at = timeOf(row);
+    if (row.type === "queue-operation") {
+      operations.push([string(row.operation), string(row.content)]);
+      if (row.operation === "dequeue" || row.operation === "remove") turn.seenAt = Math.max(turn.seenAt, at);
+    } else if (began !== undefined) {
+      if (!at || at < began - REORDER_MS) break;
+    } else if (row.type === "assistant") {
+      turn.repliedAt ||= at;
+      for (const block of array(object(row.message).content).map(object)) {
+        const input = object(block.input);
+        const named = string(block.name === "Read" ? "" : input.file_path ?? input.command);
+        if (named.includes("next-cycle.md")) turn.writes.push({ input, from: at, until: resultAt });
+      }
+    } else if (isPrompt(row) || row.subtype === "scheduled_task_fire") {
+      turn.seenAt = Math.max(turn.seenAt, at);
+      began = at;
+    } else if (row.type === "user") resultAt = at || resultAt;
+    else if (row.subtype === "turn_duration" && !turn.repliedAt) turn.endedAt ||= at;
+  }
+  for (const [operation, text] of operations.reverse()) {
+    if (operation === "enqueue") turn.queued.push(text);
+    else if (operation === "popAll") turn.queued.length = 0;
+    else turn.queued.splice(Math.max(0, turn.queued.indexOf(text)), 1);
+  }
+  return turn;
+}
+
+/** The prompts that the model saw after `since`, oldest first, each with what the model said in the rest of its turn. */
+export function promptsSince(path: string, since: number): { prompt: string; answer: string }[] {
+  const found = [];
+  let answer = "";
+  let answerUsed = false;
+  let taken: string | undefined;
+  for (const row of rowsBackward(path, TURN_ROWS)) {
+    const text = row.type === "queue-operation" ? string(row.content) : textOf(object(row.message).content);
+    if (row.type === "assistant") {
+      if (timeOf(row) < since - REORDER_MS) break;
+      if (answerUsed) [answer, answerUsed] = ["", false];
+      if (!row.isApiErrorMessage) answer = [text, answer].filter(Boolean).join("\n\n");
+    }
+    // A cron's prompt is a meta row, which only the row before it marks as a prompt.
+    const prompt = row.subtype === "scheduled_task_fire"
+      ? taken
+      : isPrompt(row) || row.reason === "absorbed_mid_turn"
+      ? text
+      : undefined;
+    if (row.type === "user") taken = prompt === undefined ? text : undefined;
+    if (prompt === undefined || timeOf(row) <= since) continue;
+    found.push({ prompt, answer });
+    // Prompts taken in mid-turn share that turn's answer with the prompt that began it.
+    answerUsed = row.type !== "queue-operation";
+  }
+  return found.reverse();
+}

@@ -1,0 +1,73 @@
+import { array, type Json, object, string } from "../base/files.ts";
+import { rowsBackward } from "./rows_backward.ts";
+
+/** What the end of a transcript says about the size of the context. */
+export interface Usage {
+  tokens: number | null;
+  /** The newest real reply. */
+  reply?: { model: string; version: string; at: number; text: string };
+  /** Whether a prompt follows that reply, so that a newer reply may be on its way. */
+  prompted: boolean;
+}
+
+/** A row's time in milliseconds; 0 if it has none. */
+export function timeOf(row: Json): number {
+  return Date.parse(string(row.timestamp)) || 0;
+}
+
+/** The text of a message's content, which is a string or a list of blocks. */
+export function textOf(content: unknown): string {
+  return string(content) || array(content).map((block) => string(object(block).text)).filter(Boolean).join("\n");
+}
+
+/** Whether a row starts a turn: typed text, a wake-up or a notification, but no tool result or local command. */
+export function isPrompt(row: Json): boolean {
+  if (row.type !== "user" || row.isCompactSummary || (row.isMeta && !row.turnOrigin && !row.origin)) return false;
+  const { content } = object(row.message);
+  if (array(content).some((block) => object(block).type === "tool_result")) return false;
+  return !/^<(command-name>|local-command-)/.test(textOf(content));
+}
+
+/** The context's size at a real model reply; undefined for any other row. */
+function tokensOf(row: Json): number | undefined {
+  const message = object(row.message);
+  if (row.type !== "assistant" || row.isApiErrorMessage || message.model === "<synthetic>") return;
+  const whole = object(message.usage);
+  const usage = array(whole.iterations).map(object).findLast((iteration) => iteration.type === "message") ?? whole;
+  let total = 0;
+  for (const part of [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]) {
+    if (part === undefined || part === null) continue;
+    if (typeof part !== "number" || !Number.isSafeInteger(part) || part < 0) return;
+    total += part;
+  }
+  return total || undefined;
+}
+
+const REPLY = /"type":\s*"assistant"|"compact_boundary"/;
+const REPLY_OR_USER = /"type":\s*"(assistant|user)"|"compact_boundary"/;
+
+/** Reads the newest usage. A compaction outdates every reply before it. */
+export function readUsage(path: string, chunk?: number): Usage {
+  let prompted = false;
+  let compacted: number | null | undefined;
+  for (const row of rowsBackward(path, REPLY_OR_USER, { wantedIfLong: REPLY, chunk })) {
+    prompted ||= isPrompt(row);
+    if (compacted === undefined && row.type === "system" && row.subtype === "compact_boundary") {
+      const { postTokens } = object(row.compactMetadata);
+      compacted = typeof postTokens === "number" && postTokens >= 0 ? postTokens : null;
+    }
+    const tokens = tokensOf(row);
+    if (tokens === undefined) continue;
+    const { model, content } = object(row.message);
+    const reply = { model: string(model), version: string(row.version), at: timeOf(row), text: textOf(content) };
+    return { tokens: compacted === undefined ? tokens : compacted, reply, prompted };
+  }
+  return { tokens: compacted ?? null, prompted };
+}
+
+/** The size of a session's first reply. It reads the whole file, so it is for young sessions. */
+export function firstTokens(path: string): number | undefined {
+  let first: number | undefined;
+  for (const row of rowsBackward(path, REPLY)) first = tokensOf(row) ?? first;
+  return first;
+}

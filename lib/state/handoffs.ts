@@ -1,0 +1,62 @@
+import { type Dirs, ownHandoff } from "../base/paths.ts";
+import { readText } from "../base/files.ts";
+import { isRunning, list, stat } from "../base/runtime.ts";
+import type { Turn } from "../claude/turn.ts";
+import type { Place } from "../lane/lane.ts";
+import { liveLanes, processInfo } from "./live.ts";
+import type { Candidate } from "../lane/stopped.ts";
+
+const MAX_HANDOFF_BYTES = 1 << 20;
+
+/** The places of a lane's handoff, in order. All but the first are shared. */
+export function handoffPlaces(dirs: Dirs, { key, project, claudeDir }: Place): string[] {
+  return [ownHandoff(dirs, key), ...project ? [`${project}/next-cycle.md`] : [], `${claudeDir}/next-cycle.md`];
+}
+
+/** A handoff file, in any encoding that an editor may save it in. */
+export function readHandoff(path: string): Candidate | undefined {
+  const info = stat(path);
+  if (!info) return;
+  const found = { path, at: info.mtime, text: "" };
+  if (info.size > MAX_HANDOFF_BYTES) return { ...found, flaw: "the handoff is above the limit of 1 MB" };
+  const text = readText(path) ?? "";
+  return { ...found, text: /(?<!\r)\n/.test(text) ? text : text.replaceAll("\r\n", "\n") };
+}
+
+/** The shared places that other live sessions could write to, whether or not our hooks have seen them yet. */
+function contested(dirs: Dirs, place: Place): Set<string> {
+  const lanes = liveLanes(dirs).filter((lane) => lane.pid && lane.key !== place.key);
+  const unseen = list(`${place.claudeDir}/sessions`).flatMap((name) => {
+    const pid = Number(/^(\d+)\.json$/.exec(name)?.[1]);
+    const { interactive, cwd } = processInfo(place.claudeDir, pid);
+    return interactive && pid !== place.pid && isRunning(pid) ? { ...place, project: cwd } : [];
+  });
+  return new Set([...lanes, ...unseen].flatMap((other) => handoffPlaces(dirs, other).slice(1)));
+}
+
+/** Whether this turn made the file as it now is: by its content where the call shows that, else by its time. */
+function wroteIt(turn: Turn, { path, at, text }: Candidate): boolean {
+  return turn.writes.some(({ input, from, until }) => {
+    if (input.file_path !== undefined && input.file_path !== path) return false;
+    if (typeof input.content === "string") return input.content.replaceAll("\r", "") === text.replaceAll("\r", "");
+    return at >= from - 1000 && at <= until;
+  });
+}
+
+/** The handoffs that exist for a lane, in the order of their places. */
+export function findHandoffs(dirs: Dirs, place: Place, turn: Turn): Candidate[] {
+  let shared: Set<string> | undefined;
+  return handoffPlaces(dirs, place).flatMap((path, index) => {
+    const handoff = readHandoff(path);
+    if (!handoff || handoff.flaw || index === 0) return handoff ?? [];
+    shared ??= contested(dirs, place);
+    if (!shared.has(path) || wroteIt(turn, handoff)) return handoff;
+    return { ...handoff, flaw: "the handoff is in a shared place, and this session did not just write it" };
+  });
+}
+
+/** The text between `<handoff>` tags. A reply that only mentions the tags has none. */
+export function taggedHandoff(reply: string): string | undefined {
+  const text = /(?<!`)<handoff>((?:(?!<handoff>)[\s\S])*?)<\/handoff>(?![\s\S]*<\/handoff>)/.exec(reply)?.[1]?.trim();
+  return text && !/^(and|[\s.…`'"]*(and)?[\s.…`'"]*)$/.test(text) ? `${text}\n` : undefined;
+}
