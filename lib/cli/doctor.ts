@@ -13,7 +13,7 @@ export function findingText({ check, level, text, remedy }: Finding): string {
 }
 
 export async function doctor(call: Call): Promise<number> {
-  const options = { notify: call.flag("notify"), project: process.cwd() };
+  const options = { notify: call.flag("notify"), live: call.flag("live"), project: process.cwd() };
   const nodes = (await onNodes(call, { verb: "doctor", options })).map((result) => {
     const findings = result.findings ?? [fail("node", result.error ?? "", "Mend that, then run doctor again.")];
     return { ok: findings.every(({ level }) => level !== "fail"), ...result, findings };

@@ -29,10 +29,13 @@ function showProgress(nodes: string[]): { step(node: string, text: string): void
 
 /** Runs a job on the nodes that `--nodes` names, or without that flag, here. */
 export async function onNodes<Verb extends keyof Reports>(call: Call, job: Job<Verb>): Promise<NodeResult<Verb>[]> {
-  const [names, config, timeout = "60s"] = ["nodes", "ssh-config", "timeout"].map(call.value);
+  const [names, config, timeout = job.options.live ? "5m" : "60s"] = ["nodes", "ssh-config", "timeout"].map(call.value);
   if (names === undefined) {
     if (config) throw new UsageError("--ssh-config needs --nodes.");
-    return [await runJob(job)];
+    const progress = job.options.live && !call.flag("json") ? showProgress(["local"]) : undefined;
+    const result = await runJob(job, (text) => progress?.step("local", text));
+    progress?.end();
+    return [result];
   }
   const dirs = dirsOf(env);
   const list = await usage(() => chooseNodes(dirs, names, config && resolve(expandHome(config, dirs.home))));
@@ -58,6 +61,12 @@ export async function serveJob(): Promise<number> {
   const say = (message: unknown): void => print(`\n${TAG}${JSON.stringify(message)}`);
   busy.changing = true;
   say({ step: "working" });
-  say({ result: await runJob(JSON.parse(readFileSync(0, "utf8")), (step) => say({ step })) });
+  const job: Job = JSON.parse(readFileSync(0, "utf8"));
+  if (job.options.live) {
+    // Ctrl-C ends ssh, which signals nothing here. Only a write shows that the other end has gone.
+    process.stdout.once("error", () => process.kill(process.pid, "SIGINT"));
+    Object(setInterval(() => print(""), 1000)).unref();
+  }
+  say({ result: await runJob(job, (step) => say({ step })) });
   return 0;
 }

@@ -51,7 +51,12 @@ export const VERBS: Record<string, Verb> = {
   },
   doctor: {
     about: "Check that the cycle can work",
-    flags: { ...NODES, notify: "Send a test message to each target", ...JSON_FLAG },
+    flags: {
+      ...NODES,
+      notify: "Send a test message to each target",
+      live: "Prove the cycle on the node's own Claude Code",
+      ...JSON_FLAG,
+    },
     examples: ["doctor", "doctor --nodes all --notify"],
     load: async () => (await import("./doctor.ts")).doctor,
   },

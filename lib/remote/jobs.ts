@@ -42,7 +42,7 @@ export async function runJob<Verb extends keyof Reports>(
   const verbs: { [V in keyof Reports]: () => Promise<Reports[V]> } = {
     install: async () => (await import("../setup/install.ts")).install(dirs, options, step),
     uninstall: async () => (await import("../setup/uninstall.ts")).uninstall(dirs, options),
-    doctor: async () => (await import("../setup/doctor.ts")).doctor(dirs, options),
+    doctor: async () => (await import("../setup/doctor.ts")).doctor(dirs, options, step),
     status: async () => ({
       installed: Boolean(readRecord(dirs)),
       lanes: await (await import("../cycle/lane_status.ts")).status(dirs),

@@ -21,6 +21,8 @@ import { send, testMessage } from "../cycle/send.ts";
 export interface DoctorOptions {
   /** Send a test message to each target. */
   notify?: boolean;
+  /** Prove the cycle on this node's own Claude Code. */
+  live?: boolean;
   /** The project whose own Claude settings count too. */
   project?: string;
   node?: string;
@@ -102,7 +104,11 @@ async function notifyFindings(dirs: Dirs, { notify }: Settings, test?: boolean):
 }
 
 /** Checks that the cycle can work on this machine. One failed check never hides the others. */
-export async function doctor(dirs: Dirs, options: DoctorOptions): Promise<DoctorReport> {
+export async function doctor(
+  dirs: Dirs,
+  options: DoctorOptions,
+  _step?: (text: string) => void,
+): Promise<DoctorReport> {
   const findings: Finding[] = [];
   const check = async (name: string, remedy: string, look: () => Finding[] | Promise<Finding[]>): Promise<void> => {
     try {
