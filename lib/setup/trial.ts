@@ -38,7 +38,9 @@ export async function trial(hooks: HookCommands, { whole = false } = {}): Promis
     fs.writeFileSync(`${dir}/config.json`, JSON.stringify({ driver: "marker", marker: `${dir}/marker` }));
     if (whole) {
       await run(dir, "UserPromptSubmit", hooks.UserPromptSubmit, { prompt: "/loop" }, (out) => out.includes("31%"));
-      for (const name of ["PostToolBatch", "PreCompact", "StopFailure"] as const) await run(dir, name, hooks[name], {});
+      for (const name of ["PostToolBatch", "PreCompact", "StopFailure", "SessionEnd"] as const) {
+        await run(dir, name, hooks[name], {});
+      }
       await run(dir, "worker", worker, {});
     }
     fs.writeFileSync(`${dir}/next-cycle.md`, HANDOFF);

@@ -1,4 +1,4 @@
-/** Our part of Claude Code's settings.json: six hooks, one allow rule and, if asked for, the status line. */
+/** Our part of Claude Code's settings.json: seven hooks, one allow rule and, if asked for, the status line. */
 import { type Dirs, pin } from "../base/paths.ts";
 import { array, type Json, object, string } from "../base/files.ts";
 import { parseTree } from "../base/parse_tree.ts";
@@ -17,11 +17,12 @@ const SCRIPTS = {
   Stop: "stop",
   StopFailure: "stop_failure",
   PreCompact: "pre_compact",
+  SessionEnd: "session_end",
 };
 export const EVENTS = Object.keys(SCRIPTS);
 
 /** A hook in exec form: no shell reads it, so any path is safe. */
-export type HookCommand = { type: "command"; command: string; args: string[]; timeout: number };
+export type HookCommand = { type: "command"; command: string; args: string[]; timeout: number; async?: true };
 export type HookCommands = Record<keyof typeof SCRIPTS, HookCommand>;
 
 /** The folders as the hooks and the rule name them. Claude Code asks before any write through a link, rule or no rule. */
@@ -35,7 +36,9 @@ export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCo
   return Object.fromEntries(
     Object.entries(SCRIPTS).map(([event, script]) => {
       const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${script}.ts`, ...folders];
-      return [event, { type: "command", command: runtime.path, args, timeout: 30 }];
+      const hook = { type: "command", command: runtime.path, args, timeout: 30 };
+      // It runs after every batch of tool calls, so the turn does not wait for it.
+      return [event, event === "PostToolBatch" ? { ...hook, async: true } : hook];
     }),
   ) as HookCommands;
 }
@@ -87,7 +90,8 @@ export function wire(text: string, hooks: HookCommands, rule: string, statusLine
   const changes = [];
   for (const [event, hook] of Object.entries(hooks)) {
     const [first, ...doubles] = hooksIn(text).filter((found) => found.ours && found.event === event);
-    const same = first?.hook.command === hook.command && JSON.stringify(first.hook.args) === JSON.stringify(hook.args);
+    const same = (["command", "args", "async"] as const)
+      .every((key) => JSON.stringify(first?.hook[key]) === JSON.stringify(hook[key]));
     if (same && doubles.length === 0) continue;
     for (const { path } of doubles.reverse()) text = dropHook(text, path);
     text = first ? set(text, first.path, hook) : set(text, ["hooks", event, Infinity], { hooks: [hook] });
