@@ -1,6 +1,6 @@
 import process from "node:process";
 import { drift } from "../setup/drift.ts";
-import { fail, type Finding } from "../setup/checks.ts";
+import { fail, type Finding } from "../setup/finding.ts";
 import { onNodes } from "./nodes.ts";
 import { hanging, paint, print, printJson } from "./terminal.ts";
 import type { Call } from "./verbs.ts";

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { newId, parseObject, string } from "../base/files.ts";
 import { codeOf, env } from "../base/runtime.ts";
-import { cliFlags } from "../setup/parts.ts";
+import { cliFlags } from "../setup/launcher.ts";
 import { copyProduct, ROOT } from "../setup/product.ts";
 import { RUNNING } from "../setup/runtime.ts";
 import { type Job, type NodeResult, type Reports, TAG } from "./jobs.ts";

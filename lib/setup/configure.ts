@@ -4,7 +4,7 @@ import { type Key, readConfig, type Settings, settingsFrom } from "../config/set
 import { readBytes } from "../base/runtime.ts";
 import type { Step } from "./edits.ts";
 import { set } from "./json_edit.ts";
-import { findRivals } from "./rivals.ts";
+import { findRivals } from "./other_hooks.ts";
 
 /** Settings given as flags, as they were typed. */
 export type Flags = Partial<Record<Key, string>>;

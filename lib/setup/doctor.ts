@@ -8,13 +8,13 @@ import { KEYS, loadSettings, type Settings, variablesIn } from "../config/settin
 import { makeDir, messageOf, remove, write } from "../base/runtime.ts";
 import { writablePath } from "../claude/permissions.ts";
 import { liveLanes } from "../state/live.ts";
-import * as checks from "./checks.ts";
-import { fail, type Finding, warn } from "./checks.ts";
-import { hasOurMod, modDir } from "./parts.ts";
+import * as checks from "./finding.ts";
+import { fail, type Finding, warn } from "./finding.ts";
+import { hasOurMod, modDir } from "./launcher.ts";
 import { nodeName, readRecord } from "./record.ts";
-import { findRivals, rivalFindings } from "./rivals.ts";
+import { findRivals, rivalFindings } from "./other_hooks.ts";
 import { trial } from "./trial.ts";
-import { isIntact } from "./versions.ts";
+import { isIntact } from "./copies.ts";
 import { EVENTS, type HookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, resolved } from "./wiring.ts";
 import { send, testMessage } from "../cycle/send.ts";
 

@@ -1,5 +1,5 @@
 import { flagOf, KEYS } from "../config/settings.ts";
-import { type Finding, warn } from "./checks.ts";
+import { type Finding, warn } from "./finding.ts";
 import type { DoctorReport } from "./doctor.ts";
 
 /** The version and the settings that differ between nodes. */

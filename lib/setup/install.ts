@@ -3,16 +3,16 @@ import type { Dirs } from "../base/paths.ts";
 import { allowRule } from "../claude/permissions.ts";
 import { newId } from "../base/files.ts";
 import { makeDir, messageOf, removeDir } from "../base/runtime.ts";
-import * as checks from "./checks.ts";
+import * as checks from "./finding.ts";
 import { configure, type Flags } from "./configure.ts";
 import { applyEdit, differs, type Edit, readExact, type Step } from "./edits.ts";
-import { launcher, mod, statusLineCommand } from "./parts.ts";
+import { launcher, mod, statusLineCommand } from "./launcher.ts";
 import { buildOf } from "./product.ts";
 import { type InstallRecord, readRecord, recordPath } from "./record.ts";
-import { rivalFindings } from "./rivals.ts";
+import { rivalFindings } from "./other_hooks.ts";
 import { findRuntime, RUNNING, type Runtime } from "./runtime.ts";
 import { trial } from "./trial.ts";
-import * as versions from "./versions.ts";
+import * as versions from "./copies.ts";
 import { hookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, resolved, wire } from "./wiring.ts";
 
 export interface InstallOptions {

@@ -9,7 +9,7 @@ import { findProgram, output } from "../base/programs.ts";
 import { limitOf, type Settings } from "../config/settings.ts";
 import { env } from "../base/runtime.ts";
 import { windowOf } from "../claude/window.ts";
-import { launcherPath, ownsLauncher, statusLineCommand } from "./parts.ts";
+import { launcherPath, ownsLauncher, statusLineCommand } from "./launcher.ts";
 import { isFragile, type Runtime } from "./runtime.ts";
 
 /** `fail` means that the cycle cannot work. */

@@ -2,7 +2,7 @@ import type { Dirs } from "../base/paths.ts";
 import { array, readText, string } from "../base/files.ts";
 import type { Settings } from "../config/settings.ts";
 import { stat } from "../base/runtime.ts";
-import { fail, type Finding, warn } from "./checks.ts";
+import { fail, type Finding, warn } from "./finding.ts";
 import { hooksIn } from "./wiring.ts";
 
 /**
