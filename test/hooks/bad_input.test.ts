@@ -49,7 +49,7 @@ test("fields of the wrong type do no harm, and a session id is never a path", as
   assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes`), ["s-______x"]);
 });
 
-test("M8: a missing transcript clears nothing, and says so", async (box) => {
+test("a missing transcript clears nothing, and says so", async (box) => {
   await assertRefused(box, ripe(box).stop({ transcript_path: `${box.root}/gone.jsonl` }), /gone\.jsonl is missing/);
 });
 

@@ -10,7 +10,7 @@ async function measure(box, rows, env) {
 
 const boundary = (compactMetadata) => ({ type: "system", subtype: "compact_boundary", compactMetadata });
 
-test("M1: a model chosen with [1m] has 1M, though its rows never say so", async (box) => {
+test("a model chosen with [1m] has 1M, though its rows never say so", async (box) => {
   const rows = [reply(100_000, { model: "claude-sonnet-4-6" })];
   assert.equal((await measure(box, rows)).percent, 50);
   assert.equal((await measure(box, rows, { ANTHROPIC_MODEL: "sonnet[1m]" })).percent, 10);
@@ -23,7 +23,7 @@ test("M1: a model chosen with [1m] has 1M, though its rows never say so", async 
   assert.equal((await measure(box, rows)).percent, 50);
 });
 
-test("M2: an unknown model has 1M, shown as a guess", async (box) => {
+test("an unknown model has 1M, shown as a guess", async (box) => {
   assert.deepEqual(await measure(box, [reply(50_000, { model: "novel-9" })]), {
     tokens: 50_000,
     window: 1e6,
@@ -33,25 +33,25 @@ test("M2: an unknown model has 1M, shown as a guess", async (box) => {
   assert.match((await box.cli(["measure", `${box.root}/t.jsonl`])).stdout, /^5% \(50k of 1M, a guess\)/);
 });
 
-test("M3: the last message iteration counts, not the sum", async (box) => {
+test("the last message iteration counts, not the sum", async (box) => {
   const iterations = [["message", 140_000], ["advisor_message", 141_000], ["message", 142_000], ["advisor_message", 1]]
     .map(([type, input_tokens]) => ({ type, input_tokens }));
   assert.equal((await measure(box, [reply(0, { usage: { input_tokens: 423_001, iterations } })])).tokens, 142_000);
 });
 
-test("M4: an API error row is passed over", async (box) => {
+test("an API error row is passed over", async (box) => {
   const error = reply(0, { model: "<synthetic>", usage: { input_tokens: 0, output_tokens: 0 } });
   assert.equal((await measure(box, [reply(120_000), error])).tokens, 120_000);
 });
 
-test("M5: a compaction boundary gives its postTokens, else unknown", async (box) => {
+test("a compaction boundary gives its postTokens, else unknown", async (box) => {
   assert.equal((await measure(box, [reply(495_000), boundary({ postTokens: 12_000 })])).tokens, 12_000);
   const { tokens, percent } = await measure(box, [reply(495_000), boundary({ preTokens: 495_000 })]);
   assert.deepEqual([tokens, percent], [null, null]);
   assert.equal((await measure(box, [reply(495_000), boundary({ postTokens: 12_000 }), reply(30_000)])).tokens, 30_000);
 });
 
-test("M6: sidechain rows, and whatever else looks like usage, are passed over", async (box) => {
+test("sidechain rows, and whatever else looks like usage, are passed over", async (box) => {
   const rows = [
     reply(250_000),
     reply(9000, { isSidechain: true }),
@@ -62,7 +62,7 @@ test("M6: sidechain rows, and whatever else looks like usage, are passed over", 
   assert.equal((await measure(box, rows)).tokens, 250_000);
 });
 
-test("M7: a half-written last line is no error, and a late reply is waited for", async (box) => {
+test("a half-written last line is no error, and a late reply is waited for", async (box) => {
   const late = jsonl([reply(310_000)]);
   // The earlier turn ended in the same words.
   const path = box.write("t.jsonl", jsonl([reply(100_000), prompt("more")]) + late.slice(0, 90));
@@ -72,14 +72,14 @@ test("M7: a half-written last line is no error, and a late reply is waited for",
   assert.equal((await waiting).tokens, 310_000);
 });
 
-test("M7: a reply from before the prompt is not taken for the last, though no row shows that prompt yet", async (box) => {
+test("a reply from before the prompt is not taken for the last, though no row shows that prompt yet", async (box) => {
   const path = box.write("t.jsonl", jsonl([reply(100_000, { age: 60 })]));
   const waiting = awaitUsage(path, "Done.", Date.now() - 1000);
   fs.appendFileSync(path, jsonl([reply(310_000)]));
   assert.equal((await waiting).tokens, 310_000);
 });
 
-test("M8: a transcript that is missing, empty or has no reply is unknown", async (box) => {
+test("a transcript that is missing, empty or has no reply is unknown", async (box) => {
   for (const rows of [[], [prompt("hello"), "not JSON", "null"]]) assert.equal((await measure(box, rows)).tokens, null);
   const { code, stdout, stderr } = await box.cli(["measure", "gone.jsonl", "--json"]);
   assert.deepEqual([code, JSON.parse(stdout).tokens], [1, null]);
@@ -90,7 +90,7 @@ test("M8: a transcript that is missing, empty or has no reply is unknown", async
   assert.equal((await lane.loopStop()).reason, "unknown");
 });
 
-test("M9: a 1 GB transcript with a 20 MB line after the last reply", async (box) => {
+test("a 1 GB transcript with a 20 MB line after the last reply is measured from its end", async (box) => {
   // All but the ends is a hole with no newline, so a reader that went far would refuse it.
   const path = box.write("t.jsonl", jsonl([prompt("first")]));
   fs.truncateSync(path, 1 << 30);

@@ -24,7 +24,7 @@ test("a wake-up that was pending at the clear fires in the new session, as exact
 for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
   const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
   test(
-    `C18: the clear comes between two rounds though the next is already due, with ${name}`,
+    `the clear comes between two rounds though the next is already due, with ${name}`,
     { ...options, claude },
     async (box) => {
       const cron = { tool: "CronCreate", input: { cron: "* * * * *", prompt: "TICK", recurring: true } };

@@ -12,7 +12,7 @@ const shows = (session, text) => session.until(text, () => session.screen().incl
 for (const claude of [undefined, OLD_CLAUDE]) {
   const version = claude ? "2.1.276" : "2.1.358";
 
-  test(`T1: a draft postpones the clear and is untouched, on ${version}`, { needs, claude }, async (box) => {
+  test(`a draft postpones the clear and is untouched, on ${version}`, { needs, claude }, async (box) => {
     const session = await pendingClear(box, async (session) => {
       session.paste("\x1b[200~one\n둘\nthree\x1b[201~");
       await shows(session, "three");
@@ -53,7 +53,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
   }
 
   test(
-    `T3: no keys go to a dialog, shell mode or the transcript view, on ${version}`,
+    `no keys go to a dialog, shell mode or the transcript view, on ${version}`,
     { needs, claude },
     async (box) => {
       const touch = { tool: "Bash", input: { command: `touch ${box.root}/approved`, description: "Needs approval" } };
@@ -78,7 +78,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     },
   );
 
-  test(`T2, T4: it clears in copy mode and vim's normal mode, in a narrow pane with hints, on ${version}`, {
+  test(`the tmux driver clears in copy mode and vim's normal mode, in a narrow pane with hints, on ${version}`, {
     needs,
     claude,
   }, async (box) => {
@@ -102,7 +102,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
   });
 }
 
-test("T5: among grouped sessions and several panes, only the lane's own pane gets keys", { needs }, async (box) => {
+test("among grouped sessions and several panes, only the lane's own pane gets keys", { needs }, async (box) => {
   const session = await installed(box, ["--driver", "tmux"]);
   const { tmux, pane } = session;
   const other = tmux("split-window", "-P", "-F", "#{pane_id}", "-l", "5", "-t", pane, `cat > ${box.root}/other`).trim();
@@ -120,7 +120,7 @@ test("T5: among grouped sessions and several panes, only the lane's own pane get
   );
 });
 
-test("T6: a shell that is left in the pane gets no keys", { needs }, async (box) => {
+test("a shell that is left in the pane gets no keys", { needs }, async (box) => {
   const session = await pendingClear(box, typeDraft, { inShell: true });
   await session.event("waiting");
   const lane = session.lane();
@@ -135,18 +135,22 @@ test("T6: a shell that is left in the pane gets no keys", { needs }, async (box)
   assert.deepEqual(session.journal("sent"), []);
 });
 
-test("T7: it clears though the hook's process group is killed and tmux is not on PATH", { needs }, async (box) => {
-  await box.install(["--driver", "tmux"]);
-  const settings = box.json(box.settingsPath);
-  const [hook] = settings.hooks.Stop[0].hooks;
-  // With job control on, the hook gets a group of its own, which is killed as soon as the hook has ended.
-  const wrapper = 'set -m; PATH=/nowhere "$@" <&0 & wait $!; kill -9 -- -$! 2>/dev/null; exit 0';
-  Object.assign(hook, { command: "/bin/bash", args: ["-c", wrapper, "bash", hook.command, ...hook.args] });
-  box.write(box.settingsPath, settings);
-  const session = await startSession(box);
-  session.send(`/loop work ${FULL}`);
-  await session.event("cleared");
-});
+test(
+  "the tmux driver clears though the hook's process group is killed and tmux is not on PATH",
+  { needs },
+  async (box) => {
+    await box.install(["--driver", "tmux"]);
+    const settings = box.json(box.settingsPath);
+    const [hook] = settings.hooks.Stop[0].hooks;
+    // With job control on, the hook gets a group of its own, which is killed as soon as the hook has ended.
+    const wrapper = 'set -m; PATH=/nowhere "$@" <&0 & wait $!; kill -9 -- -$! 2>/dev/null; exit 0';
+    Object.assign(hook, { command: "/bin/bash", args: ["-c", wrapper, "bash", hook.command, ...hook.args] });
+    box.write(box.settingsPath, settings);
+    const session = await startSession(box);
+    session.send(`/loop work ${FULL}`);
+    await session.event("cleared");
+  },
+);
 
 test("nothing is typed if a script sends to the pane after the screen was read", { needs }, async (box) => {
   const session = await installed(box, ["--driver", "tmux"]);

@@ -72,7 +72,7 @@ test("the backward reader agrees with a whole-file reader on generated transcrip
   });
 });
 
-test("it agrees wherever a chunk's boundary falls", (box) => {
+test("the backward reader agrees wherever a chunk's boundary falls", (box) => {
   const short = transcript.filter((content) => content.length > 300 && content.length < 800);
   const everySize = (content) =>
     Array.from({ length: new TextEncoder().encode(content).length + 1 }, (_, index) => index + 1);

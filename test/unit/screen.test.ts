@@ -6,13 +6,13 @@ import { assert, test } from "../harness/test.ts";
 const screens = JSON.parse(readFileSync(`${REPO}/test/screens.json`, "utf8"));
 
 for (const { version, name, expected, cursor, capture } of screens) {
-  test(`T1 to T3: on ${version}, ${name} is read as ${expected}`, () => {
+  test(`on ${version}, ${name} is read as ${expected}`, () => {
     assert.equal(readBox(capture, cursor), expected);
     if (name === "ghost text") assert.match(capture, /un the tests/);
   });
 }
 
-test("T3: a screen that is not recognised has no box, and a colour's number is not a style", () => {
+test("a screen that is not recognised has no box, and a colour's number is not a style", () => {
   const [rule, cursor] = ["─".repeat(20), { x: 2, y: 1 }];
   for (const capture of ["", "$ ", `${rule}\n❯ 1. Yes\n${rule}`, `${rule}\n❯\u00a0`]) {
     assert.equal(readBox(capture, cursor), "none");

@@ -1,51 +1,6 @@
-import { nextWake } from "../../lib/claude/cron.ts";
 import { readingText } from "../../lib/base/format.ts";
-import { gate } from "../../lib/lane/gate.ts";
 import { limitOf, parseSetting, settingsFrom } from "../../lib/config/settings.ts";
-import { windowOf } from "../../lib/claude/window.ts";
-import { taggedHandoff } from "../../lib/state/handoffs.ts";
 import { assert, test } from "../harness/test.ts";
-
-test("the first row of the gate that applies wins", () => {
-  let facts = {
-    off: true,
-    paused: true,
-    subagent: true,
-    interactive: false,
-    tokens: null,
-    limit: 300,
-    forced: false,
-    clearsInHour: 6,
-    maxClearsPerHour: 6,
-    firstTokens: 281,
-    minGrowth: 20,
-    queued: true,
-    fresh: true,
-    inScope: false,
-    asks: 1,
-  };
-  for (
-    const [change, expected] of [
-      [{}, "pass off"],
-      [{ off: false }, "pass paused"],
-      [{ paused: false }, "pass subagent"],
-      [{ subagent: false }, "pass not-interactive"],
-      [{ interactive: true, forced: true }, "pass unknown"],
-      [{ tokens: 299, forced: false }, "pass below"],
-      [{ tokens: 300 }, "report max-clears"],
-      [{ clearsInHour: 5 }, "report min-growth"],
-      [{ firstTokens: 280 }, "pass queued"],
-      [{ queued: false }, "clear fresh"],
-      [{ fresh: false }, "report out-of-scope"],
-      [{ forced: true, limit: 900 }, "ask not-fresh"],
-      [{ forced: false, limit: 300, inScope: true }, "ask not-fresh"],
-      [{ asks: 2 }, "report no-handoff"],
-    ]
-  ) {
-    facts = { ...facts, ...change };
-    assert.equal(Object.values(gate(facts)).join(" "), expected);
-  }
-});
 
 const parse = (key, value) => parseSetting(key, value, key, "/home/me");
 
@@ -118,49 +73,4 @@ test("a fault in notify names the field, and never the value", async () => {
 test("a percent threshold is exact, and a figure under it never prints as it", () => {
   for (let tenths = 1; tenths <= 1000; tenths++) assert.equal(limitOf({ percent: tenths / 10 }, 1e6), tenths * 1000);
   assert.equal(readingText({ tokens: 299_999, window: 1e6 }), "29.9% (299.9k of 1M)");
-});
-
-test("a model's name gives its window", () => {
-  const of = (model) => Object.values(windowOf({ tokens: 1, model })).join(" ");
-  for (
-    const model of [
-      "claude-3-7-sonnet-20250219",
-      "claude-sonnet-4-20250514",
-      "claude-opus-4-1",
-      "claude-haiku-4-5",
-      "us.anthropic.claude-opus-4-6-v1",
-    ]
-  ) {
-    assert.equal(of(model), "200000 model", model);
-  }
-  for (const model of ["claude-opus-4-7", "claude-opus-5-6", "claude-sonnet-5"]) {
-    assert.equal(of(model), "1000000 model", model);
-  }
-  for (const model of ["claude-opus-4-10", "claude-opus-9", ""]) assert.equal(of(model), "1000000 guess", model);
-});
-
-test("the next wake-up comes from Claude Code's figure, else from the schedule", () => {
-  const at = (text) => new Date(`2026-${text}`).getTime();
-  const next = (schedule, options) => nextWake([{ schedule, recurring: true }], at("12-25T09:28:30"), options);
-  assert.equal(next("35 9 * * *"), at("12-25T09:35"));
-  assert.equal(next("*/10 * * * *"), at("12-25T09:30"));
-  assert.equal(next("*/10 * * * *", { latest: true }), at("12-25T09:35"));
-  assert.equal(next("5,10 8 * * 1-5"), at("12-28T08:05"));
-  assert.equal(next("0 0 31 12 7"), at("12-27T00:00"));
-  for (const schedule of ["", "nonsense", "0 0 30 2 *"]) assert.equal(next(schedule), undefined);
-  assert.equal(nextWake([{ schedule: "", at: 9 }, { schedule: "", at: 7 }], 0), 7);
-});
-
-test("a reply that only mentions the tags holds no handoff", () => {
-  for (
-    const text of [
-      "between <handoff> and </handoff>",
-      "`<handoff>` and `</handoff>`",
-      "<handoff>…</handoff>",
-      "<handoff>cut",
-    ]
-  ) {
-    assert.equal(taggedHandoff(text), undefined, text);
-  }
-  assert.equal(taggedHandoff("In <handoff> and </handoff> tags:\n<handoff>\nGoal.\n</handoff>"), "Goal.\n");
 });

@@ -1,0 +1,49 @@
+import { piped, prompt, reply } from "../harness/piped.ts";
+import { assert, test } from "../harness/test.ts";
+
+test("the first ask names the path, the second accepts tags too, and a prompt starts the count again", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.allow();
+  lane.say(prompt("work"), reply(310_000));
+  const [first, second, third] = [await lane.loopStop(), await lane.loopStop(), await lane.loopStop()];
+  assert.match(first.context, /lanes\/\d+\/next-cycle\.md.*goal.*done.*next.*waiting on.*where to look/);
+  assert.doesNotMatch(first.context, /<handoff>/);
+  assert.match(second.context, /next-cycle\.md, or .*<handoff>/);
+  assert.deepEqual([third.context, third.reason], ["", "no-handoff"]);
+  await lane.hook("user_prompt_submit", { prompt: "again" });
+  assert.doesNotMatch((await lane.loopStop({ permission_mode: "plan" })).context, /next-cycle\.md/);
+  const text = "Here: <handoff>\n목표: finish.\n</handoff>";
+  lane.say(reply(311_000, { text }));
+  assert.equal((await lane.loopStop({ last_assistant_message: text })).action, "clear");
+  assert.match((await lane.clear()).context, /<handoff>\n목표: finish\.\n/);
+});
+
+test("the path is not named where a write could open a dialog after all", async (box) => {
+  const lane = piped(box);
+  lane.say(prompt("work"), reply(310_000));
+  const inClaude = `${box.dirs.claude}/state`;
+  for (const [base, ask] of [[inClaude, []], [`${box.root}/state`, ["Write"]]]) {
+    box.write(box.settingsPath, { permissions: { allow: [`Edit(/${base}/next-cycle/*/*/next-cycle.md)`], ask } });
+    assert.match((await lane.loopStop({}, { XDG_STATE_HOME: base })).context, /Write one now in your reply/);
+  }
+});
+
+test("an ordinary chat is never asked and gets no line, but is told once", async (box) => {
+  const lane = piped(box, { live: true });
+  assert.equal((await lane.hook("user_prompt_submit", { prompt: "hello" })).stdout, "");
+  lane.say(prompt("hello", 0), reply(310_000));
+  const [first, second] = [await lane.stop({ session_crons: [] }), await lane.stop({ session_crons: [] })];
+  assert.deepEqual([first.context, second.stdout], ["", ""]);
+  assert.match(first.message, /no loop is running/);
+});
+
+test("a round's line gives the reading, the threshold, the path and the rule", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.allow();
+  lane.say(prompt("work"), reply(120_000));
+  await lane.loopStop();
+  assert.equal(
+    (await lane.hook("user_prompt_submit", { prompt: "tick" })).context,
+    `next-cycle: the context is at 12% (120k of 1M); it is cleared at 30%. Rewrite the handoff ${box.dirs.state}/lanes/${lane.key}/next-cycle.md before each round ends (before ScheduleWakeup).`,
+  );
+});

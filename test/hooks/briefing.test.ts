@@ -1,0 +1,55 @@
+import * as fs from "node:fs";
+import { piped, prompt, queue, reply } from "../harness/piped.ts";
+import { assert, test } from "../harness/test.ts";
+
+test("one handoff gives one clear, and is injected once", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(310_000));
+  lane.handoff();
+  await lane.loopStop({ background_tasks: [{ id: "b1", type: "shell", status: "running", description: "The build" }] });
+  const old = lane.transcript();
+  const { context } = await lane.clear();
+  for (const part of ["The handoff.", old, `${box.project}/next-cycle.md`, "shell b1: The build"]) {
+    assert.ok(context.includes(part), part);
+  }
+  assert.equal((await lane.hook("session_start", { source: "clear" })).context, "");
+  lane.say(reply(30_000), reply(310_000));
+  assert.match((await lane.loopStop()).text, /the handoff is used: asked/);
+  assert.equal(fs.existsSync(box.marker), false);
+});
+
+test("the handoff arrives though the config is broken, or the SessionStart hook died", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(310_000));
+  lane.handoff("First.");
+  await lane.loopStop();
+  assert.match((await lane.clear({ NEXT_CYCLE_THRESHOLD: "nonsense" })).context, /First\./);
+  lane.say(reply(30_000), reply(310_000));
+  lane.handoff("Second.");
+  await lane.loopStop();
+  assert.match(
+    (await lane.hook("user_prompt_submit", { session_id: "unannounced", prompt: "tick" })).context,
+    /Second\./,
+  );
+});
+
+test("prompts after the handoff that do not fit go by path, whole", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(310_000, { age: 20 }));
+  lane.handoff("The handoff.", 10);
+  await lane.loopStop();
+  const long = "긴 지시 ".repeat(4000);
+  lane.say(
+    prompt(long, 5),
+    queue("remove", "Also this.", { age: 4, reason: "absorbed_mid_turn" }),
+    reply(320_000, { text: "Both done." }),
+    prompt("Unanswered.", 0),
+  );
+  const { context } = await lane.clear();
+  assert.ok(context.length < 10_000 && context.includes("The handoff."));
+  const carried = box.read(/now: (.*)$/.exec(context)[1]);
+  for (const text of [long, "Also this."]) {
+    assert.ok(carried.includes(`<prompt>\n${text}\n</prompt>\n<answer>\nBoth done.\n`));
+  }
+  assert.match(carried, /Unanswered\.\n<\/prompt>\nIt got no answer/);
+});

@@ -1,0 +1,69 @@
+import { FULL, latch, model, writeHandoff } from "../harness/model.ts";
+import { installed, workers } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+
+for (const driver of ["mod", "tmux"]) {
+  test(`a lane that never had a loop gets one prompt after the clear, with ${driver}`, { needs }, async (box) => {
+    const session = await installed(box, ["--scope", "all", "--driver", driver]);
+    session.send(`work ${FULL}`);
+    assert.match((await session.request("next step, if it names one")).all, /Handoff number 1/);
+    await session.until("the worker to leave", () => workers(box).length === 0);
+    await session.idle();
+    assert.equal(session.requests.filter(({ news }) => news.includes("next step")).length, 1);
+  });
+
+  test(
+    `nothing is cleared until a turn that another hook continued is gated, with ${driver}`,
+    { needs },
+    async (box) => {
+      const flag = box.write("continue-once", "");
+      const more = JSON.stringify({ hookSpecificOutput: { hookEventName: "Stop", additionalContext: "CARRY ON" } });
+      const command = `if rm '${flag}' 2>/dev/null; then echo '${more}'; fi`;
+      box.write(box.settingsPath, { hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } });
+      const held = latch();
+      const script = model(async (view) => {
+        if (view.news.includes("CARRY ON")) return await held;
+        if (view.afterTool === "ScheduleWakeup") return writeHandoff(view, "Written in the round.");
+      });
+      const session = await installed(box, ["--driver", driver], script);
+      session.send(`/loop work ${FULL}`);
+      assert.match((await session.event("waiting")).text, /turn/);
+      held.open({ text: "Carried on." });
+      await session.event("cleared");
+      const events = session.journal().map(({ event }) => event).filter((event) => /stop|sent|cleared/.test(event));
+      assert.deepEqual(events, ["stop", "stop", "sent", "cleared"]);
+    },
+  );
+}
+
+test("a loop that was stopped stays stopped after the clear", { needs }, async (box) => {
+  const stop = { tool: "ScheduleWakeup", input: { stop: true } };
+  const session = await installed(
+    box,
+    ["--scope", "all"],
+    model(({ news }) => news.includes("HALT") ? stop : undefined),
+  );
+  await session.turn("/loop work");
+  session.send(`HALT ${FULL}`);
+  await session.event("cleared");
+  await session.until("the worker to leave", () => workers(box).length === 0);
+  const next = await session.turn("hello");
+  assert.ok(next.first);
+  assert.match(next.all, /The loop has ended/);
+  assert.deepEqual(session.lane().crons, []);
+});
+
+test("a lane with a background subagent is cleared, and the new session is told of it", { needs }, async (box) => {
+  const held = latch();
+  const agent = { tool: "Agent", input: { description: "Dig deep", prompt: "SUBTASK", run_in_background: true } };
+  const script = model((view) =>
+    view.news.includes("SUBTASK") ? held : view.afterTool === "ScheduleWakeup" ? agent : undefined
+  );
+  const session = await installed(box, ["--driver", "tmux"], script);
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared");
+  held.open({ text: "Dug." });
+  assert.match((await session.request("Dug.")).all, /still running:\nsubagent \w+: Dig deep/);
+});

@@ -1,0 +1,45 @@
+import * as fs from "node:fs";
+import { FULL, isAsk, latch, model } from "../harness/model.ts";
+import { installed, startSession } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+
+test(
+  "of two sessions in one project, neither is cleared by or given the other's handoff",
+  { needs },
+  async (box) => {
+    const shared = { tool: "Write", input: { file_path: `${box.project}/next-cycle.md`, content: "The looper's." } };
+    const [chatting, written] = [latch(), latch()];
+    const looper = await installed(box, [], model((view) => isAsk(view) ? shared : undefined));
+    const chat = await startSession(
+      box,
+      model(({ news }) => news.includes("CHAT") ? (chatting.open(), written) : undefined),
+    );
+    chat.send(`CHAT ${FULL}`);
+    await chatting;
+    looper.send(`/loop work ${FULL}`);
+    await looper.event("cleared");
+    written.open({ text: "Chatted." });
+    assert.match((await chat.event("stop")).text, /shared place/);
+    assert.equal(box.read(shared.input.file_path), "The looper's.");
+    await chat.idle();
+    chat.send("/clear");
+    await chat.event("start", 2);
+    assert.doesNotMatch((await chat.turn("hello")).all, /looper's/);
+    assert.match((await looper.turn("hello")).all, /looper's/);
+    assert.deepEqual(chat.journal("sent"), []);
+  },
+);
+
+test("a claude -p that inherits the pane is never gated, and its parent is untouched", { needs }, async (box) => {
+  const child = { tool: "Bash", input: { command: `claude -p "CHILD ctx=$((310*1000))"`, description: "Ask a child" } };
+  const script = model(({ news }) => news.includes("SPAWN") ? child : undefined);
+  box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
+  const session = await installed(box, ["--scope", "all", "--driver", "tmux"], script);
+  await session.turn("SPAWN");
+  assert.ok(session.requests.some(({ news }) => news.includes(`CHILD ${FULL}`)));
+  assert.deepEqual(box.journal("stop").map(({ reason }) => reason), ["not-interactive", "below"]);
+  assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes`), [`${session.pid}`]);
+  assert.match((await session.turn("still there?")).all, /SPAWN/);
+});

@@ -1,0 +1,43 @@
+import { gate } from "../../lib/lane/gate.ts";
+import { assert, test } from "../harness/test.ts";
+
+test("the first row of the gate that applies wins", () => {
+  let facts = {
+    off: true,
+    paused: true,
+    subagent: true,
+    interactive: false,
+    tokens: null,
+    limit: 300,
+    forced: false,
+    clearsInHour: 6,
+    maxClearsPerHour: 6,
+    firstTokens: 281,
+    minGrowth: 20,
+    queued: true,
+    fresh: true,
+    inScope: false,
+    asks: 1,
+  };
+  for (
+    const [change, expected] of [
+      [{}, "pass off"],
+      [{ off: false }, "pass paused"],
+      [{ paused: false }, "pass subagent"],
+      [{ subagent: false }, "pass not-interactive"],
+      [{ interactive: true, forced: true }, "pass unknown"],
+      [{ tokens: 299, forced: false }, "pass below"],
+      [{ tokens: 300 }, "report max-clears"],
+      [{ clearsInHour: 5 }, "report min-growth"],
+      [{ firstTokens: 280 }, "pass queued"],
+      [{ queued: false }, "clear fresh"],
+      [{ fresh: false }, "report out-of-scope"],
+      [{ forced: true, limit: 900 }, "ask not-fresh"],
+      [{ forced: false, limit: 300, inScope: true }, "ask not-fresh"],
+      [{ asks: 2 }, "report no-handoff"],
+    ]
+  ) {
+    facts = { ...facts, ...change };
+    assert.equal(Object.values(gate(facts)).join(" "), expected);
+  }
+});
