@@ -5,7 +5,8 @@ cd "$(dirname "$0")/.."
 task=$1
 shift
 
-if ! cmp -s package.json node_modules/.installed-for; then
+tools() { sed -n '/"devDependencies"/,$p' "$1" 2>/dev/null; }
+if [ "$(tools package.json)" != "$(tools node_modules/.installed-for)" ]; then
   if command -v npm >/dev/null; then npm ci --no-audit --no-fund --loglevel=error; else deno install --allow-scripts; fi
   cp package.json node_modules/.installed-for
 fi

@@ -1,29 +1,125 @@
-// Runs the tests under Bun, then under Deno: run.ts [--bun | --deno] [PART OF A FILE'S NAME]...
+// Runs each test in a process of its own, several at once: run.ts [--bun | --deno] [--quick] [PART OF A FILE'S NAME]...
+// ONLY=regex picks tests by name.
 import { spawn } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
-import { BUN, DENO, REPO, scratch } from "./harness/scratch.ts";
+import { parseArgs } from "node:util";
+import { REPO, RUN, scratch, which } from "./harness/scratch.ts";
+import { PASSED, TEST_SECONDS } from "./runner/outcome.ts";
+import { pool } from "./runner/pool.ts";
 
-const words = process.argv.slice(2).filter((word) => !word.startsWith("--"));
-const files = fs.readdirSync(`${REPO}/test`, { recursive: true }).map((name) => `./test/${name}`).sort()
-  .filter((name) => name.endsWith(".test.ts") && (words.length === 0 || words.some((word) => name.includes(word))));
-const commands = { bun: [BUN, "test"], deno: [DENO, "test", "-A", "--no-check"] };
-const only = Object.keys(commands).filter((name) => process.argv.includes(`--${name}`));
+/** The folders whose tests need no Claude Code. */
+const QUICK = ["test/unit/", "test/hooks/"];
 
-const total = { passed: 0, failed: 0, skipped: 0 };
-for (const name of only.length > 0 ? only : Object.keys(commands)) {
-  const box = scratch();
-  const [program, ...args] = commands[name];
-  // The runner itself gets a scratch home too, since some tests call the library in their own process.
-  const env = { ...box.env, CI: process.env.CI, ONLY: process.env.ONLY, TALLY: `${box.root}/tally` };
-  env.PATH += `:${process.env.PATH}`;
-  delete env.TMPDIR;
-  const child = spawn(program, [...args, ...files], { cwd: REPO, env, stdio: "inherit" });
-  const code = await new Promise((resolve) => child.on("exit", resolve));
-  const tally = box.read("tally")?.trim().split("\n") ?? [];
-  for (const outcome of tally) total[outcome]++;
-  if (code !== 0 && !tally.includes("failed")) total.failed++;
+const flag = { type: "boolean" };
+const { values: flags, positionals: words } = parseArgs({
+  options: { bun: flag, deno: flag, quick: flag },
+  allowPositionals: true,
+});
+const chosenRuntimes = Object.keys(RUN).filter((runtime) => flags[runtime]);
+const files = fs.readdirSync(`${REPO}/test`, { recursive: true }).map((name) => `test/${name}`).sort()
+  .filter((file) => file.endsWith(".test.ts"))
+  .filter((file) => words.length === 0 || words.some((word) => `./${file}`.includes(word)))
+  .filter((file) => !flags.quick || QUICK.some((folder) => file.startsWith(folder)));
+
+// The tests' own processes get a scratch home too, since some call the library directly.
+const box = scratch();
+const env = { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}`, TEST_DENO_DIR: box.env.DENO_DIR };
+delete env.TMPDIR;
+if (process.env.CI) env.CI = process.env.CI;
+if (process.env.TEST_TMUX) env.TEST_TMUX = which("tmux");
+
+const children = new Set();
+let interrupted = false;
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.on(signal, () => {
+    interrupted = true;
+    for (const child of children) child.kill("SIGTERM");
+  });
+}
+
+/** Runs a script of test/runner, and gives its exit code and all that it printed. */
+async function script(runtime, name, args) {
+  const [program, ...runtimeArgs] = RUN[runtime];
+  const outputPath = `${box.root}/${crypto.randomUUID()}.out`;
+  // A file, since a pipe would stay open for as long as any process that the test left behind.
+  const output = fs.openSync(outputPath, "a");
+  const child = spawn(program, [...runtimeArgs, `test/runner/${name}`, ...args], {
+    cwd: REPO,
+    env,
+    stdio: ["ignore", output, output],
+    timeout: (TEST_SECONDS + 60) * 1000,
+    killSignal: "SIGKILL",
+  });
+  fs.closeSync(output);
+  children.add(child);
+  const code = await new Promise((resolve, reject) => child.on("exit", resolve).on("error", reject));
+  children.delete(child);
+  return { code, output: box.read(outputPath).trimEnd() };
+}
+
+async function testsUnder(runtime) {
+  const { code, output } = await script(runtime, "list_tests.ts", files);
+  if (code !== 0) throw new Error(`Cannot list the tests under ${runtime}:\n${output}`);
+  return JSON.parse(output.split("\n").at(-1)).map((test) => ({ needs: [], ...test, runtime }));
+}
+
+const isLive = ({ file }) => file.startsWith("test/live/");
+const usesSsh = ({ needs }) => needs.includes("sshd");
+
+/** Live and SSH tests are slow, so Deno repeats only those that ask for it, and each file's first SSH test. */
+function repeatsUnderDeno(test, tests) {
+  if (test.everyRuntime || test.unloadable) return true;
+  if (usesSsh(test)) return test === tests.find((other) => other.file === test.file && usesSsh(other));
+  return !isLive(test);
+}
+
+/** The tests to run. Those that wait come first and the short ones last, so that the run ends with every core in use. */
+async function plan() {
+  const usualRuntimes = flags.quick ? ["bun"] : ["bun", "deno"];
+  const runtimes = chosenRuntimes.length > 0 ? chosenRuntimes : usualRuntimes;
+  const only = new RegExp(process.env.ONLY ?? "");
+  const rank = (test) => [test.together, isLive(test) || test.needs.length > 0, true].findIndex(Boolean);
+  return (await Promise.all(runtimes.map(testsUnder))).flat()
+    .filter((test, _, all) => {
+      if (test.runtime === "bun" || flags.deno) return true;
+      return repeatsUnderDeno(test, all.filter(({ runtime }) => runtime === "deno"));
+    })
+    .filter((test) => test.unloadable || only.test(test.name))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+async function outcomeOf(test) {
+  const missing = test.needs.filter((program) => !which(program)).join(" and ");
+  if (missing && process.env.CI) {
+    return { outcome: "failed", output: `CI may skip nothing, and ${missing} is missing.` };
+  }
+  if (missing) return { outcome: "skipped", output: `There is no ${missing}.` };
+  const { code, output } = await script(test.runtime, "run_one.ts", [test.file, `${test.index}`]);
+  if (code === 0 && output.includes(PASSED)) return { outcome: "passed", output: output.replace(PASSED, "").trim() };
+  return { outcome: "failed", output: output || `It ended early, with exit code ${code}.` };
+}
+
+const reports = { passed: [], failed: [], skipped: [] };
+const LABELS = { passed: "ok  ", failed: "FAIL", skipped: "skip" };
+
+async function runAndReport(test) {
+  if (interrupted) return;
+  const start = Date.now();
+  const { outcome, output } = await outcomeOf(test);
+  const seconds = ((Date.now() - start) / 1000).toFixed(1);
+  const heading = `${LABELS[outcome]} ${test.runtime.padEnd(4)} ${test.file}: ${test.name} (${seconds} s)`;
+  const report = output ? `${heading}\n${output.replace(/^/gm, "     ")}` : heading;
+  reports[outcome].push(report);
+  console.log(report);
+}
+
+try {
+  await pool(await plan(), runAndReport);
+} finally {
   await box.close();
 }
-console.log(`${total.passed} passed, ${total.failed} failed, ${total.skipped} skipped`);
-process.exitCode = total.failed > 0 || total.passed === 0 ? 1 : 0;
+const { passed, failed, skipped } = reports;
+if (failed.length > 0) console.log(`\nThe failures again:\n\n${failed.join("\n\n")}\n`);
+console.log(`${passed.length} passed, ${failed.length} failed, ${skipped.length} skipped`);
+process.exitCode = interrupted || failed.length > 0 || passed.length === 0 ? 1 : 0;

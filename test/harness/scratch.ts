@@ -19,17 +19,24 @@ export const RUN = { bun: [BUN], deno: [DENO, "run", "-A"] };
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+/** The path of a program of this machine. TEST_TMUX names another tmux to test with. */
 export function which(name) {
+  if (name === "tmux" && process.env.TEST_TMUX) return fs.realpathSync(process.env.TEST_TMUX);
   return [...process.env.PATH.split(":"), "/usr/sbin"].map((dir) => `${dir}/${name}`).find(fs.existsSync);
 }
 
-/** Waits until `look` gives something, and gives that. */
+/** Waits until `look` gives something, and gives that. It looks less often in a long wait, or if looking is costly. */
 export async function until(what, look, { seconds = 30, context = () => "" } = {}) {
-  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(20)) {
+  const start = Date.now();
+  while (true) {
+    const lookedAt = Date.now();
     const found = await look();
     if (found) return found;
+    const waited = lookedAt - start;
+    if (waited >= seconds * 1000) throw new Error(`Gave up waiting for ${what}\n${context()}`);
+    const cost = Date.now() - lookedAt;
+    await sleep(Math.min(200, Math.max(20, waited / 50, cost * 4)));
   }
-  throw new Error(`Gave up waiting for ${what}\n${context()}`);
 }
 
 /** The processes of this machine that are not zombies. */
@@ -39,12 +46,25 @@ export function processes() {
     .map(([, pid, , args]) => ({ pid: Number(pid), args }));
 }
 
+/** Ends a process, unless it has just ended by itself. */
+function kill(pid) {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
 /** A home folder and an environment built from nothing. `close` ends what was started in it, and removes it. */
 export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
   const root = fs.realpathSync(fs.mkdtempSync(`${tmpdir()}/nc-`));
   const [home, project] = [`${root}/${homeName}`, `${root}/project`];
   for (const dir of [`${home}/.claude`, project, `${root}/tmp`, `${root}/bin`]) fs.mkdirSync(dir, { recursive: true });
   fs.symlinkSync(claude, `${root}/bin/claude`);
+  if (process.env.TEST_TMUX) {
+    // A script, since a test that wrote a tmux of its own over a link would overwrite the real one.
+    fs.writeFileSync(`${root}/bin/tmux`, `#!/bin/sh\nexec '${which("tmux")}' "$@"\n`, { mode: 0o755 });
+  }
   const env = {
     PATH: `${root}/bin:/usr/bin:/bin`,
     LANG: "C.UTF-8",
@@ -53,7 +73,8 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     CLAUDE_CONFIG_DIR: `${home}/.claude`,
     TMPDIR: `${root}/tmp`,
     NEXT_CYCLE_MARKER: `${root}/marker`,
-    DENO_DIR: `${root}/deno-cache`,
+    // The boxes of one test run share a cache, so that Deno compiles this checkout once.
+    DENO_DIR: process.env.TEST_DENO_DIR ?? `${root}/deno-cache`,
     DENO_NO_UPDATE_CHECK: "1",
   };
   const dirs = dirsOf(env);
@@ -71,11 +92,11 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     onClose: (closer) => closers.unshift(closer),
     async close() {
       for (const closer of closers.splice(0)) await closer();
-      await until("the workers and senders to leave", () => {
+      await until("the box's hooks, workers and senders to end", () => {
         if (!fs.existsSync(dirs.state)) return true;
-        // A worker leaves once its lane is gone.
-        fs.rmSync(`${dirs.state}/lanes`, { recursive: true, force: true, maxRetries: 5 });
-        return !processes().some(({ args }) => args.includes(`--state-dir=${root}/`));
+        const left = processes().filter(({ args }) => args.includes(`--state-dir=${root}/`));
+        for (const { pid } of left) kill(pid);
+        return left.length === 0;
       });
       fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },

@@ -5,14 +5,18 @@ import { assert, test } from "../harness/test.ts";
 const needs = ["tmux"];
 
 for (const driver of ["mod", "tmux"]) {
-  test(`a lane that never had a loop gets one prompt after the clear, with ${driver}`, { needs }, async (box) => {
-    const session = await installed(box, ["--scope", "all", "--driver", driver]);
-    session.send(`work ${FULL}`);
-    assert.match((await session.request("next step, if it names one")).all, /Handoff number 1/);
-    await session.until("the worker to leave", () => workers(box).length === 0);
-    await session.idle();
-    assert.equal(session.requests.filter(({ news }) => news.includes("next step")).length, 1);
-  });
+  test(
+    `a lane that never had a loop gets one prompt after the clear, with ${driver}`,
+    { needs, everyRuntime: true },
+    async (box) => {
+      const session = await installed(box, ["--scope", "all", "--driver", driver]);
+      session.send(`work ${FULL}`);
+      assert.match((await session.request("next step, if it names one")).all, /Handoff number 1/);
+      await session.until("the worker to leave", () => workers(box).length === 0);
+      await session.idle();
+      assert.equal(session.requests.filter(({ news }) => news.includes("next step")).length, 1);
+    },
+  );
 
   test(
     `nothing is cleared until a turn that another hook continued is gated, with ${driver}`,

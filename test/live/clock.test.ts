@@ -25,7 +25,7 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
   const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
   test(
     `the clear comes between two rounds though the next is already due, with ${name}`,
-    { ...options, claude },
+    { ...options, claude, everyRuntime: !claude },
     async (box) => {
       const cron = { tool: "CronCreate", input: { cron: "* * * * *", prompt: "TICK", recurring: true } };
       const session = await installed(

@@ -15,21 +15,25 @@ test("clear, pause and resume work from another terminal", { needs }, async (box
   assert.match((await session.request("next step")).all, /Handoff number 1/);
 });
 
-test("the model can pause and clear its own lane through its shell, beside another lane", { needs }, async (box) => {
-  const script = model(({ news, afterTool }) => {
-    const verb = !afterTool && /RUN (\w+)/.exec(news)?.[1];
-    return verb
-      ? { tool: "Bash", input: { command: `~/.local/bin/next-cycle ${verb}`, description: verb } }
-      : undefined;
-  });
-  box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
-  const other = await installed(box, [], model(), { project: `${box.root}/other` });
-  const session = await startSession(box, script);
-  await session.turn("/loop work");
-  await session.turn(`RUN pause ${FULL}`);
-  assert.equal(session.journal("stop").at(-1).reason, "paused");
-  await session.turn("RUN resume ctx=40000");
-  session.send("RUN clear");
-  assert.equal((await session.event("cleared")).tokens, 40_000);
-  assert.deepEqual(other.journal().map(({ event }) => event), ["start"]);
-});
+test(
+  "the model can pause and clear its own lane through its shell, beside another lane",
+  { needs, everyRuntime: true },
+  async (box) => {
+    const script = model(({ news, afterTool }) => {
+      const verb = !afterTool && /RUN (\w+)/.exec(news)?.[1];
+      return verb
+        ? { tool: "Bash", input: { command: `~/.local/bin/next-cycle ${verb}`, description: verb } }
+        : undefined;
+    });
+    box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
+    const other = await installed(box, [], model(), { project: `${box.root}/other` });
+    const session = await startSession(box, script);
+    await session.turn("/loop work");
+    await session.turn(`RUN pause ${FULL}`);
+    assert.equal(session.journal("stop").at(-1).reason, "paused");
+    await session.turn("RUN resume ctx=40000");
+    session.send("RUN clear");
+    assert.equal((await session.event("cleared")).tokens, 40_000);
+    assert.deepEqual(other.journal().map(({ event }) => event), ["start"]);
+  },
+);

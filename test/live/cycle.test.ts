@@ -11,7 +11,7 @@ for (
   const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
   test(
     `a loop that only reschedules is asked, cleared and handed on, with ${name}`,
-    { needs, claude },
+    { needs, claude, everyRuntime: true },
     async (box) => {
       const session = await installed(box, ["--driver", driver]);
       const first = await session.turn("/loop OLD-WORK ctx=299000");
@@ -39,16 +39,20 @@ for (
   );
 }
 
-test("the marker driver tells the user, and a /clear typed for it is ours", { needs }, async (box) => {
-  const session = await installed(box, ["--driver", "marker"]);
-  await session.turn(`/loop work ${FULL}`);
-  await session.until("the message", () => /Type\s+\/clear/.test(session.screen()));
-  assert.ok(box.read(box.marker));
-  session.send("/clear");
-  await session.event("cleared");
-  assert.equal(box.read(box.marker), undefined);
-  assert.match((await session.turn("next")).all, /Handoff number 1/);
-});
+test(
+  "the marker driver tells the user, and a /clear typed for it is ours",
+  { needs, everyRuntime: true },
+  async (box) => {
+    const session = await installed(box, ["--driver", "marker"]);
+    await session.turn(`/loop work ${FULL}`);
+    await session.until("the message", () => /Type\s+\/clear/.test(session.screen()));
+    assert.ok(box.read(box.marker));
+    session.send("/clear");
+    await session.event("cleared");
+    assert.equal(box.read(box.marker), undefined);
+    assert.match((await session.turn("next")).all, /Handoff number 1/);
+  },
+);
 
 test("a /clear that the user types with no request open stays plain", { needs }, async (box) => {
   const script = model((view) => view.news.includes("write it") ? writeHandoff(view, "Unused.") : undefined);

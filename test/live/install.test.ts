@@ -16,7 +16,7 @@ test("installed while a session runs, the tmux driver clears it", { needs }, asy
   assert.equal(session.journal("sent")[0].reason, "tmux");
 });
 
-test("an upgrade in mid-cycle lets the session finish its cycle", { needs }, async (box) => {
+test("an upgrade in mid-cycle lets the session finish its cycle", { needs, everyRuntime: true }, async (box) => {
   const session = await pendingClear(box, typeDraft);
   const from = box.clone();
   box.write(`${from}/package.json`, { version: "9.0.0" });

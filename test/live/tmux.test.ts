@@ -120,7 +120,7 @@ test("among grouped sessions and several panes, only the lane's own pane gets ke
   );
 });
 
-test("a shell that is left in the pane gets no keys", { needs }, async (box) => {
+test("a shell that is left in the pane gets no keys", { needs, everyRuntime: true }, async (box) => {
   const session = await pendingClear(box, typeDraft, { inShell: true });
   await session.event("waiting");
   const lane = session.lane();
@@ -137,7 +137,7 @@ test("a shell that is left in the pane gets no keys", { needs }, async (box) => 
 
 test(
   "the tmux driver clears though the hook's process group is killed and tmux is not on PATH",
-  { needs },
+  { needs, everyRuntime: true },
   async (box) => {
     await box.install(["--driver", "tmux"]);
     const settings = box.json(box.settingsPath);
@@ -152,15 +152,19 @@ test(
   },
 );
 
-test("nothing is typed if a script sends to the pane after the screen was read", { needs }, async (box) => {
-  const session = await installed(box, ["--driver", "tmux"]);
-  await session.turn("hello");
-  for (const send of [() => session.keys("Right"), () => session.paste("\x1b[C")]) {
-    const hand = await tmuxHand(session.lane());
-    send();
-    assert.equal(await hand.act({ text: "/clear" }), false);
-    hand.release();
-  }
-  assert.match((await session.turn("still here?")).all, /hello/);
-  assert.ok(!fs.existsSync(box.marker));
-});
+test(
+  "nothing is typed if a script sends to the pane after the screen was read",
+  { needs, everyRuntime: true },
+  async (box) => {
+    const session = await installed(box, ["--driver", "tmux"]);
+    await session.turn("hello");
+    for (const send of [() => session.keys("Right"), () => session.paste("\x1b[C")]) {
+      const hand = await tmuxHand(session.lane());
+      send();
+      assert.equal(await hand.act({ text: "/clear" }), false);
+      hand.release();
+    }
+    assert.match((await session.turn("still here?")).all, /hello/);
+    assert.ok(!fs.existsSync(box.marker));
+  },
+);

@@ -12,7 +12,7 @@ const noWorker = (box, session) => session.until("no worker", () => workers(box)
 
 const runsOf = (session, text) => session.requests.filter(({ news }) => own(news).includes(text)).length;
 
-test("three workers for one request give one clear", { needs }, async (box) => {
+test("three workers for one request give one clear", { needs, everyRuntime: true }, async (box) => {
   const session = await pendingClear(box, typeDraft);
   await session.event("waiting");
   const twins = [1, 2].map(() =>
