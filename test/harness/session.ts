@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
+import process from "node:process";
 import { changeLane } from "../../lib/state/store.ts";
 import { startApi } from "./api.ts";
-import { processes, until, which } from "./scratch.ts";
+import { processes, REPO, until, which } from "./scratch.ts";
 import { FULL, latch, model } from "./model.ts";
 
 const KEY = "sk-ant-dummy-key-for-a-scripted-api";
+const SUBSCRIPTION = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token-for-a-scripted-api" };
 
 /** The environment in which the real Claude Code talks to a scripted API, with its first-run dialogs answered. */
 export function claudeEnv(box, url, project = box.project) {
@@ -45,18 +47,33 @@ export function tmuxOf(box) {
   return box.tmux;
 }
 
+/** Makes the tmux that the product finds in this box behave as 3.7 does. The harness keeps using the real one. */
+export function imitateTmux37(box) {
+  const script = `#!/bin/sh\nexec bash '${REPO}/test/harness/tmux_3_7.sh' '${which("tmux")}' "$@"\n`;
+  box.write("bin/tmux", script, { mode: 0o755 });
+}
+
 /** The workers that this box's hooks started. */
 export function workers(box) {
   return processes().filter(({ args }) => args.includes("hooks/worker.ts") && args.includes(box.dirs.state));
 }
 
-/** Starts the real Claude Code in the box's tmux, and waits for its prompt. */
+/**
+ * Starts the real Claude Code in the box's tmux, and waits for its prompt. With `subscription` it has a login token
+ * instead of an API key. With `inShell` a shell stays in the pane when it exits.
+ */
 export async function startSession(box, script = model(), options = {}) {
-  const { args = [], env = {}, width = 100, project = box.project, inShell = false } = options;
-  const api = await startApi(box, script);
+  return launch(box, await startApi(box, script), options);
+}
+
+async function launch(box, api, options) {
+  const { args = [], env = {}, width = 100, project = box.project, inShell = false, subscription = false } = options;
   const tmux = tmuxOf(box);
   fs.mkdirSync(project, { recursive: true });
-  const variables = Object.entries({ ...claudeEnv(box, api.url, project), ...env }).map((pair) => pair.join("="));
+  const login = subscription ? SUBSCRIPTION : {};
+  const variables = Object.entries({ ...claudeEnv(box, api.url, project), ...login, ...env })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${value}`);
   const command = ["env", ...variables, `${box.root}/bin/claude`, "--permission-mode", "acceptEdits", ...args];
   const known = new Set(registered(box).map(({ pid }) => pid));
   const pane = tmux(
@@ -98,6 +115,17 @@ export async function startSession(box, script = model(), options = {}) {
       const request = await session.until(`the request for ${text}`, () => api.requests[count]);
       await session.idle();
       return request;
+    },
+    /** Ends Claude Code with a signal, unless it has ended, and waits until it is gone. */
+    async end(signal = "SIGTERM") {
+      const isRunning = () => processes().some(({ pid }) => pid === session.pid);
+      if (isRunning()) process.kill(session.pid, signal);
+      await until("Claude Code to exit", () => !isRunning());
+    },
+    /** Ends it, and starts another with `--continue` in a new pane. That session shares the script and `requests`. */
+    async restart(signal) {
+      await session.end(signal);
+      return launch(box, api, { ...options, args: [...args.filter((arg) => arg !== "--continue"), "--continue"] });
     },
   };
   await session.until("Claude Code to start", () => {
