@@ -1,9 +1,11 @@
-import { object, peekJson, string } from "../base/files.ts";
+import { type Json, object, peekJson, string } from "../base/files.ts";
 import type { Reading } from "../base/format.ts";
-import { rowsBackward } from "./rows_backward.ts";
 import { type Env, sleep, stat } from "../base/runtime.ts";
+import { rowsBackward } from "./rows_backward.ts";
 import { readUsage, type Usage } from "./usage.ts";
-import { isSmallModel, names, type WindowFacts, windowOf } from "./window.ts";
+import { asksFor1M, isCautious, isSmallModel, limitsOf, type Variables, type WindowFacts, windowOf } from "./window.ts";
+
+export { isOn } from "./window.ts";
 
 /** What one measurement passes on to the next. */
 export interface Learnt extends Pick<WindowFacts, "learnt" | "chosen"> {
@@ -11,6 +13,7 @@ export interface Learnt extends Pick<WindowFacts, "learnt" | "chosen"> {
   searched?: number;
 }
 
+/** What the caller knows of the window, and where to look for more. */
 export interface MeasureOptions extends Learnt, Pick<WindowFacts, "setting" | "event"> {
   env: Env;
   /** Claude Code's settings files, strongest first. */
@@ -18,21 +21,24 @@ export interface MeasureOptions extends Learnt, Pick<WindowFacts, "setting" | "e
 }
 
 const WAIT_MS = 500;
-const MODEL_LOOKBACK_BYTES = 2 << 20;
+const FIRST_SEARCH_BYTES = 2 << 20;
 
-/**
- * Reads the usage once the reply that ended the turn is on disk, or after 500 ms. Its text alone is no proof, since the
- * same words may have ended an earlier turn.
- */
+/** Whether the newest reply is the one that ended the turn. Its words alone may have ended an earlier turn too. */
+function hasLanded({ reply, prompted }: Usage, lastText: string, notBefore: number): boolean {
+  if (!reply || prompted) return false;
+  if (reply.at && reply.at < notBefore) return false;
+  const expected = lastText.trim();
+  if (expected === "") return true;
+  const found = reply.text.trim();
+  return found !== "" && expected.endsWith(found);
+}
+
+/** Reads the usage once the reply that ended the turn is on disk, or after 500 ms. */
 export async function awaitUsage(path: string, lastText: string, notBefore: number): Promise<Usage> {
   const deadline = Date.now() + WAIT_MS;
   let size = stat(path)?.size;
   let usage = readUsage(path);
-  const landed = ({ reply, prompted }: Usage): boolean => {
-    if (!reply || prompted || (reply.at && reply.at < notBefore)) return false;
-    return !lastText.trim() || (reply.text.trim() !== "" && lastText.trim().endsWith(reply.text.trim()));
-  };
-  while (!landed(usage) && Date.now() < deadline) {
+  while (!hasLanded(usage, lastText, notBefore) && Date.now() < deadline) {
     await sleep(10);
     const before = size;
     size = stat(path)?.size;
@@ -41,50 +47,77 @@ export async function awaitUsage(path: string, lastText: string, notBefore: numb
   return usage;
 }
 
-/** Whether one of Claude Code's switch variables is set to yes. */
-export function isOn(value = ""): boolean {
-  return /^(1|true|yes|on)$/i.test(value);
-}
-
-function newestModelChoice(path: string, from: number): string | undefined {
+/** Claude Code writes a model row whenever its model changes, with any alias resolved and any `[1m]` kept. */
+function newestChoice(path: string, from: number): string | undefined {
   for (const row of rowsBackward(path, /"modelId"/, { from })) {
     const { type, identity } = object(row.attachment);
     if (type === "model") return string(object(identity).modelId) || undefined;
   }
 }
 
-/** Puts a transcript's usage against its window. Other sources are read only where the model's name leaves doubt. */
+/** Brings the memory up to the transcript's end. A change of model outdates the window that was learnt. */
+function followChoice(path: string, memory: Learnt): Learnt {
+  const size = stat(path)?.size ?? 0;
+  const from = memory.searched || Math.max(0, size - FIRST_SEARCH_BYTES);
+  const chosen = newestChoice(path, from) ?? memory.chosen;
+  const changed = memory.chosen !== undefined && chosen !== memory.chosen;
+  return { learnt: changed ? undefined : memory.learnt, chosen, searched: size };
+}
+
+/** A hook inherits the `env` of the settings files; the command line has to read it there. */
+function variablesOf(env: Env, files: Json[]): Variables {
+  return (name) => {
+    const inFiles = files.map((file) => object(file.env)[name]).find((value) => value !== undefined);
+    return env[name] ?? String(inFiles ?? "");
+  };
+}
+
+/** The model that the variables and settings ask for, with an alias replaced by the model that is pinned to it. */
+function configuredModel(variable: Variables, files: Json[]): string {
+  const inFiles = files.map((file) => string(file.model)).find(Boolean);
+  const name = (variable("ANTHROPIC_MODEL") || inFiles || "").toLowerCase();
+  const alias = /^(opus|sonnet|haiku|fable)(\[1m\])?$/.exec(name)?.[1];
+  const pinned = alias && variable(`ANTHROPIC_DEFAULT_${alias.toUpperCase()}_MODEL`);
+  return pinned ? name.replace(alias, pinned.toLowerCase()) : name;
+}
+
+/** The reply's model, with `[1m]` if it is configured so. Another configured model was overruled, as by `--model`. */
+function likelyChoice(model: string, configured: string): string {
+  if (!asksFor1M(configured)) return model;
+  const name = configured.replaceAll("[1m]", "");
+  const isSame = model.includes(name) || name.includes(model) || name === "opusplan";
+  return isSame ? `${model}[1m]` : model;
+}
+
+/** What the choice of model and the session's variables say of the window. */
+function choiceFacts({ reply }: Usage, seen: string | undefined, options: MeasureOptions): Partial<WindowFacts> {
+  const files = options.settingsFiles.map(peekJson);
+  const variable = variablesOf(options.env, files);
+  const chosen = seen ?? likelyChoice(reply?.model ?? "", configuredModel(variable, files));
+  const cautious = seen !== undefined && isCautious(reply?.version ?? "");
+  return { chosen, ...limitsOf(chosen, variable, cautious) };
+}
+
+/** Whether the window is known without a look at the choice of model. */
+function isSettled({ reply }: Usage, { setting, event, learnt }: MeasureOptions): boolean {
+  if (setting || event) return true;
+  if (!reply || learnt?.model !== reply.model) return false;
+  // For these, `[1m]` can come or go while the replies keep their name.
+  return !isSmallModel(reply.model) && !isCautious(reply.version);
+}
+
+/** Puts a transcript's usage against its window. Other sources are read only where the window is in doubt. */
 export function measure(path: string, usage: Usage, options: MeasureOptions): { reading: Reading; memory: Learnt } {
-  const { env, setting, event } = options;
-  const { tokens, reply } = usage;
-  const model = reply?.model ?? "";
-  let { learnt, chosen, searched } = options;
-  let facts: WindowFacts = { tokens, model, setting, event, learnt };
+  const { setting, event, learnt, chosen } = options;
+  const { tokens } = usage;
+  const model = usage.reply?.model ?? "";
 
-  if (!setting && !event) {
-    // Behind a gateway, 2.1.276 gives 200k to any model that is not chosen with [1m]. 2.1.358 does not.
-    const gateway = /^2\.1\.(\d\d?|1\d\d|2[0-6]\d|27[0-6])$/.test(reply?.version ?? "") &&
-      /^https?:\/\/(?!api\.anthropic\.com)/.test(env.ANTHROPIC_BASE_URL ?? "");
-    if (gateway || isSmallModel(model)) {
-      const size = stat(path)?.size ?? 0;
-      const newer = newestModelChoice(path, Math.max(searched ?? 0, size - MODEL_LOOKBACK_BYTES));
-      if (newer && chosen && newer !== chosen) learnt = undefined;
-      [chosen, searched] = [newer ?? chosen, size];
-    }
-    const files = learnt?.model === model ? [] : options.settingsFiles.map(peekJson);
-    const variable = (name: string): string =>
-      env[name] ?? files.map((file) => string(object(file.env)[name])).find(Boolean) ?? "";
-    const seen = chosen && names(chosen, model) ? chosen : undefined;
-    const no1M = isOn(variable("CLAUDE_CODE_DISABLE_1M_CONTEXT"));
-    facts = {
-      ...facts,
-      learnt,
-      chosen: seen ?? (variable("ANTHROPIC_MODEL") || files.map((file) => string(file.model)).find(Boolean)),
-      capped: no1M ? "always" : gateway && seen ? "unless-chosen" : undefined,
-    };
-  }
+  const settled = isSettled(usage, options);
+  const memory: Learnt = settled ? { learnt, chosen } : followChoice(path, options);
+  const choice = settled ? {} : choiceFacts(usage, memory.chosen, options);
+  const reading = { tokens, ...windowOf({ tokens, model, setting, event, learnt: memory.learnt, ...choice }) };
 
-  const reading = { tokens, ...windowOf(facts) };
-  if (model && (event || reading.windowSource === "reading")) learnt = { model, window: event ?? reading.window };
-  return { reading, memory: { learnt, chosen, searched } };
+  const isProven = event !== undefined || reading.windowSource === "reading";
+  if (model && isProven) memory.learnt = { model, window: event ?? reading.window };
+  return { reading, memory };
 }
