@@ -1,0 +1,103 @@
+/** What the hooks add to a live round of 20 tool calls: three sessions take turns, one with nothing installed. */
+import assert from "node:assert/strict";
+import { scheduleWakeup } from "../harness/model.ts";
+import { sleep } from "../harness/scratch.ts";
+import { startSession } from "../harness/session.ts";
+import { newBox } from "./boxes.ts";
+import { inTurn, median, quantile, RUNTIMES, verdict } from "./figures.ts";
+
+const ROUND = "/loop work";
+const CALLS = 20;
+const TOKENS = 120_000;
+const WARM_UPS = 2;
+/** Long enough for the last background hook of a round to end, so that it is not charged to the next session. */
+const REST_MS = 200;
+
+/** A session whose model reads 19 files, schedules its wake-up and says "Done.". */
+async function startLane(runtime) {
+  const box = newBox();
+  if (runtime) await box.install([], { runtime });
+  const files = Array.from({ length: CALLS - 1 }, (_, index) => box.write(`${box.project}/${index}.txt`, "Text.\n"));
+  const calls = [...files.map((path) => ({ tool: "Read", input: { file_path: path } })), scheduleWakeup(ROUND)];
+  const lane = { runtime, box, rounds: 0 };
+  lane.session = await startSession(box, async () => {
+    const { calls: left, thinkMs, tokens, onLastReply } = lane.round;
+    if (thinkMs > 0) await sleep(thinkMs);
+    if (left.length > 0) return { tokens, ...left.shift() };
+    onLastReply();
+    return { tokens, text: "Done." };
+  });
+  return Object.assign(lane, { calls });
+}
+
+/** Runs one round; gives its requests, and the time from the prompt until Claude Code is idle, Stop hook included. */
+async function runRound(lane, { thinkMs, tokens = TOKENS }) {
+  const { session } = lane;
+  const known = session.requests.length;
+  let repliedAt;
+  lane.round = { calls: [...lane.calls], thinkMs, tokens, onLastReply: () => repliedAt ??= Date.now() };
+  lane.rounds++;
+
+  const sentAt = Date.now();
+  session.send(ROUND);
+  // Claude Code stamps its own record, so the pace of this wait is not in the figure.
+  const { statusUpdatedAt: idleAt } = await session.until("the round to end", () => {
+    const info = repliedAt && session.info();
+    return info?.status === "idle" && info.statusUpdatedAt >= repliedAt && info;
+  });
+  await sleep(REST_MS);
+  return { ms: idleAt - sentAt, idleAt, requests: session.requests.splice(known) };
+}
+
+/** A round that had all its calls and, if next-cycle is installed, its line and a Stop that ended within the time. */
+async function timeRound(lane, thinkMs) {
+  const { ms, idleAt, requests } = await runRound(lane, { thinkMs });
+  assert.equal(requests.length, CALLS + 1);
+  assert.equal(requests[0].news.includes("next-cycle:"), Boolean(lane.runtime), "the round's line");
+  if (!lane.runtime) return ms;
+  const stops = lane.box.journal("stop");
+  assert.equal(stops.length, lane.rounds);
+  assert.equal(stops.at(-1).tokens, TOKENS);
+  assert.ok(Date.parse(stops.at(-1).ts) <= idleAt, "the Stop hook ran after the round's end");
+  return ms;
+}
+
+/** PostToolBatch is silent below the threshold. That it was running shows in a round far past it. */
+async function checkNotice(lane) {
+  const { requests } = await runRound(lane, { thinkMs: 100, tokens: 350_000 });
+  const notices = requests.slice(1, CALLS + 1).filter(({ news }) => news.includes("next-cycle:"));
+  assert.equal(notices.length, 1, `the notice under ${lane.runtime}`);
+}
+
+function spreadText(values) {
+  const [least, lower, middle, upper, most] = [0, 0.25, 0.5, 0.75, 1].map((share) => quantile(values, share));
+  return `${middle} ms (half of the runs ${lower} to ${upper}, all ${least} to ${most})`;
+}
+
+async function compare(lanes, { title, thinkMs, runs }) {
+  const times = new Map(lanes.map((lane) => [lane, []]));
+  for (let run = 0; run < runs; run++) {
+    for (const lane of inTurn(lanes, run)) times.get(lane).push(await timeRound(lane, thinkMs));
+  }
+  const [alone, ...installed] = lanes;
+  console.log(`\nA round of ${CALLS} tool calls, ${title}: ${runs} runs each`);
+  console.log(`  Claude Code alone  ${spreadText(times.get(alone))}`);
+  for (const lane of installed) {
+    // Each run is set against its neighbour, since every session slows as its conversation grows.
+    const added = times.get(lane).map((ms, run) => ms - times.get(alone)[run]);
+    console.log(`  added under ${lane.runtime.padEnd(6)} ${spreadText(added)}`);
+    verdict(`added under ${lane.runtime}`, median(added), { under: 150, unit: " ms", digits: 0 });
+  }
+}
+
+export async function round({ quick }) {
+  const lanes = [];
+  for (const runtime of [undefined, ...RUNTIMES]) lanes.push(await startLane(runtime));
+  for (let count = 0; count < WARM_UPS; count++) {
+    for (const lane of lanes) await timeRound(lane, 0);
+  }
+  await compare(lanes, { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: quick ? 1 : 9 });
+  // The worst case: background hooks have no pause to run in, and compete with Claude Code for the cores.
+  await compare(lanes, { title: "with a model that answers at once", thinkMs: 0, runs: quick ? 1 : 15 });
+  await Promise.all(lanes.filter(({ runtime }) => runtime).map(checkNotice));
+}

@@ -1,0 +1,129 @@
+/** The scripted model of the token benchmark. It works out each request's size from what the request holds. */
+import assert from "node:assert/strict";
+import { isAsk, scheduleWakeup } from "../harness/model.ts";
+
+export const ROUND = "/loop work";
+const START_TOKENS = 30_000;
+const ROUND_TOKENS = 12_000;
+export const STEPS_A_ROUND = 4;
+export const CHARS_A_TOKEN = 4;
+export const NOTES_CHARS = 2000;
+
+/** What the model keeps for the next context. A handoff and a compaction's summary are the same text. */
+const NOTES = "The goal, what is done, what is next, and where to look. ".repeat(40).slice(0, NOTES_CHARS);
+const ROUND_END = "The round is over.";
+/** Claude Code puts a hook's text into one block with text of its own. */
+const PIECE_START = /(?=<system-reminder>|\b\w+ hook additional context:|^# Environment$|^Today's date is)/m;
+
+function blocksOf({ content }) {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+function textOf(block) {
+  if (block.type === "tool_use") return JSON.stringify(block.input);
+  if (block.type === "tool_result") return blocksOf(block).map(textOf).join("\n");
+  return block.text ?? "";
+}
+
+/** Whether a block is a step of the work itself, which makes the context a quarter of a round larger. */
+function isStep(block) {
+  return block.type === "tool_use" ? block.name !== "Write" : block.text === ROUND_END;
+}
+
+/** The text that is there only to keep the context small: lines, asks, handoffs, a briefing, a summary. */
+function overheadOf(blocks) {
+  const pieces = blocks.flatMap((block) => textOf(block).split(PIECE_START));
+  const text = pieces.filter((piece) => piece.includes("next-cycle") || piece.includes(NOTES)).join("");
+  assert.ok(!text.includes("Available agent types"), "Claude Code's own opening text was counted as ours");
+  return text;
+}
+
+function isCompaction({ news }) {
+  return news.includes("summary of the conversation");
+}
+
+function tokensIn(text) {
+  return Math.ceil(text.length / CHARS_A_TOKEN);
+}
+
+function write(path) {
+  return { tool: "Write", input: { file_path: path, content: NOTES } };
+}
+
+/** The replies of one round. If its line says so, the handoff is written with ScheduleWakeup or in a step before it. */
+function planRound({ news }, { file, joins }) {
+  const read = { tool: "Read", input: { file_path: file } };
+  const wake = scheduleWakeup(ROUND);
+  const path = /Rewrite the handoff (\/\S+\.md)/.exec(news)?.[1];
+  const steps = (...ending) => [[read], [read], ...ending].map((tools) => ({ tools })).concat({ text: ROUND_END });
+  if (!path) return steps([wake]);
+  return joins ? steps([write(path), wake]) : steps([write(path)], [wake]);
+}
+
+function planAsk({ news }) {
+  const path = /\/\S+\/next-cycle\.md/.exec(news)[0];
+  return [{ tools: [write(path)] }, { text: "The handoff is written." }];
+}
+
+/**
+ * A model that reads `file` twice, schedules its wake-up and ends the round. `contexts` gets the figures of each
+ * context: a new one opens when a clear or a compaction has taken steps away.
+ */
+export function tokenModel({ file, joins }) {
+  const model = { contexts: [], rounds: 0, error: undefined, script };
+  let plan = [];
+  let stepsBefore = Infinity;
+
+  function contextFor(view, steps) {
+    if (steps < stepsBefore) {
+      const counts = { tokens: 0, requests: 0, steps: 0, handoffs: 0, asks: 0, compactions: 0 };
+      model.contexts.push({ ...counts, hasNotes: view.all.includes(NOTES) });
+    }
+    stepsBefore = steps;
+    return model.contexts.at(-1);
+  }
+
+  function nextReply(view, context) {
+    if (plan.length === 0 && isAsk(view)) {
+      context.asks++;
+      plan = planAsk(view);
+    } else if (plan.length === 0) {
+      assert.ok(view.news.includes("/loop"), `An unexpected request: ${view.news}`);
+      plan = planRound(view, { file, joins });
+    }
+    const reply = plan.shift();
+    const tools = reply.tools?.map(({ tool }) => tool) ?? [];
+    if (tools.includes("Write")) context.handoffs++;
+    if (reply.text === ROUND_END || tools.some((tool) => tool !== "Write")) context.steps++;
+    if (reply.text === ROUND_END) model.rounds++;
+    return reply;
+  }
+
+  function answer(view) {
+    const blocks = view.body.messages.flatMap(blocksOf);
+    const failed = blocks.find((block) => block.is_error);
+    assert.ok(!failed, `A tool call failed: ${JSON.stringify(failed)}`);
+    const steps = blocks.filter(isStep).length;
+    const tokens = START_TOKENS + steps * ROUND_TOKENS / STEPS_A_ROUND + tokensIn(overheadOf(blocks));
+
+    const context = contextFor(view, steps);
+    context.tokens += tokens;
+    context.requests++;
+    context.lastTokens = tokens;
+    if (!isCompaction(view)) return { tokens, ...nextReply(view, context) };
+    context.compactions++;
+    return { tokens, text: `<summary>${NOTES}</summary>` };
+  }
+
+  // An error in the API's handler would end the process with its sessions still running.
+  function script(view) {
+    try {
+      return answer(view);
+    } catch (error) {
+      model.error ??= error;
+      return { status: 400 };
+    }
+  }
+
+  return model;
+}
