@@ -1,26 +1,28 @@
-// Started, detached, by a hook: sends the journal entries in NOTIFY_ENTRIES to the targets that want them.
-import { configPath, dirsOf } from "../lib/base/paths.ts";
-import { readConfig } from "../lib/config/settings.ts";
+// Started, detached, by a hook or the worker: sends the journal entries in NOTIFY_ENTRIES to the targets that want them.
+import { peekJson, string } from "../lib/base/files.ts";
+import { dirsOf } from "../lib/base/paths.ts";
 import { args, env } from "../lib/base/runtime.ts";
-import { parseTargets } from "../lib/config/targets.ts";
-import { NOTIFY_AS } from "../lib/state/commit.ts";
+import { messageOfEntry, SENT_AS } from "../lib/cycle/notify/message.ts";
+import { type StoredTarget, storedTargets } from "../lib/cycle/notify/stored_targets.ts";
+import { send } from "../lib/cycle/send.ts";
+import { nodeName, recordPath } from "../lib/setup/record.ts";
 import { type Entry, journal } from "../lib/state/journal.ts";
-import { messageOfEntry, send } from "../lib/cycle/send.ts";
-import { nodeName } from "../lib/setup/record.ts";
 
 const dirs = dirsOf(env, args);
-const path = configPath(dirs);
-const entries: Entry[] = JSON.parse(env.NOTIFY_ENTRIES ?? "[]");
-// Only `notify` is parsed, so that a fault in another setting can still be reported.
-const targets = parseTargets((await readConfig(path)).notify ?? [], path);
+const alias = string(peekJson(recordPath(dirs)).node) || undefined;
 
-await Promise.all(targets.flatMap((target, index) =>
-  entries.map(async (entry) => {
-    const event = target.events.find((event) => event === NOTIFY_AS[entry.event]);
-    const problem = event && await send(target, messageOfEntry(nodeName(dirs), event, entry));
-    if (!problem) return;
-    const text = `Could not send "${event}" to notify target ${index + 1} (${target.type}): ${problem}.`;
-    const ts = new Date().toISOString();
-    journal(dirs, [{ ...entry, ts, event: "notify", action: undefined, handoff: undefined, reason: "failed", text }]);
-  })
-));
+async function deliver({ number, target }: StoredTarget, entry: Entry): Promise<void> {
+  const event = SENT_AS[entry.event];
+  if (!event || !target?.events.includes(event)) return;
+  const problem = await send(target, messageOfEntry(nodeName(dirs), alias, event, entry));
+  if (!problem) return;
+  const { v, lane, session, project, tokens, window, percent } = entry;
+  const text = `Trouble sending "${event}" to notify target ${number} (${target.type}): ${problem}.`;
+  const ts = new Date().toISOString();
+  journal(dirs, [{ v, ts, lane, session, project, event: "notify", reason: "failed", text, tokens, window, percent }]);
+}
+
+const entries: Entry[] = JSON.parse(env.NOTIFY_ENTRIES ?? "[]");
+const targets = await storedTargets(dirs);
+// A journal that cannot be written must not end the other deliveries: they may be telling of just that.
+await Promise.allSettled(targets.flatMap((target) => entries.map((entry) => deliver(target, entry))));

@@ -1,63 +1,102 @@
-import { array, object, string } from "../base/files.ts";
+/** The `notify` setting. Errors name the field and never the value, which may be a secret. */
+import { array, type Json, object, string } from "../base/files.ts";
 import { nearest } from "../base/format.ts";
+import { messageOf } from "../base/runtime.ts";
 
-const EVENTS = ["reading", "cleared", "report", "recovered", "heartbeat"] as const;
-export type NotifyEvent = typeof EVENTS[number];
+/** What a target can ask for. */
+export const NOTIFY_EVENTS = ["reading", "cleared", "report", "recovered", "heartbeat"] as const;
+/** One of `NOTIFY_EVENTS`. */
+export type NotifyEvent = typeof NOTIFY_EVENTS[number];
+
+/** Where a message goes. */
+export type Address =
+  | { type: "webhook"; url: string; headers: Record<string, string> }
+  | { type: "telegram"; token: string; chatId: string; baseUrl: string }
+  | { type: "command"; command: string[] };
 
 /** One entry of the `notify` setting. */
-export type Target =
-  & { events: NotifyEvent[] }
-  & (
-    | { type: "webhook"; url: string; headers: Record<string, string> }
-    | { type: "telegram"; token: string; chatId: string; baseUrl: string }
-    | { type: "command"; command: string[] }
-  );
+export type Target = Address & { events: NotifyEvent[] };
 
-const FIELDS = new Map([
-  ["webhook", ["url", "headers"]],
-  ["telegram", ["token", "chatId", "baseUrl"]],
-  ["command", ["command"]],
-]);
+/** Each type's own fields, and the events that it gets if it names none. A program gets no event that is new to it. */
+export const TARGET_TYPES: Record<Address["type"], { fields: string[]; events: NotifyEvent[] }> = {
+  telegram: { fields: ["token", "chatId", "baseUrl"], events: ["cleared", "report", "recovered"] },
+  webhook: { fields: ["url", "headers"], events: ["cleared", "report"] },
+  command: { fields: ["command"], events: ["cleared", "report"] },
+};
 
-/** Checks the `notify` setting. Its errors name the field and never the value, which may be a secret. */
-export function parseTargets(value: unknown, path: string): Target[] {
+function parseUrl(name: string, value: unknown): string {
+  const url = string(value).trim();
+  if (/^https?:\/\/[^/]*@/i.test(url)) throw new Error(`"${name}" holds a login; put it in an Authorization header`);
+  if (!/^https?:\/\/[^\s/]\S*$/i.test(url)) throw new Error(`"${name}" must be an http:// or https:// address`);
+  return url;
+}
+
+function parseWebhook(entry: Json): Address {
+  const given = entry.headers || {};
+  const headers = Object.entries(object(given)).map(([name, text]) => [name, string(text)] as const);
+  const valid = headers.every(([name, text]) => /^[\w.-]+$/.test(name) && /^[ -~]+$/.test(text));
+  if (!valid || object(given) !== given) throw new Error('"headers" must map names to single lines of ASCII text');
+  return { type: "webhook", url: parseUrl("url", entry.url), headers: Object.fromEntries(headers) };
+}
+
+function parseTelegram(entry: Json): Address {
+  const token = string(entry.token).trim();
+  const chatId = typeof entry.chatId === "number" ? `${entry.chatId}` : string(entry.chatId).trim();
+  if (!/^[\w:-]+$/.test(token)) throw new Error('"token" must be the bot\'s token, as BotFather gave it');
+  if (!chatId) throw new Error('"chatId" must be the id of the chat');
+  const baseUrl = parseUrl("baseUrl", entry.baseUrl ?? "https://api.telegram.org").replace(/\/+$/, "");
+  return { type: "telegram", token, chatId, baseUrl };
+}
+
+function parseCommand(entry: Json): Address {
+  const command = array(entry.command);
+  if (!command[0] || command.some((word) => typeof word !== "string")) {
+    throw new Error('"command" must be a list of strings, like ["/path/to/program", "--flag"]');
+  }
+  return { type: "command", command: command.map(string) };
+}
+
+const PARSERS = { webhook: parseWebhook, telegram: parseTelegram, command: parseCommand };
+
+function parseEvent(name: unknown): NotifyEvent {
+  const event = NOTIFY_EVENTS.find((event) => event === string(name).toLowerCase());
+  if (!event) throw new Error(`"events" may hold ${NOTIFY_EVENTS.join(", ")}`);
+  return event;
+}
+
+/** The type of that name, in any case. */
+export function parseTargetType(name: unknown): Address["type"] {
+  const type = string(name).trim().toLowerCase();
+  if (!Object.hasOwn(TARGET_TYPES, type)) throw new Error('"type" must be webhook, telegram or command');
+  return type as Address["type"];
+}
+
+/** Checks one target. It throws the end of a sentence. */
+export function parseTarget(value: unknown): Target {
+  const entry = object(value);
+  const type = parseTargetType(entry.type);
+  const fields = ["type", "events", ...TARGET_TYPES[type].fields];
+  const unknown = Object.keys(entry).find((name) => !fields.includes(name));
+  if (unknown !== undefined) {
+    throw new Error(`unknown field "${unknown}". The nearest is "${nearest(unknown, fields)}"`);
+  }
+  const events = [entry.events ?? TARGET_TYPES[type].events].flat().map(parseEvent);
+  return { ...PARSERS[type](entry), events };
+}
+
+/** The entries of the `notify` setting, unchecked. */
+export function targetEntries(value: unknown, path: string): unknown[] {
   if (!Array.isArray(value)) throw new Error(`notify in ${path} must be a list, like [{"type": "webhook", …}].`);
-  return value.map(object).map((entry, index): Target => {
-    const refuse = (problem: string): never => {
-      throw new Error(`notify entry ${index + 1} in ${path}: ${problem}.`);
-    };
-    const type = string(entry.type).trim().toLowerCase();
-    const fields = ["type", "events", ...FIELDS.get(type) ?? refuse('"type" must be webhook, telegram or command')];
-    for (const name of Object.keys(entry)) {
-      if (!fields.includes(name)) refuse(`unknown field "${name}". The nearest is "${nearest(name, fields)}"`);
+  return value;
+}
+
+/** Checks the `notify` setting. */
+export function parseTargets(value: unknown, path: string): Target[] {
+  return targetEntries(value, path).map((entry, index) => {
+    try {
+      return parseTarget(entry);
+    } catch (error) {
+      throw new Error(`notify entry ${index + 1} in ${path}: ${messageOf(error)}.`);
     }
-    const events = [entry.events ?? ["cleared", "report"]].flat().map((name) =>
-      EVENTS.find((event) => event === string(name).toLowerCase()) ?? refuse(`"events" may hold ${EVENTS.join(", ")}`)
-    );
-    const url = (name: string, fallback?: string): string => {
-      const text = string(entry[name] ?? fallback).trim();
-      if (/^https?:\/\/[^/]*@/i.test(text)) refuse(`"${name}" holds a login; put it in an Authorization header`);
-      return /^https?:\/\/[^\s/]\S*$/i.test(text) ? text : refuse(`"${name}" must be an http:// or https:// address`);
-    };
-    if (type === "webhook") {
-      const headers = Object.entries(object(entry.headers)).map(([name, text]) => [name, string(text)] as const);
-      const valid = headers.every(([name, text]) => /^[\w.-]+$/.test(name) && /^[ -~]+$/.test(text));
-      if (!valid || (entry.headers && object(entry.headers) !== entry.headers)) {
-        refuse('"headers" must map names to single lines of ASCII text');
-      }
-      return { type, events, url: url("url"), headers: Object.fromEntries(headers) };
-    }
-    if (type === "telegram") {
-      const token = string(entry.token).trim();
-      const chatId = typeof entry.chatId === "number" ? `${entry.chatId}` : string(entry.chatId).trim();
-      if (!/^[\w:-]+$/.test(token)) refuse('"token" must be the bot\'s token, as BotFather gave it');
-      if (!chatId) refuse('"chatId" must be the id of the chat');
-      return { type, events, token, chatId, baseUrl: url("baseUrl", "https://api.telegram.org").replace(/\/+$/, "") };
-    }
-    const command = array(entry.command);
-    if (!command[0] || command.some((word) => typeof word !== "string")) {
-      refuse('"command" must be a list of strings, like ["/path/to/program", "--flag"]');
-    }
-    return { type: "command", events, command: command.map(string) };
   });
 }
