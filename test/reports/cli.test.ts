@@ -98,7 +98,7 @@ test("statusline prints one segment with the distance to the next clear", async 
   assert.match(await segment({ NEXT_CYCLE_THRESHOLD: "0.1" }), /^↻ next-cycle: .*could mean.*\n$/);
 });
 
-for (const width of [60, 120]) {
+for (const width of [45, 120]) {
   test(`on a terminal of ${width} columns, output fits and lines up; colour is there, but not under NO_COLOR`, {
     needs: ["tmux"],
   }, async (box) => {
@@ -123,7 +123,7 @@ for (const width of [60, 120]) {
     assert.ok(!plain.includes("\x1b"));
     const starts = plain.split("\n").map((line) => line.replace(/[가-힣]|🚀/gu, "..").search(/CONTEXT|[█░]{6} /))
       .filter((at) => at >= 0);
-    assert.deepEqual([starts.length, new Set(starts).size], [3, 1]);
+    assert.deepEqual([starts.length, new Set(starts).size], [width === 45 ? 2 : 3, 1]);
   });
 }
 

@@ -1,0 +1,196 @@
+import { type Json, object, peekJson } from "../../base/files.ts";
+import { nearest } from "../../base/format.ts";
+import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
+import { env, messageOf } from "../../base/runtime.ts";
+import {
+  type Key,
+  KEYS,
+  parseSetting,
+  readConfig,
+  SETTINGS,
+  settingsFrom,
+  variableOf,
+  variablesIn,
+} from "../../config/settings.ts";
+import type { NodeResult } from "../../remote/protocol.ts";
+import { set } from "../../setup/json_edit.ts";
+import { liveLanes } from "../../state/live.ts";
+import { type Call, type Command, type Job, JSON_FLAG, usage, UsageError } from "../command.ts";
+import { editConfig } from "../edit_config.ts";
+import { allAnswered, failureRows, type Fleet, fleetOf, fromNodes, NODE_FLAGS, runOn } from "../fleet.ts";
+import { card, type Cell, laneTitle, table } from "../layout.ts";
+import { suggest } from "../parse_call.ts";
+import { hanging, print, printJson, printLines } from "../terminal.ts";
+
+/** One setting on one node. */
+interface Shown {
+  /** As it was typed. */
+  value: string;
+  /** As it is understood, so that `600` and `10m` are seen to agree. Null if it is not valid. */
+  parsed: unknown;
+  source: "default" | "config.json" | "settings.json" | "variable";
+  /** Live lanes that were started with a variable that says otherwise. */
+  lanes: { lane: string; project: string; value: string }[];
+}
+
+interface Answer {
+  settings: Partial<Record<Key, Shown>>;
+  /** Why the settings cannot be used as they are. */
+  problem?: string;
+  /** What config.json held for the key that was set; null if nothing. */
+  before?: string | null;
+}
+
+type Options = { key?: Key; value?: string };
+type Result = NodeResult<Answer>;
+
+async function understood(key: Key, value: unknown, home: string): Promise<unknown> {
+  const parsed = await parseSetting(key, value, key, home).then((parsed) => parsed ?? "auto", () => null);
+  return typeof parsed === "string" && parsed.startsWith(`${home}/`) ? `~${parsed.slice(home.length)}` : parsed;
+}
+
+function typedText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** The variables of a session: those of Claude Code's settings.json win over the shell's. */
+function variablesOf(dirs: Dirs) {
+  const entries = Object.entries(object(peekJson(`${dirs.claude}/settings.json`).env));
+  const claude = variablesIn(Object.fromEntries(entries.map(([name, value]) => [name, String(value)])));
+  return { claude, shell: variablesIn(env) };
+}
+
+async function show(dirs: Dirs, config: Json, keys: Key[]): Promise<Answer> {
+  const { claude, shell } = variablesOf(dirs);
+  const live = liveLanes(dirs);
+  const settings: Answer["settings"] = {};
+  for (const key of keys) {
+    const variable = variableOf(key);
+    const layers: [Shown["source"], unknown][] = [
+      ["settings.json", claude[variable]],
+      ["variable", shell[variable]],
+      ["config.json", config[key]],
+    ];
+    const [source, given] = layers.find(([, value]) => value !== undefined) ?? ["default", SETTINGS[key].usual];
+    const value = typedText(given);
+    const lanes = live.flatMap(({ key: lane, project, variables }) => {
+      const own = variables[variable];
+      return own === undefined || own === value ? [] : { lane, project, value: own };
+    });
+    settings[key] = { value, parsed: await understood(key, given, dirs.home), source, lanes };
+  }
+  const loading = settingsFrom(config, configPath(dirs), { ...shell, ...claude }, dirs.home);
+  return { settings, problem: await loading.then(() => undefined, messageOf) };
+}
+
+async function runOnNode(dirs: Dirs, { key, value }: Options): Promise<Answer> {
+  if (key && !KEYS.includes(key)) throw new Error(`Its next-cycle is too old for ${key}. Run \`next-cycle install\`.`);
+  const config = await readConfig(configPath(dirs));
+  if (!key || value === undefined) return show(dirs, config, key ? [key] : KEYS);
+  await parseSetting(key, value, key, dirs.home);
+  if (config[key] !== value) await editConfig(dirs, (text) => set(text, [key], value));
+  const before = config[key] === undefined ? null : typedText(config[key]);
+  return { ...await show(dirs, { ...config, [key]: value }, [key]), before };
+}
+
+const job: Job<Options, Answer> = { verb: "config", copy: "installed", run: runOnNode };
+
+function sourceText(key: Key, { source }: Shown): string {
+  if (source === "variable") return variableOf(key);
+  return source === "settings.json" ? `${variableOf(key)} in settings.json` : source;
+}
+
+function differs(results: Result[], key: Key): boolean {
+  const values = results.flatMap(({ settings }) => settings?.[key] ? JSON.stringify(settings[key].parsed) : []);
+  return new Set(values).size > 1;
+}
+
+/** Each value that a setting has, with where it comes from. Nodes are named only if they are not all alike. */
+function valuesOf(fleet: Fleet | undefined, results: Result[], key: Key): { value: string; from: string }[] {
+  const found = results.flatMap(({ node, settings }) => settings?.[key] ? { node, ...settings[key] } : []);
+  const groups = Map.groupBy(found, ({ value, source }) => `${source} ${value}`);
+  const ofNodes = [...groups.values()].flatMap(([first, ...rest]) => {
+    if (!first) return [];
+    const nodes = groups.size > 1 ? `, on ${[first, ...rest].map(({ node }) => node).join(", ")}` : "";
+    return { value: first.value, from: sourceText(key, first) + nodes };
+  });
+  const ofLanes = found.flatMap(({ node, lanes }) =>
+    lanes.map((lane) => ({ value: lane.value, from: `${variableOf(key)}, in ${laneTitle(fleet && node, lane)}` }))
+  );
+  return [...ofNodes, ...ofLanes];
+}
+
+function printSettings(fleet: Fleet | undefined, results: Result[], keys: Key[]): void {
+  const settings = keys.map((key) => ({ key, values: valuesOf(fleet, results, key), odd: differs(results, key) }));
+  const rows = settings.flatMap(({ key, values, odd }) =>
+    values.map(({ value, from }, index): Cell[] => [index === 0 ? key : "", [value, odd ? "yellow" : undefined], from])
+  );
+  if (rows.length === 0) return;
+  const cards = settings.map(({ key, values, odd }) => {
+    const texts = values.map(({ value, from }) => `${value} (${from})`);
+    if (texts.length === 1) return hanging("", `${key}: ${texts[0]}`, { indent: 2 });
+    return card(`${key}:`, texts.map((text): Cell => [text, odd ? "yellow" : undefined]));
+  });
+  const lines = table(["SETTING", "VALUE", "FROM"], rows);
+  printLines(lines && !lines.some((line) => line.includes("\n")) ? lines : cards);
+  const odd = settings.filter(({ odd }) => odd).map(({ key }) => key);
+  if (odd.length > 0) print(`\n${hanging("", `The nodes differ in ${odd.join(", ")}.`, { style: "yellow" })}`);
+}
+
+function changeText(key: Key, value: string, { before, settings }: Result): string {
+  const shown = settings?.[key];
+  const was = before ?? `${SETTINGS[key].usual}, the default`;
+  const sentences = [before === value ? `${key} was ${value} already.` : `${key} is set to ${value} (was ${was}).`];
+  if (shown && shown.source !== "config.json") {
+    sentences.push(`But ${sourceText(key, shown)} wins, with ${shown.value}: remove it.`);
+  }
+  for (const lane of shown?.lanes ?? []) {
+    sentences.push(`${laneTitle(undefined, lane)} keeps ${lane.value}: it was started with ${variableOf(key)}.`);
+  }
+  return sentences.join(" ");
+}
+
+function printForNode(fleet: Fleet | undefined, node: string, text: string, style?: "red"): void {
+  print(hanging("", (fleet ? `${node}: ` : "") + fromNodes(fleet, [node], text), { indent: 2, style }));
+}
+
+function parseKey(word: string): Key {
+  if (word === "notify") throw new UsageError("Targets have a verb of their own. See `next-cycle notify --help`.");
+  const name = nearest(word, KEYS, 0);
+  const key = KEYS.find((key) => key === name);
+  if (key) return key;
+  throw new UsageError(`Unknown setting "${word}".${suggest(word, KEYS)} See \`next-cycle config\`.`);
+}
+
+async function run(call: Call): Promise<number> {
+  const [word, typed] = call.words;
+  const key = word === undefined ? undefined : parseKey(word);
+  const value = typed?.trim();
+  if (key && value !== undefined) await usage(() => parseSetting(key, value, key, dirsOf(env).home));
+  const fleet = await fleetOf(call);
+  const results = await runOn(fleet, job, { key, value });
+  const keys = key ? [key] : KEYS;
+  const ok = allAnswered(results) && results.every(({ problem }) => !problem);
+  if (call.flag("json")) {
+    printJson({ ok, nodes: results, differences: keys.filter((key) => differs(results, key)) });
+    return ok ? 0 : 1;
+  }
+  if (key && value !== undefined) {
+    for (const result of results) if (!result.error) printForNode(fleet, result.node, changeText(key, value, result));
+  } else printSettings(fleet, results, keys);
+  for (const { node, problem } of results) {
+    if (problem) printForNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");
+  }
+  printLines(failureRows(fleet, results));
+  return ok ? 0 : 1;
+}
+
+/** `next-cycle config`. */
+export const command: Command = {
+  about: "Show the settings and where they come from, or set one",
+  takes: "[KEY [VALUE]]",
+  flags: { ...NODE_FLAGS, ...JSON_FLAG },
+  examples: ["config --nodes all", "config threshold 25%", "config mode observe --nodes gpu"],
+  job,
+  run,
+};

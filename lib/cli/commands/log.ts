@@ -1,0 +1,180 @@
+import process from "node:process";
+import { readText } from "../../base/files.ts";
+import type { Dirs } from "../../base/paths.ts";
+import type { Entry } from "../../state/journal.ts";
+import { followJournal, readJournal } from "../../state/read_journal.ts";
+import { type Call, type Channel, type Command, type Job } from "../command.ts";
+import { allAnswered, type Fleet, fleetOf, fromNodes, NODE_FLAGS, runOn, startOn } from "../fleet.ts";
+import { isNamed, LANE_FLAGS } from "../lane_command.ts";
+import { laneTitle } from "../layout.ts";
+import {
+  columns,
+  hanging,
+  isTerminal,
+  onOutputClosed,
+  paint,
+  plain,
+  print,
+  printError,
+  printLines,
+  type Style,
+} from "../terminal.ts";
+import { parseSince, secondText, SINCE_FLAG } from "../times.ts";
+
+interface Options {
+  since: number;
+  lane?: string;
+  /** The most entries to give of those that are there already. */
+  newest?: number;
+  follow?: boolean;
+  handoff?: boolean;
+}
+
+/** Entries, and how many there were before the newest were taken. */
+type Batch = { entries: Entry[]; total: number };
+/** With `handoff`, the one entry that names the newest handoff, and its text if the archive still has it. */
+type Answer = Batch & { text?: string };
+type NodeBatch = Partial<Batch> & { node: string };
+
+const NEWEST = 100;
+/** How long `--follow` holds the first entries back for slower nodes, so that they can be merged by time. */
+const MERGE_MS = 3000;
+/** Below this width, a sentence goes under its heading. */
+const WIDE = 100;
+const STYLES: Record<string, Style> = {
+  report: "red",
+  fault: "red",
+  notify: "red",
+  cleared: "green",
+  recovered: "green",
+};
+
+async function readOnNode(dirs: Dirs, options: Options, channel: Channel): Promise<Answer> {
+  const wanted = (entry: Entry): boolean => Date.parse(entry.ts) >= options.since && isNamed(entry, options.lane);
+  const batchOf = (entries: Entry[], newest = Infinity): Batch => ({
+    entries: entries.slice(-newest),
+    total: entries.length,
+  });
+  if (options.follow) {
+    let isFirst = true;
+    for await (const added of followJournal(dirs)) {
+      const entries = added.filter(wanted);
+      if (isFirst) channel.part(batchOf(entries, options.newest));
+      else if (entries.length > 0) channel.part(batchOf(entries));
+      isFirst = false;
+    }
+  }
+  const entries = readJournal(dirs).filter(wanted);
+  if (!options.handoff) return batchOf(entries, options.newest);
+  const batch = batchOf(entries.filter(({ handoff }) => handoff), 1);
+  const path = batch.entries[0]?.handoff;
+  return { ...batch, text: path && readText(path) };
+}
+
+const job: Job<Options, Answer> = { verb: "log", copy: "installed", run: readOnNode };
+
+/** The entries of all nodes by time. One journal keeps its own order, which holds even if its clock stepped. */
+function merge(batches: NodeBatch[]): (Entry & { node: string })[] {
+  const entries = batches.flatMap(({ node, entries = [] }) => entries.map((entry) => ({ ...entry, node })));
+  return batches.length > 1 ? entries.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts)) : entries;
+}
+
+function entryText(fleet: Fleet | undefined, entry: Entry & { node: string }): string {
+  const { ts, node, lane, event, text, handoff } = entry;
+  const lead = `${secondText(ts)} ${laneTitle(fleet && node, entry)}`;
+  const sentence = fromNodes(fleet, [node], event === "report" ? `Reported: ${text}` : text, lane);
+  const style = STYLES[event];
+  const lines = columns() < WIDE
+    ? [hanging("", lead, { style: "dim" }), hanging("  ", sentence, { style })]
+    : [paint(lead, "dim") + hanging(`${lead}  `, sentence, { style }).slice(lead.length)];
+  if (handoff) lines.push(`  Handoff: ${plain(handoff)}`);
+  return lines.join("\n");
+}
+
+function printBatches(fleet: Fleet | undefined, json: boolean, batches: NodeBatch[], newest = Infinity): void {
+  const entries = merge(batches).slice(-newest);
+  if (json) return printLines(entries.map((entry) => JSON.stringify({ ...entry, node: fleet && entry.node })));
+  const total = batches.reduce((sum, { total = 0 }) => sum + total, 0);
+  if (total > newest) print(hanging("", `The newest ${newest} of ${total}; --since shows more.`, { style: "dim" }));
+  if (total === 0 && batches.length > 0) print(paint("No entries.", "dim"));
+  printLines(entries.map((entry) => entryText(fleet, entry)));
+}
+
+/** On standard error, so that JSON and a handoff can be piped. */
+function printFailure(fleet: Fleet | undefined, { node, error }: { node: string; error?: string }): void {
+  if (error) printError(`${node}: ${fromNodes(fleet, [node], error)}`);
+}
+
+async function show(fleet: Fleet | undefined, json: boolean, options: Options): Promise<number> {
+  const results = await runOn(fleet, job, options);
+  printBatches(fleet, json, results.filter(({ error }) => !error), options.newest);
+  for (const result of results) printFailure(fleet, result);
+  return allAnswered(results) ? 0 : 1;
+}
+
+/** Goes on while any node does, so it ends only in failure. */
+async function follow(fleet: Fleet | undefined, json: boolean, options: Options): Promise<number> {
+  onOutputClosed(() => process.exit());
+  const unheard = new Set(fleet?.nodes);
+  let held: NodeBatch[] | undefined = [];
+  const release = (): void => {
+    if (held) printBatches(fleet, json, held, options.newest);
+    held = undefined;
+    clearTimeout(timer);
+  };
+  const timer = setTimeout(release, MERGE_MS);
+  const heardFrom = (node: string): void => {
+    unheard.delete(node);
+    if (unheard.size === 0) release();
+  };
+  const onPart = (node: string, part: Partial<Batch>): void => {
+    if (held) held.push({ ...part, node });
+    else if (part.total) printBatches(fleet, json, [{ ...part, node }]);
+    heardFrom(node);
+  };
+  const running = startOn(fleet, job, { ...options, follow: true }, { interruptible: true, onPart });
+  await Promise.all(running.map(async (ending) => {
+    const result = await ending;
+    heardFrom(result.node);
+    printFailure(fleet, result);
+  }));
+  return 1;
+}
+
+async function showHandoff(fleet: Fleet | undefined, options: Options): Promise<number> {
+  const results = await runOn(fleet, job, { ...options, handoff: true });
+  for (const result of results) printFailure(fleet, result);
+  const newest = merge(results).at(-1);
+  if (!newest) throw new Error("No journal that was read names a handoff for that lane and time.");
+  const text = results.find(({ node }) => node === newest.node)?.text?.replace(/\n$/, "");
+  if (text === undefined) throw new Error(`${newest.handoff} is no longer in the archive of ${newest.node}.`);
+  if (fleet) printError(`From ${laneTitle(newest.node, newest)}, ${secondText(newest.ts)}:`);
+  print(isTerminal ? text.split("\n").map(plain).join("\n") : text);
+  return allAnswered(results) ? 0 : 1;
+}
+
+async function run(call: Call): Promise<number> {
+  const json = call.flag("json");
+  const since = call.value("since");
+  const options: Options = { since: since === undefined ? 0 : await parseSince(since), lane: call.value("lane") };
+  if (since === undefined && !json) options.newest = NEWEST;
+  const fleet = await fleetOf(call);
+  if (call.flag("handoff")) return showHandoff(fleet, options);
+  return call.flag("follow") ? follow(fleet, json, options) : show(fleet, json, options);
+}
+
+/** `next-cycle log`. */
+export const command: Command = {
+  about: "Show each decision, with its figures",
+  flags: {
+    [SINCE_FLAG]: "From then on: 2h, or 2026-12-25T09:00",
+    "lane KEY": LANE_FLAGS["lane KEY"],
+    follow: "Go on printing new entries",
+    handoff: "Print the newest handoff in the archive",
+    ...NODE_FLAGS,
+    json: "Print one JSON object a line",
+  },
+  examples: ["log --since 8h", "log --nodes all --follow", "log --lane api --handoff"],
+  job,
+  run,
+};

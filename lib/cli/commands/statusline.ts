@@ -1,0 +1,41 @@
+import process from "node:process";
+import { object, string } from "../../base/files.ts";
+import { readingText, tokensText } from "../../base/format.ts";
+import { dirsOf } from "../../base/paths.ts";
+import { env, messageOf } from "../../base/runtime.ts";
+import { limitOf, loadSettings, variablesIn } from "../../config/settings.ts";
+import { readEvent } from "../../cycle/event.ts";
+import { isPaused } from "../../lane/lane.ts";
+import { liveLanes } from "../../state/live.ts";
+import type { Command } from "../command.ts";
+import { measureHere } from "../measure_here.ts";
+import { plain, print } from "../terminal.ts";
+
+async function segment(): Promise<string> {
+  if (process.stdin.isTTY) throw new Error("this reads Claude Code's status-line JSON on standard input");
+  const payload = await readEvent();
+  const dirs = dirsOf(env);
+  const settings = await loadSettings(dirs, variablesIn(env));
+  const window = Number(object(payload.context_window).context_window_size) || undefined;
+  const reading = measureHere(dirs, settings, string(payload.transcript_path), window);
+  const size = reading.tokens === null ? "new" : readingText(reading);
+  if (settings.mode !== "on") return `${size} · ${settings.mode}`;
+  const lane = liveLanes(dirs).find((lane) => lane.session === payload.session_id);
+  if (lane && isPaused(lane, Date.now())) return `${size} · paused`;
+  const left = limitOf(settings.threshold, reading.window) - (reading.tokens ?? 0);
+  return left > 0 ? `${size} · ${tokensText(left)} to clear` : `${size} · clear due`;
+}
+
+/** Always prints a segment and exits 0, as Claude Code shows nothing otherwise. */
+async function run(): Promise<number> {
+  print(`↻ ${await segment().catch((error) => `next-cycle: ${plain(messageOf(error))}`)}`);
+  return 0;
+}
+
+/** `next-cycle statusline`. */
+export const command: Command = {
+  about: "Print a segment for Claude Code's status line",
+  flags: {},
+  examples: ["statusline < payload.json", "install --statusline"],
+  run,
+};

@@ -1,0 +1,62 @@
+/** Tables for a wide terminal, and cards for a narrow one. */
+import { basename } from "node:path";
+import { columns, hanging, paint, plain, type Style } from "./terminal.ts";
+import { clip, fill, widthOf } from "./wrap.ts";
+
+/** Text, with a style or with none. */
+export type Cell = string | [text: string, style?: Style];
+
+const GAP = "  ";
+
+function cellOf(cell: Cell = ""): { text: string; style?: Style } {
+  const [text, style] = typeof cell === "string" ? [cell] : cell;
+  return { text: plain(text), style };
+}
+
+/** A project's folder name, short enough for a column. */
+export function projectName(project: string): string {
+  return clip(plain(basename(project)), 16) || "-";
+}
+
+/** A heading for one lane. The node is left out where there is only this machine. */
+export function laneTitle(node: string | undefined, { lane, project }: { lane: string; project: string }): string {
+  const name = `${projectName(project)} ${clip(plain(lane), 10)}`;
+  return node === undefined ? name : `${node} · ${name}`;
+}
+
+/** `1 round`, `2 rounds`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * A line for each row; undefined if the columns do not fit. The last column is prose, which goes below its row where it
+ * does not fit beside it, or with `clipLast` is cut.
+ */
+export function table(head: string[], rows: Cell[][], { clipLast = false } = {}): string[] | undefined {
+  const all = [head.map((text): Cell => [text, "dim"]), ...rows].map((row) => row.map(cellOf));
+  const widths = head.slice(0, -1).map((_, column) => Math.max(...all.map((row) => widthOf(row[column]?.text ?? ""))));
+  const room = columns() - widths.reduce((sum, width) => sum + width + GAP.length, 0);
+  if (room < widthOf(head.at(-1) ?? "")) return undefined;
+  return all.map((row) => {
+    const cells = widths.map((width, column) => {
+      const { text = "", style } = row[column] ?? {};
+      return paint(text, style) + " ".repeat(width - widthOf(text)) + GAP;
+    }).join("");
+    const { text = "", style } = row[widths.length] ?? {};
+    if (clipLast || widthOf(text) <= room) return (cells + paint(clip(text, room), style)).trimEnd();
+    return `${cells.trimEnd()}\n${hanging("  ", text, { style })}`;
+  });
+}
+
+/** A title, and indented below it the parts that are not empty: a sentence, or short facts that share lines. */
+export function card(title: string, parts: (Cell | { facts: string[] })[]): string {
+  const lines = parts.flatMap((part) => {
+    if (typeof part === "object" && "facts" in part) {
+      return fill(part.facts.map(plain), columns() - 2, " · ").map((line) => `  ${line}`);
+    }
+    const { text, style } = cellOf(part);
+    return text ? hanging("  ", text, { style }) : [];
+  });
+  return [hanging("", title, { style: "bold" }), ...lines].join("\n");
+}

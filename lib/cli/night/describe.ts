@@ -1,0 +1,64 @@
+/** The words of `report`, for a terminal and for a message alike. */
+import { durationText, tokensText } from "../../base/format.ts";
+import { counted } from "../layout.ts";
+import { minuteText } from "../times.ts";
+import type { LaneNight, Night } from "./read_night.ts";
+import type { Stall } from "./sum_up.ts";
+
+/** `312k of 1M`. */
+export function sizeText(size: LaneNight["now"]): string {
+  if (!size) return "-";
+  return size.window ? `${tokensText(size.tokens)} of ${tokensText(size.window)}` : tokensText(size.tokens);
+}
+
+/** The present reading, or why there is none. */
+export function nowText({ state, now }: LaneNight): string {
+  if (state === "live") return sizeText(now);
+  return state === "paused" ? `${sizeText(now)}, paused` : state;
+}
+
+/** The figures of a lane, a few words each. */
+export function figuresOf(lane: LaneNight): string[] {
+  const figures = [counted(lane.rounds, "round"), counted(lane.clears, "clear")];
+  if (lane.peak) figures.push(`peak ${tokensText(lane.peak.tokens)}`);
+  if (lane.now) figures.push(`now ${sizeText(lane.now)}`);
+  if (lane.state !== "live") figures.push(lane.state);
+  return figures;
+}
+
+function lengthText({ until, seconds, text }: Stall, needs: string[]): string {
+  if (until !== null) return `for ${durationText(seconds * 1000)}`;
+  return needs.includes(text) ? `${durationText(seconds * 1000)} so far` : "until a time that was not recorded";
+}
+
+/** What went wrong in a lane, a sentence each, with what still waits for the user first. */
+export function troublesOf(lane: LaneNight): { text: string; open: boolean }[] {
+  const { needs, stalls, errors, errorKinds, revivals, resumes } = lane;
+  const troubles = stalls.map((stall) => {
+    const open = stall.until === null && needs.includes(stall.text);
+    const when = `${open ? "Stuck since" : "Stalled at"} ${minuteText(stall.from)}`;
+    return { text: `${when}, ${lengthText(stall, needs)}: ${stall.text}`, open };
+  });
+  for (const text of needs) {
+    if (!stalls.some((stall) => stall.until === null && stall.text === text)) troubles.push({ text, open: true });
+  }
+  if (errors + revivals > 0) {
+    const kinds = Object.entries(errorKinds).map(([kind, count]) => `${count} ${kind}`).join(", ");
+    const text = `${counted(errors, "API error")}${kinds && ` (${kinds})`}, ${counted(revivals, "revival")}.`;
+    troubles.push({ text, open: false });
+  }
+  if (resumes.length > 0) troubles.push({ text: `Resumed from process ${resumes.join(", ")}.`, open: false });
+  return [...troubles.filter(({ open }) => open), ...troubles.filter(({ open }) => !open)];
+}
+
+/** What the figures of the nodes that answered leave out. Nodes with the same gap share a sentence. */
+export function gapsOf(nights: ({ node: string } & Partial<Night>)[]): string[] {
+  const gapOf = ({ lanes, complete, journalFrom }: Partial<Night>): string => {
+    if (!lanes) return "";
+    if (!journalFrom) return "the journal is empty.";
+    if (!complete) return `the journal reaches back only to ${minuteText(journalFrom)}.`;
+    return lanes.length === 0 ? "no lane ran." : "";
+  };
+  return [...Map.groupBy(nights, gapOf)].filter(([gap]) => gap)
+    .map(([gap, group]) => `On ${group.map(({ node }) => node).join(", ")} ${gap}`);
+}

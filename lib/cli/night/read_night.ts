@@ -1,0 +1,87 @@
+/** One node's night: the journal's counts, with what is true of each lane now. */
+import { type Dirs, ownHandoff } from "../../base/paths.ts";
+import { readText } from "../../base/files.ts";
+import { type LaneStatus, status } from "../../cycle/lane_status.ts";
+import { readJournal } from "../../state/read_journal.ts";
+import { type LaneCounts, sumUp } from "./sum_up.ts";
+
+/** One lane in `report`. */
+export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active" | "released"> {
+  /** `gone` is a process that ended with no word in the journal. */
+  state: "live" | "paused" | "exited" | "crashed" | "gone";
+  /** The present reading of a live lane. */
+  now: { tokens: number; window: number | null } | null;
+  /** What waits for the user, a sentence each. */
+  needs: string[];
+  /** The first line of its newest handoff. */
+  handoff: string | null;
+}
+
+/** What `report` learns from a node. */
+export interface Night {
+  /** The journal's first entry; null if it has none. */
+  journalFrom: string | null;
+  /** Whether the journal reaches back to the time asked for. */
+  complete: boolean;
+  lanes: LaneNight[];
+}
+
+type Row = LaneStatus & { phase?: string };
+
+const LONGEST_LINE = 200;
+
+function firstLine(path: string | null): string | undefined {
+  try {
+    const line = path ? /\S.*/.exec(readText(path) ?? "")?.[0].trim() : undefined;
+    return line && [...line].slice(0, LONGEST_LINE).join("");
+  } catch {
+    // A handoff that cannot be read takes nothing from the counts.
+    return undefined;
+  }
+}
+
+function stateOf(counts: LaneCounts, row?: Row): LaneNight["state"] {
+  if (!row) return counts.ending ?? "gone";
+  if (row.phase === "crashed" || row.phase === "paused") return row.phase;
+  return "live";
+}
+
+function laneNight(dirs: Dirs, counts: LaneCounts, row?: Row): LaneNight {
+  const { ending: _ending, active: _active, released, handoffPath, ...counted } = counts;
+  const state = stateOf(counts, row);
+  const open = counts.stalls.filter(({ until }) => until === null).map(({ text }) => text);
+  // Version 0.1.0 let a report go with no word in the journal, so only the lane knows.
+  const needs = released && row && !row.stuck ? [] : open;
+  if (row?.stuck && needs.length === 0) needs.push(row.waitingFor);
+  const hasReading = row && state !== "crashed" && row.tokens !== null;
+  const own = row && firstLine(ownHandoff(dirs, row.lane));
+  return {
+    ...counted,
+    state,
+    now: hasReading ? { tokens: row.tokens ?? 0, window: row.window } : null,
+    needs,
+    handoff: own ?? firstLine(handoffPath) ?? null,
+  };
+}
+
+/** The counts of a lane that the journal does not know. */
+function noCounts({ lane, project }: Row): LaneCounts {
+  const figures = { rounds: 0, clears: 0, peak: null, errors: 0, errorKinds: {}, revivals: 0, resumes: [], stalls: [] };
+  return { lane, project, ...figures, ending: null, handoffPath: null, active: false, released: false };
+}
+
+/** Every lane that is live, or that the journal has seen from `since` on. */
+export async function readNight(dirs: Dirs, since: number): Promise<Night> {
+  // Status comes first, as it may notice a crash and journal it.
+  const rows: Row[] = await status(dirs);
+  const entries = readJournal(dirs);
+  const all = sumUp(entries, since, Date.now());
+  const present = new Map(rows.map((row) => [all.findLast(({ lane }) => lane === row.lane) ?? noCounts(row), row]));
+  const past = all.filter((counts) => counts.active && !present.has(counts));
+  const journalFrom = entries[0]?.ts ?? null;
+  return {
+    journalFrom,
+    complete: journalFrom !== null && Date.parse(journalFrom) <= since,
+    lanes: [...present.keys(), ...past].map((counts) => laneNight(dirs, counts, present.get(counts))),
+  };
+}

@@ -1,0 +1,162 @@
+/** Counting what the journal says of each lane. Pure. */
+import type { Entry } from "../../state/journal.ts";
+
+/** An entry, with the fields that version 0.1.0 did not write. */
+type Row = Entry & { round?: boolean; error?: string; resumes?: string };
+
+/** A time during which a lane was reported as stuck. */
+export interface Stall {
+  reason: string;
+  /** The cause and the remedy. */
+  text: string;
+  from: string;
+  /** Null if it has not ended. */
+  until: string | null;
+  /** Its length, or its length so far. */
+  seconds: number;
+}
+
+/** What one lane did. A process that resumed a dead lane counts as that lane, under the new key. */
+export interface LaneCounts {
+  lane: string;
+  project: string;
+  rounds: number;
+  clears: number;
+  /** The highest reading. */
+  peak: { tokens: number; window: number | null } | null;
+  /** Turns that ended in an API error, and how many there were of each kind. */
+  errors: number;
+  errorKinds: Record<string, number>;
+  /** Tries that began a turn after an error. */
+  revivals: number;
+  /** The keys of the dead processes that this one continues. */
+  resumes: string[];
+  stalls: Stall[];
+  /** How the journal last saw the process end, if it did. */
+  ending: "exited" | "crashed" | null;
+  /** The newest handoff in the archive, of any age. */
+  handoffPath: string | null;
+  /** Whether the journal has anything of this lane in the time asked for. */
+  active: boolean;
+  /** Whether its entries are all from version 0.1.0, which did not record the end of a stall. */
+  released: boolean;
+}
+
+/** Stops that are not a turn of the lane's own loop. */
+const NO_ROUND = ["subagent", "not-interactive"];
+
+function endingOf(rows: Row[]): LaneCounts["ending"] {
+  for (const { event, reason } of rows.toReversed()) {
+    if (event === "exit") return "exited";
+    if (event === "report" && reason === "crashed") return "crashed";
+    if (event === "start" || event === "stop") return null;
+  }
+  return null;
+}
+
+/** The entries of each lane. A key is a pid, which a later process may get too. */
+function splitByLane(rows: Row[]): Row[][] {
+  const lanes = new Set<Row[]>();
+  const byKey = new Map<string, Row[]>();
+  for (const row of rows) {
+    let lane = byKey.get(row.lane) ?? [];
+    if (row.event === "start") {
+      const resumed = row.resumes === undefined ? undefined : byKey.get(row.resumes);
+      const isAnotherProcess = endingOf(lane) !== null || lane.at(-1)?.project !== row.project;
+      if (isAnotherProcess && resumed !== lane) lane = [];
+      if (resumed && resumed !== lane) {
+        resumed.push(...lane);
+        lanes.delete(lane);
+        lane = resumed;
+      }
+    }
+    lane.push(row);
+    lanes.add(lane);
+    byKey.set(row.lane, lane);
+  }
+  return [...lanes];
+}
+
+/** The first Stop of each turn. Version 0.1.0 did not mark it, but there only an ask makes a turn go on. */
+function roundsIn(rows: Row[]): Row[] {
+  const stops = rows.filter(({ event, reason }) => event === "stop" && !NO_ROUND.includes(reason));
+  return stops.filter(({ round }, index) => {
+    const before = stops[index - 1];
+    return round ?? (before?.action !== "ask" || before.mode === "observe");
+  });
+}
+
+function closes(row: Row, reason: string, isReleased: boolean): boolean {
+  if (row.event === "recovered" || row.event === "closed") return row.reason === reason;
+  if (row.resumes !== undefined) return reason === "crashed";
+  // Version 0.1.0 reports a reason again only once it was resolved.
+  if (isReleased && row.event === "report") return row.reason === reason;
+  return row.event === "exit" || (isReleased && row.event === "cleared");
+}
+
+function stallsIn(rows: Row[], now: number): Stall[] {
+  const firstMarked = rows.findIndex(({ round }) => round !== undefined);
+  const stalls: Stall[] = [];
+  let open: { stall: Stall; isReleased: boolean }[] = [];
+  for (const [index, row] of rows.entries()) {
+    for (const { stall, isReleased } of open) {
+      if (!closes(row, stall.reason, isReleased)) continue;
+      stall.until = row.ts;
+      stall.seconds = secondsBetween(stall.from, Date.parse(row.ts));
+    }
+    open = open.filter(({ stall }) => stall.until === null);
+    if (row.event !== "report" || open.some(({ stall }) => stall.reason === row.reason)) continue;
+    const stall = {
+      reason: row.reason,
+      text: row.text,
+      from: row.ts,
+      until: null,
+      seconds: secondsBetween(row.ts, now),
+    };
+    stalls.push(stall);
+    open.push({ stall, isReleased: firstMarked < 0 || index < firstMarked });
+  }
+  return stalls;
+}
+
+/** Never below zero, though a clock may step back. */
+function secondsBetween(ts: string, end: number): number {
+  return Math.max(0, Math.round((end - Date.parse(ts)) / 1000));
+}
+
+function peakOf(rows: Row[]): LaneCounts["peak"] {
+  let peak = null;
+  for (const { tokens, window } of rows) {
+    if (typeof tokens === "number" && tokens > (peak?.tokens ?? -1)) peak = { tokens, window };
+  }
+  return peak;
+}
+
+function countLane(rows: Row[], since: number, now: number): LaneCounts {
+  const isRecent = ({ ts }: Row): boolean => Date.parse(ts) >= since;
+  const recent = rows.filter(isRecent);
+  const withEvent = (name: string): Row[] => recent.filter(({ event }) => event === name);
+  const byKind = Map.groupBy(withEvent("failure"), ({ error }) => error ?? "unknown");
+  const newest = rows.findLast(({ event }) => event === "start" || event === "stop") ?? rows.at(-1);
+  return {
+    lane: newest?.lane ?? "",
+    project: newest?.project ?? "",
+    rounds: roundsIn(rows).filter(isRecent).length,
+    clears: withEvent("cleared").length,
+    peak: peakOf(recent),
+    errors: withEvent("failure").length,
+    errorKinds: Object.fromEntries([...byKind].map(([kind, failures]) => [kind, failures.length])),
+    revivals: withEvent("revived").length,
+    resumes: recent.flatMap(({ resumes }) => resumes ?? []),
+    stalls: stallsIn(rows, now).filter(({ until }) => until === null || Date.parse(until) >= since),
+    ending: endingOf(rows),
+    handoffPath: rows.findLast(({ handoff }) => handoff)?.handoff ?? null,
+    active: recent.some(({ event, reason }) => event !== "stop" || !NO_ROUND.includes(reason)),
+    released: rows.every(({ round }) => round === undefined),
+  };
+}
+
+/** The counts of every lane in the journal, from `since` on, oldest lane first. */
+export function sumUp(entries: Entry[], since: number, now: number): LaneCounts[] {
+  return splitByLane(entries).map((rows) => countLane(rows, since, now));
+}
