@@ -58,9 +58,7 @@ export async function startNodes(box, runtimes = FIVE) {
       );
       node.hostKey = keygen(`${node.root}/host_key`);
       node.write("authorized_keys", keygen(`${node.root}/user_key`));
-      const free = await listen(box);
-      await free.close();
-      node.port = free.port;
+      node.port = await closedPort(box);
       const config = node.write(
         "sshd_config",
         `ListenAddress 127.0.0.1:${node.port}\nHostKey ${node.root}/host_key\nAuthorizedKeysFile ${node.root}/authorized_keys\n` +
@@ -86,4 +84,11 @@ export async function startNodes(box, runtimes = FIVE) {
     );
   box.write("known_hosts", Object.entries(nodes).map(([name, { hostKey }]) => `${name} ${hostKey}`).join(""));
   return { nodes, configure, flags: ["--nodes", Object.keys(runtimes).join(), "--ssh-config", configure()] };
+}
+
+/** A port on loopback that refuses connections. */
+export async function closedPort(box) {
+  const server = await listen(box);
+  await server.close();
+  return server.port;
 }

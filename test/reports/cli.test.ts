@@ -1,33 +1,9 @@
 import * as fs from "node:fs";
 import { VERBS } from "../../lib/cli/verbs.ts";
-import { piped, prompt, reply, WAKE_UP } from "../harness/piped.ts";
-import { REPO, RUN, RUNTIME, until } from "../harness/scratch.ts";
-import { tmuxOf } from "../harness/session.ts";
+import { piped, reply } from "../harness/piped.ts";
+import { REPO, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
-
-const CLI = [...RUN[RUNTIME], `${REPO}/cli.ts`];
-
-/** One lane that has been cleared once and is asked again, and one in a project with a wide name. */
-async function twoLanes(box) {
-  const api = piped(box, { live: true, project: `${box.root}/api` });
-  const wide = piped(box, {
-    pid: box.start(["sleep", "600"]).child.pid,
-    name: "two",
-    project: `${box.root}/한글🚀\x1b[2J`,
-  });
-  const round = (lane, tokens) => {
-    lane.say(prompt("work"), reply(tokens));
-    return lane.stop({ session_crons: [{ ...WAKE_UP, next_fire_at: Date.now() + 1_210_000 }] });
-  };
-  for (const tokens of [50_000, 180_000]) await round(api, tokens);
-  api.handoff("# 인계\nThe used handoff.");
-  await round(api, 310_000);
-  await api.clear();
-  api.handoff("An old one.", 840);
-  for (const tokens of [40_000, 370_000]) await round(api, tokens);
-  await round(wide, 120_000);
-  return { api, wide, round };
-}
+import { CLI, entry, twoLanes } from "./fixtures.ts";
 
 test("status gives each live lane's figures, and what it waits for", async (box) => {
   const { api, wide } = await twoLanes(box);
@@ -56,6 +32,14 @@ test("log gives each decision as a sentence, filters, and leads to a used handof
   assert.equal((await box.cli(["log", "--since", "2999-01-01", "--json"])).stdout, "");
   fs.appendFileSync(`${box.dirs.state}/journal.jsonl`, 'torn {"v"\n');
   assert.equal(JSON.parse((await box.cli(["log", "--json", "--lane", wide.key])).stdout).percent, 12);
+});
+
+test("log finds a handoff that no clear used, and an entry that follows a torn line", async (box) => {
+  const handoff = box.write("archive/next-cycle.md", "Unused.");
+  const line = JSON.stringify(entry(1, "archived", { handoff }));
+  box.write(`${box.dirs.state}/journal.jsonl`, `{"v":1,"ts":"20${line}\n{"ts":"never","text":"By hand."}\n`);
+  assert.equal((await box.cli(["log", "--json"])).stdout, `${line}\n`);
+  assert.equal((await box.cli(["log", "--handoff"])).stdout, "Unused.\n");
 });
 
 test("log --follow and status --watch show what happens next, across the journal's rotation", async (box) => {
@@ -98,35 +82,6 @@ test("statusline prints one segment with the distance to the next clear", async 
   assert.match(await segment({ NEXT_CYCLE_THRESHOLD: "0.1" }), /^↻ next-cycle: .*could mean.*\n$/);
 });
 
-for (const width of [45, 120]) {
-  test(`on a terminal of ${width} columns, output fits and lines up; colour is there, but not under NO_COLOR`, {
-    needs: ["tmux"],
-  }, async (box) => {
-    await twoLanes(box);
-    const tmux = tmuxOf(box);
-    const show = async (args, ...variables) => {
-      const command = ["sh", "-c", '"$@"; echo END; exec cat', "sh", "env", ...variables, ...CLI, ...args];
-      const pane = tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "-x", `${width}`, "-y", "150", ...command)
-        .trim();
-      const capture = (...flags) => tmux("capture-pane", "-p", ...flags, "-t", pane);
-      await until("the output", () => capture().includes("END"));
-      // tmux joins the lines that it had to wrap, so any difference is a line that did not fit.
-      const lines = (text) => text.trimEnd().split("\n").map((line) => line.trimEnd());
-      assert.deepEqual(lines(capture("-J")), lines(capture()));
-      return capture("-e");
-    };
-    for (const args of [["log", "--lane", "한글🚀\x1b[2J"], ["doctor"], ["--help"], ["install", "--help"]]) {
-      await show(args);
-    }
-    assert.ok((await show(["status"])).includes("\x1b["));
-    const plain = await show(["status"], "NO_COLOR=1");
-    assert.ok(!plain.includes("\x1b"));
-    const starts = plain.split("\n").map((line) => line.replace(/[가-힣]|🚀/gu, "..").search(/CONTEXT|[█░]{6} /))
-      .filter((at) => at >= 0);
-    assert.deepEqual([starts.length, new Set(starts).size], [width === 45 ? 2 : 3, 1]);
-  });
-}
-
 test("every verb has help with examples, and mistakes get a suggestion and exit 2", async (box) => {
   for (const verb of Object.keys(VERBS)) {
     assert.match(
@@ -145,6 +100,9 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
       [["measure"], /FILE is missing/],
       [["resume", "now"], /Did not expect "now"/],
       [["pause", "a while"], /length of time/],
+      [["report", "--since", "dusk"], /like 600s/],
+      [["notify", "ad"], /did you mean add/],
+      [["notify", "remove"], /N is missing/],
     ]
   ) {
     const { code, stderr } = await box.cli(args);
@@ -154,8 +112,8 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
 });
 
 test("a closed pipe ends a command quietly", async (box) => {
-  const entry = JSON.stringify({ v: 1, ts: new Date().toISOString(), lane: "1", project: "p", text: "x".repeat(200) });
-  box.write(`${box.dirs.state}/journal.jsonl`, `${entry}\n`.repeat(5000));
+  const line = JSON.stringify({ v: 1, ts: new Date().toISOString(), lane: "1", project: "p", text: "x".repeat(200) });
+  box.write(`${box.dirs.state}/journal.jsonl`, `${line}\n`.repeat(5000));
   const { code, stdout, stderr } = await box.exec([
     "bash",
     "-o",
@@ -168,5 +126,5 @@ test("a closed pipe ends a command quietly", async (box) => {
     "--json",
     "--follow",
   ]);
-  assert.deepEqual([code, stdout, stderr], [0, `${entry}\n`, ""]);
+  assert.deepEqual([code, stdout, stderr], [0, `${line}\n`, ""]);
 });

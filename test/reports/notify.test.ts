@@ -1,23 +1,11 @@
 import { send, testMessage } from "../../lib/cycle/send.ts";
-import { serve } from "../harness/api.ts";
+import * as fs from "node:fs";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
+import { entry, server, telegram, webhook } from "./fixtures.ts";
 
-/** A server that gives the answers in turn, the last one for ever. An answer is `[status, body]`, or a promise of one. */
-async function server(box, ...answers) {
-  const got = [];
-  const url = await serve(box, async ({ url, headers }, body, response) => {
-    got.push({ url, headers, body, at: Date.now() });
-    const [status, json = {}, extra] = await (answers[got.length - 1] ?? answers.at(-1) ?? [200]);
-    response.writeHead(status, extra).end(JSON.stringify(json));
-  });
-  return { url, got };
-}
-
-const webhook = (url) => ({ type: "webhook", url: `${url}/SECRET`, headers: { Authorization: "Bearer SECRET" } });
-const telegram = (baseUrl) => ({ type: "telegram", token: "12:SECRET", chatId: "-100", baseUrl });
 const QUICK = { pauseMs: 1 };
 const senders = (box) => processes().filter(({ args }) => args.includes("hooks/notify.ts") && args.includes(box.root));
 
@@ -152,4 +140,68 @@ test("doctor --notify sends a test message, and names a target that fails", asyn
   assert.deepEqual([code, good.got[0].body.event], [1, "test"]);
   assert.match(stdout, /Target 1 \(webhook\) took the test.*Target 2 \(telegram\): HTTP 401, Unauthorized/s);
   assert.doesNotMatch(stdout, /SECRET/);
+});
+
+const notify = (box, ...entries) =>
+  box.script("hooks/notify.ts", [], { env: { NOTIFY_ENTRIES: JSON.stringify(entries) } });
+
+test("only Telegram gets recovered unasked, nobody gets heartbeat unasked, and a bad target stops no other", async (box) => {
+  const [program, bot, watchdog] = [await server(box), await server(box, [200, { ok: true }]), await server(box)];
+  const asking = { ...webhook(watchdog.url), events: ["heartbeat", "recovered"] };
+  box.write(box.configPath, { notify: [{ type: "pigeon" }, webhook(program.url), telegram(bot.url), asking] });
+  await notify(box, entry(0, "recovered", { text: "It goes on." }), entry(0, "heartbeat"), entry(0, "closed"));
+  assert.deepEqual(program.got, []);
+  assert.deepEqual(bot.got.map(({ body }) => body.text.split(" · ")[1]), ["api: It goes on."]);
+  assert.deepEqual(watchdog.got.map(({ body }) => body.event).sort(), ["heartbeat", "recovered"]);
+});
+
+test("a notification names node and project, and its remedy names node and lane", async (box) => {
+  const { url, got } = await server(box);
+  box.write(box.configPath, { notify: [webhook(url)] });
+  box.write(`${box.dirs.data}/install.json`, { version: 1, node: "gpu" });
+  await notify(box, entry(0, "report", { text: "Run `next-cycle clear`, or `next-cycle config scope all`." }));
+  assert.equal(
+    got[0].body.text,
+    "gpu · api: Run `next-cycle clear --lane 7 --nodes gpu`, or `next-cycle config scope all --nodes gpu`.",
+  );
+});
+
+test("a failure that cannot be journaled does not end another target's retries", async (box) => {
+  const [refusing, slow] = [await server(box, [403]), await server(box, [503], [200])];
+  box.write(box.configPath, { notify: [webhook(refusing.url), webhook(slow.url)] });
+  box.write(box.dirs.state, "A file, where the folder should be.");
+  await notify(box, entry(0, "report"));
+  assert.deepEqual([refusing.got.length, slow.got.length], [1, 2]);
+  fs.rmSync(box.dirs.state);
+});
+
+test("Retry-After may be a date, which is held against the server's clock", async (box) => {
+  const date = "Mon, 01 Jan 2001 00:00:00 GMT";
+  const { url, got } = await server(box, [503, {}, { date, "retry-after": "Mon, 01 Jan 2001 00:00:01 GMT" }], [200]);
+  assert.equal(await send(webhook(url), testMessage("n"), QUICK), undefined);
+  assert.ok(got[1].at - got[0].at >= 990);
+  const distant = await server(box, [429, {}, { "retry-after": new Date(Date.now() + 3_600_000).toUTCString() }]);
+  assert.deepEqual([await send(webhook(distant.url), testMessage("n"), QUICK), distant.got.length], ["HTTP 429", 1]);
+});
+
+test("a Telegram group that has moved gets the message at its new id, which is named", async (box) => {
+  const moved = [400, { ok: false, parameters: { migrate_to_chat_id: -1001234567890 } }];
+  const { url, got } = await server(box, moved, [200, { ok: true }]);
+  assert.match(await send(telegram(url), testMessage("n"), QUICK), /moved to chat -1001234567890, .* was sent there/);
+  assert.deepEqual(got.map(({ body }) => body.chat_id), ["-100", "-1001234567890"]);
+});
+
+test("what a command started ends with the time limit, and may finish until then", async (box) => {
+  const run = (script, limitMs) =>
+    send({ type: "command", command: ["sh", "-c", script, `${box.root}/out`] }, testMessage("n"), {
+      tries: 1,
+      limitMs,
+    });
+  assert.equal(await run('sleep 60 & echo $! >> "$0"; wait', 1000), "the command did not end in time");
+  assert.equal(await run('sleep 60 & echo $! >> "$0"', 1000), undefined);
+  const children = box.read("out").trim().split("\n").map(Number);
+  assert.equal(children.length, 2);
+  await until("the children to end", () => !processes().some(({ pid }) => children.includes(pid)));
+  assert.equal(await run('(sleep 0.2; echo late > "$0") &', 3000), undefined);
+  assert.equal(box.read("out"), "late\n");
 });

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { connect } from "node:net";
 import { FULL } from "../harness/model.ts";
-import { FIVE, listen, NEEDS_SSH as needs, startNodes } from "../harness/nodes.ts";
+import { closedPort, FIVE, listen, NEEDS_SSH as needs, startNodes } from "../harness/nodes.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { BUN, DENO, REPO, RUNTIME, snapshot, which } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
@@ -81,7 +81,13 @@ test(
     ]);
     const upgrade = await json(box.script("install.ts", ["--nodes", "all", "--scope", "all", "--json"], { from }));
     assert.deepEqual(column(upgrade, "result"), ["updated", ...five("upgraded").slice(1)]);
-    assert.deepEqual((await json(box.cli(["doctor", "--nodes", "all", "--json"]))).drift, []);
+    const brief = await box.cli(["doctor", "--nodes", "all"], { env: { COLUMNS: "45" } });
+    assert.equal(brief.code, 0);
+    assert.doesNotMatch(brief.stdout, /drift/);
+    assert.equal(brief.stdout.match(/^ok /gm).length, 5);
+    assert.match(brief.stdout, /^warn notify, on mac, mini, desk, laptop: No/m);
+    assert.ok(brief.stdout.split("\n").length <= 24, brief.stdout);
+    assert.match((await box.cli(["doctor", "--nodes", "mac", "--verbose"])).stdout, /^mac$.*^ok +hooks/ms);
 
     const lane = piped(nodes.mini, { live: true });
     lane.say(reply(120_000));
@@ -104,7 +110,7 @@ test(
   },
 );
 
-test("I8: a banner, and zsh or fish as the login shell", { needs: [...needs, "zsh", "fish"] }, async (box) => {
+test("a banner, and zsh or fish as the login shell, do no harm", { needs: [...needs, "zsh", "fish"] }, async (box) => {
   const { nodes, flags } = await startNodes(box, { zsh: FIVE.mac, fish: FIVE.mac });
   for (const [shell, node] of Object.entries(nodes)) {
     node.write("login", `shell=${which(shell)}\necho '{"result": "welcome"}'\necho 'mail' >&2\nprintf 'no newline'\n`);
@@ -113,10 +119,11 @@ test("I8: a banner, and zsh or fish as the login shell", { needs: [...needs, "zs
     "installed",
     "installed",
   ]);
+  assert.deepEqual(column(await json(box.cli(["status", ...flags, "--json"])), "installed"), [true, true]);
 });
 
 test(
-  "I9: nodes that are down, hang, lack a runtime, drop or are impostors keep their old install",
+  "nodes that are down, hang, lack a runtime, drop or are impostors keep their old install",
   { needs },
   async (box) => {
     const names = ["down", "hangs", "bare", "drops", "impostor", "good"];
@@ -125,8 +132,6 @@ test(
       Object.fromEntries(names.map((name) => [name, FIVE.mac])),
     );
     await box.install(flags);
-    const closed = await listen(box);
-    await closed.close();
     const cutting = await listen(box, (client) => {
       const server = connect(nodes.drops.port, "127.0.0.1").on("error", () => {});
       let passed = 0;
@@ -136,7 +141,7 @@ test(
         (data) => (passed += data.length) < 100_000 ? server.write(data) : (client.destroy(), server.destroy()),
       );
     });
-    configure({ down: `Port ${closed.port}`, drops: `Port ${cutting.port}`, impostor: "HostKeyAlias good" });
+    configure({ down: `Port ${await closedPort(box)}`, drops: `Port ${cutting.port}`, impostor: "HostKeyAlias good" });
     nodes.hangs.write("login", "while echo waiting; do sleep 1; done; exit\n");
     fs.renameSync(`${nodes.bare.home}/.bun`, `${nodes.bare.home}/.away`);
 
@@ -172,6 +177,33 @@ test(
     ]);
   },
 );
+
+test("a damaged nodes.json is named with its line and cause, and nothing is run or overwritten", async (box) => {
+  box.write("bin/ssh", `#!/bin/sh\ntouch ${box.root}/ran\n`, { mode: 0o755 });
+  const damaged = [
+    ['{\n  "nodes": ["mac",]\n}', /nodes\.json, line 2: a trailing comma/],
+    ['{"nodes": "mac"}', /nodes\.json: "nodes" must be a list/],
+    ['{"nodes": ["mac"], "sshConfig": 1}', /nodes\.json: "sshConfig" must be/],
+    ["", /nodes\.json is empty/],
+  ];
+  for (const [text, cause] of damaged) {
+    const path = box.write(`${box.dirs.config}/nodes.json`, text);
+    for (const names of ["all", "gpu"]) {
+      const { code, stderr } = await box.script("install.ts", ["--nodes", names]);
+      assert.match(stderr, cause);
+      assert.deepEqual([code, box.read(path), box.read("ran")], [1, text, undefined]);
+    }
+  }
+});
+
+test("files of a user id above 2,097,151 arrive whole", { needs }, async (box) => {
+  const { flags } = await startNodes(box, { mac: FIVE.mac });
+  // GNU tar takes this for the owner of each file, which only root could really change.
+  const env = { TAR_OPTIONS: "--owner=big:3000000 --group=big:3000000" };
+  assert.deepEqual(column(await json(box.script("install.ts", [...flags, "--json"], { env })), "result"), [
+    "installed",
+  ]);
+});
 
 test("a node's name never becomes an option or a command", async (box) => {
   box.write("bin/ssh", `#!/bin/sh\ntouch ${box.root}/ran\n`, { mode: 0o755 });

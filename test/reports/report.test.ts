@@ -1,0 +1,105 @@
+import { sumUp } from "../../lib/cli/night/sum_up.ts";
+import { isAsk } from "../harness/model.ts";
+import { soak } from "../harness/soak.ts";
+import { assert, test } from "../harness/test.ts";
+import { entry, json, output, server, telegram, twoLanes, webhook, writeJournal } from "./fixtures.ts";
+
+const round = (minutesAgo, tokens, fields) =>
+  entry(minutesAgo, "stop", { round: true, tokens, window: 1e6, ...fields });
+const ago = (minutes) => Date.parse(entry(minutes).ts);
+const lanesOf = (entries) => sumUp(entries, ago(720), ago(0));
+const minutesOf = ({ stalls }) => stalls.map(({ reason, seconds, until }) => [reason, seconds / 60, until !== null]);
+
+/** One lane that has met every kind of trouble and gone on, and one that is still stuck. */
+const NIGHT = [
+  round(800, 900_000),
+  entry(750, "report", { reason: "dialog", text: "A dialog waits." }),
+  entry(700, "recovered", { reason: "dialog" }),
+  round(600, 310_000),
+  round(599, 312_000, { round: false }),
+  entry(598, "cleared"),
+  ...["rate_limit", "rate_limit", "server_error"].map((error) => entry(500, "failure", { error })),
+  entry(490, "revived"),
+  entry(400, "report", { reason: "crashed", text: "It crashed." }),
+  entry(380, "start", { lane: "8", resumes: "7" }),
+  round(370, 50_000, { lane: "8" }),
+  round(300, 20_000, { lane: "9", project: "/w/web" }),
+  entry(60, "report", { lane: "9", project: "/w/web", reason: "scope", text: "Run `next-cycle clear`." }),
+];
+
+test("the night's figures are counted from the time asked for, and a resumed lane is one lane", () => {
+  const [api, web, ...more] = lanesOf(NIGHT);
+  const { lane, rounds, clears, peak, errors, errorKinds, revivals, resumes } = api;
+  assert.deepEqual([lane, rounds, clears, peak.tokens, errors, revivals, resumes], ["8", 2, 1, 312_000, 3, 1, ["7"]]);
+  assert.deepEqual(errorKinds, { rate_limit: 2, server_error: 1 });
+  assert.deepEqual(minutesOf(api), [["dialog", 50, true], ["crashed", 20, true]]);
+  assert.deepEqual([minutesOf(web), more], [[["scope", 60, false]], []]);
+});
+
+test("a stall ends with its own reason or an exit, and a reused pid is another lane", () => {
+  const lanes = lanesOf([
+    round(100, 1),
+    entry(90, "report", { reason: "a" }),
+    entry(90, "report", { reason: "b" }),
+    entry(85, "cleared"),
+    entry(80, "closed", { reason: "a" }),
+    entry(70, "exit"),
+    entry(60, "start"),
+    round(50, 1),
+  ]);
+  assert.deepEqual(lanes.map(minutesOf), [[["a", 10, true], ["b", 20, true]], []]);
+  assert.deepEqual(lanes.map(({ ending }) => ending), ["exited", null]);
+});
+
+test("in a released journal, a Stop after an ask is no round, and a clear ends a stall", () => {
+  const stop = (minutesAgo, action, reason = "") => entry(minutesAgo, "stop", { action, reason });
+  const [lane] = lanesOf([
+    stop(100, "pass"),
+    stop(90, "ask"),
+    stop(89, "pass", "subagent"),
+    stop(88, "clear"),
+    entry(80, "report", { reason: "overdue" }),
+    entry(70, "cleared"),
+    stop(60, "pass", "not-interactive"),
+    stop(50, "pass"),
+  ]);
+  assert.deepEqual([lane.rounds, minutesOf(lane)], [3, [["overdue", 10, true]]]);
+});
+
+test("report puts what needs the user first, and says where the journal begins too late", async (box) => {
+  assert.match(await output(box.cli(["report"])), /nothing needs you\.\nOn \S+ the journal is empty\.\n$/);
+  writeJournal(box, NIGHT);
+  const text = await output(box.cli(["report"]));
+  assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Stuck since .*60 min so far: .*clear --lane 9`/);
+  assert.match(text, /api +8 +2 +1 +312k of 1M +gone/);
+  assert.match(text, /for 50 min: A dialog waits\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s);
+  assert.doesNotMatch(text, /reaches back/);
+  assert.match(await output(box.cli(["report", "--since", "2d"])), /the journal reaches back only to/);
+  assert.deepEqual((await json(box.cli(["report", "--since", "30m", "--json"]))).nodes[0].lanes, []);
+});
+
+test("a good night is a line a lane, and --notify sends it with no text of a handoff", async (box) => {
+  await twoLanes(box);
+  assert.match(await output(box.cli(["report", "--notify"]), 1), /not sent, as no target takes/);
+  const [bot, watchdog] = [await server(box, [200, { ok: true }], [401]), await server(box)];
+  box.write(box.configPath, { notify: [telegram(bot.url), { ...webhook(watchdog.url), events: ["heartbeat"] }] });
+  const text = await output(box.cli(["report", "--notify"]));
+  assert.match(text, /api +\d+ +5 +1 +370k of 1M +370k of 1M +# 인계\n/);
+  assert.equal(text.match(/of 1M.*\n(?! )/g).length, 2);
+  assert.match(bot.got[0].body.text, /api \d+: 5 rounds, 1 clear, peak 370k, now 370k of 1M/);
+  assert.doesNotMatch(bot.got[0].body.text, /인계/);
+  assert.deepEqual([bot.got.length, watchdog.got.length], [1, 0]);
+  assert.match(await output(box.cli(["report", "--notify"]), 1), /Target \w{6}: HTTP 401/);
+});
+
+test(
+  "report agrees with a soak's own counts, and with the requests that the API saw",
+  { needs: ["tmux"] },
+  async (box) => {
+    const { figures, requests } = await soak(box, { driver: "mod", cycles: 3, seed: 3, only: "directive" });
+    const { lanes } = (await json(box.cli(["report", "--json"]))).nodes[0];
+    const turns = requests.filter((request) => !request.afterTool && !isAsk(request));
+    const counted = lanes.map(({ rounds, clears, errors, peak }) => [rounds, clears, errors, peak.tokens]);
+    assert.deepEqual(counted, [[turns.length, figures.clears, 0, 310_000]]);
+  },
+);
