@@ -41,7 +41,15 @@ export interface Command {
 export const JSON_FLAG = { json: "Print JSON" };
 
 /** A mistake in the command line, which exits with 2. */
-export class UsageError extends Error {}
+export class UsageError extends Error {
+  /** Commands that may have been meant, a sentence each. */
+  choices: string[];
+
+  constructor(message: string, choices: string[] = []) {
+    super(message);
+    this.choices = choices;
+  }
+}
 
 /** Runs `parse`, and turns what it throws into a mistake in the command line. */
 export async function usage<T>(parse: () => T | Promise<T>, lead = ""): Promise<T> {

@@ -83,7 +83,7 @@ function chooseOne(fleet: Fleet | undefined, call: Call, verb: string, live: (Ro
     fromNodes(fleet, [node], `For ${projectName(project)}: \`${typed}\`.`, lane)
   );
   const question = found.length > 0 ? "Which lane? Add --all for all of these." : `No lane is "${name}".`;
-  throw new UsageError([question, ...choices].join(" "));
+  throw new UsageError(question, choices);
 }
 
 function noLanes(fleet: Fleet | undefined, results: Result[], name?: string): Error {

@@ -32,6 +32,7 @@ export async function main(args: string[]): Promise<void> {
     process.exitCode = await run(args);
   } catch (error) {
     printError(`next-cycle: ${pasteable(messageOf(error))}`);
+    if (error instanceof UsageError) error.choices.forEach(printError);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }
 }

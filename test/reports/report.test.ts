@@ -1,5 +1,6 @@
 import { sumUp } from "../../lib/cli/night/sum_up.ts";
 import { isAsk } from "../harness/model.ts";
+import { piped, reply } from "../harness/piped.ts";
 import { soak } from "../harness/soak.ts";
 import { assert, test } from "../harness/test.ts";
 import { entry, json, output, server, telegram, twoLanes, webhook, writeJournal } from "./fixtures.ts";
@@ -76,6 +77,14 @@ test("report puts what needs the user first, and says where the journal begins t
   assert.doesNotMatch(text, /reaches back/);
   assert.match(await output(box.cli(["report", "--since", "2d"])), /the journal reaches back only to/);
   assert.deepEqual((await json(box.cli(["report", "--since", "30m", "--json"]))).nodes[0].lanes, []);
+});
+
+test("a stall whose end the journal missed needs nobody while its lane is well, and gets no length", async (box) => {
+  const lane = piped(box, { live: true });
+  writeJournal(box, [entry(60, "report", { lane: lane.key, project: box.project, reason: "wake-late" })]);
+  lane.say(reply(1000));
+  await lane.stop();
+  assert.match(await output(box.cli(["report"])), /nothing needs you.*until a time that was not recorded/s);
 });
 
 test("a good night is a line a lane, and --notify sends it with no text of a handoff", async (box) => {

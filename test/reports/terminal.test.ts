@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { aimRemedies, shellWord } from "../../lib/base/remedy.ts";
 import { VERBS } from "../../lib/cli/verbs.ts";
 import { widthOf, wrap, wrapCommand } from "../../lib/cli/wrap.ts";

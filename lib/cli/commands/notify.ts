@@ -106,7 +106,7 @@ function chooseTarget(fleet: Fleet | undefined, results: Result[], word: string)
     const choice = `For the ${targets[0]?.type ?? "entry"} on ${nodes.join(", ")}: \`next-cycle notify remove ${id}\`.`;
     return fromNodes(fleet, nodes, choice);
   });
-  throw new UsageError(`Target ${word} is not the same on every node. ${choices.join(" ")}`);
+  throw new UsageError(`Target ${word} is not the same on every node.`, choices);
 }
 
 async function addTarget(fleet: Fleet | undefined): Promise<{ id: string; results: Result[] }> {

@@ -3,7 +3,7 @@ import { durationText, tokensText } from "../../base/format.ts";
 import { counted } from "../layout.ts";
 import { minuteText } from "../times.ts";
 import type { LaneNight, Night } from "./read_night.ts";
-import type { Stall } from "./sum_up.ts";
+import { isOpen, type Stall } from "./sum_up.ts";
 
 /** `312k of 1M`. */
 export function sizeText(size: LaneNight["now"]): string {
@@ -26,21 +26,21 @@ export function figuresOf(lane: LaneNight): string[] {
   return figures;
 }
 
-function lengthText({ until, seconds, text }: Stall, needs: string[]): string {
-  if (until !== null) return `for ${durationText(seconds * 1000)}`;
-  return needs.includes(text) ? `${durationText(seconds * 1000)} so far` : "until a time that was not recorded";
+function stallText({ from, until, seconds, text }: Stall): string {
+  const start = minuteText(from);
+  if (seconds === null) return `Stalled at ${start}, until a time that was not recorded: ${text}`;
+  const length = durationText(seconds * 1000);
+  return until === null
+    ? `Stuck since ${start}, ${length} so far: ${text}`
+    : `Stalled at ${start}, for ${length}: ${text}`;
 }
 
 /** What went wrong in a lane, a sentence each, with what still waits for the user first. */
 export function troublesOf(lane: LaneNight): { text: string; open: boolean }[] {
   const { needs, stalls, errors, errorKinds, revivals, resumes } = lane;
-  const troubles = stalls.map((stall) => {
-    const open = stall.until === null && needs.includes(stall.text);
-    const when = `${open ? "Stuck since" : "Stalled at"} ${minuteText(stall.from)}`;
-    return { text: `${when}, ${lengthText(stall, needs)}: ${stall.text}`, open };
-  });
+  const troubles = stalls.map((stall) => ({ text: stallText(stall), open: isOpen(stall) }));
   for (const text of needs) {
-    if (!stalls.some((stall) => stall.until === null && stall.text === text)) troubles.push({ text, open: true });
+    if (!stalls.some((stall) => isOpen(stall) && stall.text === text)) troubles.push({ text, open: true });
   }
   if (errors + revivals > 0) {
     const kinds = Object.entries(errorKinds).map(([kind, count]) => `${count} ${kind}`).join(", ");

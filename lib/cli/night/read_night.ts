@@ -3,10 +3,10 @@ import { type Dirs, ownHandoff } from "../../base/paths.ts";
 import { readText } from "../../base/files.ts";
 import { type LaneStatus, status } from "../../cycle/lane_status.ts";
 import { readJournal } from "../../state/read_journal.ts";
-import { type LaneCounts, sumUp } from "./sum_up.ts";
+import { isOpen, type LaneCounts, sumUp } from "./sum_up.ts";
 
 /** One lane in `report`. */
-export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active" | "released"> {
+export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active"> {
   /** `gone` is a process that ended with no word in the journal. */
   state: "live" | "paused" | "exited" | "crashed" | "gone";
   /** The present reading of a live lane. */
@@ -47,16 +47,18 @@ function stateOf(counts: LaneCounts, row?: Row): LaneNight["state"] {
 }
 
 function laneNight(dirs: Dirs, counts: LaneCounts, row?: Row): LaneNight {
-  const { ending: _ending, active: _active, released, handoffPath, ...counted } = counts;
+  const { ending: _ending, active: _active, handoffPath, ...counted } = counts;
   const state = stateOf(counts, row);
-  const open = counts.stalls.filter(({ until }) => until === null).map(({ text }) => text);
-  // Version 0.1.0 let a report go with no word in the journal, so only the lane knows.
-  const needs = released && row && !row.stuck ? [] : open;
+  // The lane knows best: version 0.1.0 let a report go with no word in the journal, and a write may fail.
+  const isWell = row && !row.stuck;
+  const stalls = counts.stalls.map((stall) => isWell && stall.until === null ? { ...stall, seconds: null } : stall);
+  const needs = stalls.filter(isOpen).map(({ text }) => text);
   if (row?.stuck && needs.length === 0) needs.push(row.waitingFor);
   const hasReading = row && state !== "crashed" && row.tokens !== null;
   const own = row && firstLine(ownHandoff(dirs, row.lane));
   return {
     ...counted,
+    stalls,
     state,
     now: hasReading ? { tokens: row.tokens ?? 0, window: row.window } : null,
     needs,
@@ -67,7 +69,7 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: Row): LaneNight {
 /** The counts of a lane that the journal does not know. */
 function noCounts({ lane, project }: Row): LaneCounts {
   const figures = { rounds: 0, clears: 0, peak: null, errors: 0, errorKinds: {}, revivals: 0, resumes: [], stalls: [] };
-  return { lane, project, ...figures, ending: null, handoffPath: null, active: false, released: false };
+  return { lane, project, ...figures, ending: null, handoffPath: null, active: false };
 }
 
 /** Every lane that is live, or that the journal has seen from `since` on. */

@@ -12,8 +12,13 @@ export interface Stall {
   from: string;
   /** Null if it has not ended. */
   until: string | null;
-  /** Its length, or its length so far. */
-  seconds: number;
+  /** Its length, or its length so far. Null if it has ended and the journal does not say when. */
+  seconds: number | null;
+}
+
+/** Whether a stall still goes on. */
+export function isOpen({ until, seconds }: Stall): boolean {
+  return until === null && seconds !== null;
 }
 
 /** What one lane did. A process that resumed a dead lane counts as that lane, under the new key. */
@@ -38,8 +43,6 @@ export interface LaneCounts {
   handoffPath: string | null;
   /** Whether the journal has anything of this lane in the time asked for. */
   active: boolean;
-  /** Whether its entries are all from version 0.1.0, which did not record the end of a stall. */
-  released: boolean;
 }
 
 /** Stops that are not a turn of the lane's own loop. */
@@ -152,7 +155,6 @@ function countLane(rows: Row[], since: number, now: number): LaneCounts {
     ending: endingOf(rows),
     handoffPath: rows.findLast(({ handoff }) => handoff)?.handoff ?? null,
     active: recent.some(({ event, reason }) => event !== "stop" || !NO_ROUND.includes(reason)),
-    released: rows.every(({ round }) => round === undefined),
   };
 }
 
