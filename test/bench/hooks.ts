@@ -177,6 +177,7 @@ export async function hooks({ quick }) {
     const workerIds = () => all.map(({ box }) => workers(box).map(({ pid }) => pid));
 
     const before = workerIds();
+    assert.equal(workers(cases.stop.box).length, 1, "the lane has no worker");
     race(all, rounds);
     assert.deepEqual(workerIds(), before, "a worker came or went, so this was not the steady state");
 

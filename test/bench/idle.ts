@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import { sleep } from "../harness/scratch.ts";
 import { startSession, workers } from "../harness/session.ts";
 import { newBox } from "./boxes.ts";
-import { RUNTIMES, verdict } from "./figures.ts";
+import { median, RUNTIMES, verdict } from "./figures.ts";
 
 const TICKS = 10_000;
 
@@ -28,8 +28,11 @@ function lookAt(pid) {
   return { ms: 10 * (user + system + childrenUser + childrenSystem), children: `${childrenFaults} ${running}` };
 }
 
-function megabytesOf(pid) {
-  return Number(/VmRSS:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+/** Resident memory in MB, and the part of it that is not the runtime's own program, which all processes share. */
+function memoryOf(pid) {
+  const status = fs.readFileSync(`/proc/${pid}/status`, "utf8");
+  const megabytes = (name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(status)[1]) / 1024;
+  return { resident: megabytes("VmRSS"), own: megabytes("RssAnon") };
 }
 
 /** Watches a process for a while; gives its share of a core in percent, and whether it started another. */
@@ -39,7 +42,7 @@ async function watch(pid, seconds) {
   await sleep(seconds * 1000);
   const after = lookAt(pid);
   const percent = 100 * (after.ms - before.ms) / (performance.now() - start);
-  return { percent, startedAny: before.children !== after.children, megabytes: megabytesOf(pid) };
+  return { percent, startedAny: before.children !== after.children, ...memoryOf(pid) };
 }
 
 function workerOf({ box, runtime }) {
@@ -68,15 +71,21 @@ async function runTicks(lane, count) {
   return JSON.parse(stdout);
 }
 
+/** The median slope between any two samples. Compiled code comes and goes in steps, while a leak climbs throughout. */
+function bytesPerTick(samples) {
+  const slope = (from, to) => (to.heap - from.heap) / (to.ticks - from.ticks);
+  return median(samples.flatMap((from, index) => samples.slice(index + 1).map((to) => slope(from, to))));
+}
+
 async function judgeGrowth(lane, count) {
   const samples = await runTicks(lane, count);
-  const series = (name) => samples.map((sample) => (sample[name] / 2 ** 20).toFixed(2)).join(", ");
+  const quarters = samples.filter(({ ticks }) => ticks % (count / 4) === 0);
+  const series = (name) => quarters.map((sample) => (sample[name] / 2 ** 20).toFixed(2)).join(", ");
   console.log(`\n${count} ticks under ${lane.runtime}, with no pause between them; in MB, after each quarter`);
   console.log(`  heap after a collection: ${series("heap")}`);
   console.log(`  resident:                ${series("resident")}`);
   // Keeping one small object a tick would cost more than this.
-  const growth = (samples.at(-1).heap - samples[0].heap) / count;
-  verdict("growth of the heap", growth, { under: 16, unit: " bytes a tick", digits: 1 });
+  verdict("growth of the heap", bytesPerTick(samples), { under: 16, unit: " bytes a tick", digits: 1 });
 }
 
 export async function idle({ quick }) {
@@ -94,7 +103,8 @@ export async function idle({ quick }) {
   for (const { runtime, claude, worker } of watched) {
     verdict(`Claude Code with the mod, hooks under ${runtime}`, claude.percent, { under: 0.5, unit: "%" });
     verdict(`the worker under ${runtime}, CPU`, worker.percent, { under: 0.3, unit: "%" });
-    verdict(`the worker under ${runtime}, memory`, worker.megabytes, { under: 40, unit: " MB", digits: 1 });
+    const memory = `the worker under ${runtime}, resident memory (${worker.own.toFixed(1)} MB of it not shared)`;
+    verdict(memory, worker.resident, { under: 40, unit: " MB", digits: 1 });
     const starters = [claude, worker].filter(({ startedAny }) => startedAny).length;
     verdict("of these two, those that started a process", starters, { atMost: 0, unit: "", digits: 0 });
   }

@@ -11,7 +11,7 @@ const FLEETS = {
 /** It has the slowest runtime of its fleet. */
 const ONE = ["mini"];
 const ALL = Object.keys(FIVE);
-const VERBS = ["install", "status"];
+const VERBS = ["install", "status", "report"];
 
 /** Runs a verb, checks that each of the nodes answered, and gives the time. */
 async function timeVerb(box, verb, names, flags = []) {

@@ -5,7 +5,9 @@ import { tick } from "../../lib/cycle/watch.ts";
 
 const [key, id] = args;
 const dirs = dirsOf(env, args);
-const quarter = Number(env.TICKS) / 4;
+const total = Number(env.TICKS);
+const WARM_UP = 2500;
+const STRIDE = 500;
 
 function memory() {
   if (typeof Deno === "undefined") return { heap: Bun.gc(true), resident: process.memoryUsage.rss() };
@@ -14,12 +16,16 @@ function memory() {
   return { heap: heapUsed + external, resident: rss };
 }
 
-// The first sample follows a warm-up, in which the runtime compiles the code.
-const samples = [];
-while (samples.length < 5) {
-  for (let count = 0; count < quarter; count++) {
+async function tickTimes(times) {
+  for (let count = 0; count < times; count++) {
     if (await tick(dirs, key, id) === undefined) throw new Error("The watch ended, so there is nothing to measure.");
   }
-  samples.push(memory());
+}
+
+await tickTimes(WARM_UP);
+const samples = [{ ticks: 0, ...memory() }];
+for (let ticks = STRIDE; ticks <= total; ticks += STRIDE) {
+  await tickTimes(STRIDE);
+  samples.push({ ticks, ...memory() });
 }
 console.log(JSON.stringify(samples));
