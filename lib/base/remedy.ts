@@ -14,7 +14,8 @@ const LANE_VERBS = ["pause", "resume", "clear", "log"];
 const NODE_VERBS = [...LANE_VERBS, "status", "report", "doctor", "config", "notify", "install", "uninstall"];
 const QUOTED = /`next-cycle ([a-z]+)([^`]*)`/g;
 /** Version 0.1.0 wrote most remedies with no backticks, and nodes and journals of that version are still read. */
-const UNQUOTED = /`[^`]*`|(?<![\w/])next-cycle (?:install|resume|log)\b(?: --[\w-]+(?: \w+%?)?)*/g;
+const UNQUOTED =
+  /`[^`]*`|(?<![\w/]|: (?=next-cycle install$))next-cycle (?:install|resume|log)\b(?: --[\w-]+(?: \w+%?)?)*/g;
 
 /** A word as a shell must be given it. */
 export function shellWord(word: string): string {

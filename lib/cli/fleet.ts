@@ -9,8 +9,10 @@ import { parseSeconds } from "../config/values.ts";
 import { askNodes } from "../remote/ask_nodes.ts";
 import { chooseNodes, type NodeList, readNodeList } from "../remote/node_list.ts";
 import type { NodeResult } from "../remote/protocol.ts";
+import { sshToType } from "../remote/ssh.ts";
 import { type Call, type Job, usage, UsageError } from "./command.ts";
 import { pasteable } from "./pasteable.ts";
+import { quoteFinalCommand } from "./quote_final_command.ts";
 import { runJob } from "./run_job.ts";
 import { hanging, paint } from "./terminal.ts";
 
@@ -100,7 +102,9 @@ export function nodeFlagsOf(fleet: Fleet | undefined, nodes: string[]): string |
 
 /** A sentence from some nodes, with remedies that work on this machine. */
 export function fromNodes(fleet: Fleet | undefined, nodes: string[], text: string, lane?: string): string {
-  return pasteable(text, { nodeFlags: nodeFlagsOf(fleet, nodes), lane });
+  const others = fleet ? nodes.filter((node) => node !== "local") : [];
+  const quoted = quoteFinalCommand(text, others.map((node) => sshToType(node, fleet?.sshConfig)));
+  return pasteable(quoted, { nodeFlags: nodeFlagsOf(fleet, nodes), lane });
 }
 
 /** A row for each node that gave no answer. */

@@ -1,6 +1,6 @@
 import type { Command } from "./command.ts";
 import { columns, hanging } from "./terminal.ts";
-import { VERBS } from "./verbs.ts";
+import { loadCommand, VERBS } from "./verbs.ts";
 import { wrapCommand } from "./wrap.ts";
 
 /** Descriptions go below their names where they would get less room than this. */
@@ -22,7 +22,7 @@ function exampleLines(examples: string[]): string[] {
 /** The text of `next-cycle --help`. */
 export async function overview(): Promise<string> {
   const verbs: [string, string][] = [];
-  for (const [name, load] of Object.entries(VERBS)) verbs.push([name, (await load()).command.about]);
+  for (const name of VERBS) verbs.push([name, (await loadCommand(name))?.about ?? ""]);
   return [
     hanging("", "next-cycle keeps a Claude Code /loop at a small context."),
     "\nUsage: next-cycle VERB [FLAGS]\n",

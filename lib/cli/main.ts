@@ -5,6 +5,7 @@ import { UsageError } from "./command.ts";
 import { overview, verbHelp } from "./help.ts";
 import { parseCall, suggest } from "./parse_call.ts";
 import { pasteable } from "./pasteable.ts";
+import { quoteFinalCommand } from "./quote_final_command.ts";
 import { serveJob } from "./serve_job.ts";
 import { print, printError } from "./terminal.ts";
 import { loadCommand, VERBS } from "./verbs.ts";
@@ -23,7 +24,7 @@ async function run([verb = "help", ...args]: string[]): Promise<number> {
     return 0;
   }
   if (command) return command.run(parseCall(verb, command, args));
-  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, Object.keys(VERBS))} See \`next-cycle --help\`.`);
+  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, VERBS)} See \`next-cycle --help\`.`);
 }
 
 /** Runs a command line, and sets the exit code: 0 done, 1 failed, 2 a wrong command line. */
@@ -31,7 +32,7 @@ export async function main(args: string[]): Promise<void> {
   try {
     process.exitCode = await run(args);
   } catch (error) {
-    printError(`next-cycle: ${pasteable(messageOf(error))}`);
+    printError(`next-cycle: ${pasteable(quoteFinalCommand(messageOf(error), []))}`);
     if (error instanceof UsageError) error.choices.forEach(printError);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }

@@ -12,7 +12,7 @@ function reply(message: Reply): void {
 
 /** `next-cycle node-job`, the other end of `--nodes`: reads a request from standard input, and answers it. */
 export async function serveJob(): Promise<number> {
-  reply({ step: "working", verbs: Object.keys(VERBS) });
+  reply({ step: "working", verbs: VERBS });
   const { verb, options, interruptible }: Request = JSON.parse(readFileSync(0, "utf8"));
   const job = (await loadCommand(verb))?.job;
   if (!job) {

@@ -1,24 +1,28 @@
 import type { Command } from "./command.ts";
 
-/** Every verb. Each loads on demand, since `statusline` runs at every message and needs little of the rest. */
-export const VERBS: Record<string, () => Promise<{ command: Command }>> = {
-  status: () => import("./commands/status.ts"),
-  report: () => import("./commands/report.ts"),
-  log: () => import("./commands/log.ts"),
-  doctor: () => import("./commands/doctor.ts"),
-  clear: () => import("./commands/clear.ts"),
-  pause: () => import("./commands/pause.ts"),
-  resume: () => import("./commands/resume.ts"),
-  config: () => import("./commands/config.ts"),
-  notify: () => import("./commands/notify.ts"),
-  measure: () => import("./commands/measure.ts"),
-  statusline: () => import("./commands/statusline.ts"),
-  install: () => import("./commands/install.ts"),
-  uninstall: () => import("./commands/uninstall.ts"),
-};
+/** Every verb, in the order of `--help`. Each is the `command` of its file in commands/. */
+export const VERBS = [
+  "status",
+  "report",
+  "log",
+  "doctor",
+  "clear",
+  "pause",
+  "resume",
+  "config",
+  "notify",
+  "measure",
+  "statusline",
+  "install",
+  "uninstall",
+];
 
-/** The verb of that name, if there is one. */
+/**
+ * The verb of that name, if there is one. Only its own file is loaded, since `statusline` runs at every message. The
+ * path is computed, as Deno reads every file that a literal path names before it starts.
+ */
 export async function loadCommand(name: string): Promise<Command | undefined> {
-  const load = Object.hasOwn(VERBS, name) ? VERBS[name] : undefined;
-  return (await load?.())?.command;
+  if (!VERBS.includes(name)) return undefined;
+  const file: { command: Command } = await import(`./commands/${name}.ts`);
+  return file.command;
 }

@@ -1,11 +1,10 @@
 import type { Json } from "../base/files.ts";
-import { shellWord } from "../base/remedy.ts";
 import { cliFlags } from "../setup/launcher.ts";
 import { ROOT } from "../setup/product.ts";
 import { RUNNING } from "../setup/runtime.ts";
 import { type Ending, exchange } from "./exchange.ts";
 import { type FailureCode, FIRST_VERBS, type NodeResult, type Request, requestLine } from "./protocol.ts";
-import { type Copy, CUT_SHORT, NOT_INSTALLED, packProduct, sshCommand } from "./ssh.ts";
+import { type Copy, CUT_SHORT, NOT_INSTALLED, packProduct, sshCommand, sshToType } from "./ssh.ts";
 
 /** How to reach the nodes, and who hears from them meanwhile. */
 export interface AskOptions {
@@ -31,8 +30,7 @@ function lastComplaint(stderr: string): string | undefined {
 }
 
 function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: AskOptions): Json {
-  const config = sshConfig ? `-F ${shellWord(sshConfig)} ` : "";
-  const trySsh = node === "local" ? "Allow it longer with --timeout." : `Try \`ssh ${config}${node}\`.`;
+  const trySsh = node === "local" ? "Allow it longer with --timeout." : `Try \`${sshToType(node, sshConfig)}\`.`;
   if (ending.type === "timed-out") return failure("timeout", `No answer within ${seconds} s. ${trySsh}`);
   if (ending.type === "not-started") {
     return failure("failed", `Cannot run ssh (${ending.cause}). Install OpenSSH's client.`);

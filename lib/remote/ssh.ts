@@ -4,6 +4,7 @@
  */
 import { spawnSync } from "node:child_process";
 import { newId } from "../base/files.ts";
+import { shellWord } from "../base/remedy.ts";
 import { env } from "../base/runtime.ts";
 import { productFiles, ROOT } from "../setup/product.ts";
 
@@ -50,6 +51,11 @@ export function packProduct(): Uint8Array {
   const { status, stdout, error, stderr } = spawnSync("tar", argv, options);
   if (status !== 0) throw new Error(`Cannot pack next-cycle with tar: ${error?.message ?? stderr}`);
   return stdout;
+}
+
+/** What a person types to reach a node. */
+export function sshToType(node: string, sshConfig?: string): string {
+  return sshConfig ? `ssh -F ${shellWord(sshConfig)} ${node}` : `ssh ${node}`;
 }
 
 /** The command that runs `next-cycle node-job` on a node. */

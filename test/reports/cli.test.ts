@@ -83,7 +83,7 @@ test("statusline prints one segment with the distance to the next clear", async 
 });
 
 test("every verb has help with examples, and mistakes get a suggestion and exit 2", async (box) => {
-  for (const verb of Object.keys(VERBS)) {
+  for (const verb of VERBS) {
     assert.match(
       (await box.cli([verb, "--help"])).stdout,
       new RegExp(`Usage: next-cycle ${verb}.*Examples:\n  next-cycle ${verb}`, "s"),

@@ -62,9 +62,10 @@ async function run(call: Call): Promise<number> {
   if (fleet && !call.flag("verbose")) printBriefly(fleet, nodes);
   else printInFull(fleet, nodes);
   if (fleet && differences.length > 0) {
-    // The nodes that were compared may not be those that `all` means.
-    const aimed = differences.map((found) => ({ ...found, remedy: found.remedy?.replace(" --nodes all", "") }));
-    printLines([...aimed.map((finding) => findingText(fleet, fleet.nodes, finding)), ""]);
+    // The remedy is aimed anew, since it may need --ssh-config too.
+    const compared = nodes.filter(({ build }) => build).map(({ node }) => node);
+    const aimed = differences.map((found) => ({ ...found, remedy: found.remedy?.replace(/ --nodes [^ `]+/, "") }));
+    printLines([...aimed.map((finding) => findingText(fleet, compared, finding)), ""]);
   }
   print(hanging("", ok ? "The cycle can work." : `A check failed on ${broken.join(", ")}.`));
   return ok ? 0 : 1;
