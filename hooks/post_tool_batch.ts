@@ -1,15 +1,15 @@
-// PostToolBatch: tell a turn that runs far past the threshold, once, to wrap up.
-import { loadSettings } from "../lib/config/settings.ts";
+// PostToolBatch, in the background: tell a turn that runs far past the threshold, once, to wrap up.
 import { readUsage } from "../lib/claude/usage.ts";
-import { measureIn, runHook, update } from "../lib/cycle/hook.ts";
-import { ranOn } from "../lib/lane/moves.ts";
+import { loadSettings } from "../lib/config/settings.ts";
+import { measureLane, runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
 
 await runHook("PostToolBatch", async (hook) => {
-  const { dirs, event, place } = hook;
+  const { dirs, place, lane, input } = hook;
+  // In the background it may run late, and must not bring the lane to a session that its own hooks have not begun.
+  if (lane.session !== place.session) return;
   const settings = await loadSettings(dirs, place.variables);
-  const { reading } = measureIn(hook, readUsage(place.transcript), settings);
-  if (!update(hook, (change) => ranOn(change, reading, settings)).result) return;
-  const { writablePath } = await import("../lib/claude/permissions.ts");
-  const { notice } = await import("../lib/cycle/wording.ts");
-  return notice(reading, settings.threshold, writablePath(dirs, place, event.permission_mode));
+  const usage = readUsage(place.transcript);
+  const { reading } = measureLane(lane, place, usage, settings, input.window);
+  const outcome = send(hook, { type: "tools-ran", settings, reading, repliedAt: usage.reply?.at ?? 0 });
+  await tellModel(hook, outcome, settings);
 });

@@ -1,9 +1,9 @@
-// SessionEnd: note that Claude Code was closed on purpose, which tells an exit from a crash.
-import { string } from "../lib/base/files.ts";
-import { runHook, update } from "../lib/cycle/hook.ts";
+// SessionEnd: note that a clear has begun, or that someone has closed Claude Code, which tells an exit from a crash.
+import { runHook, send } from "../lib/cycle/run_hook.ts";
 
 await runHook("SessionEnd", (hook) => {
-  const reason = string(hook.event.reason);
-  if (reason === "clear" || reason === "resume") return;
-  update(hook, ({ notes }) => notes.push({ event: "exit", reason, text: "Claude Code was closed." }));
+  const { cause } = hook.input;
+  if (cause === "clear") send(hook, { type: "session-ended", reason: "clear" });
+  // A signal gives `other`, and is a crash like any other.
+  if (cause === "prompt_input_exit" || cause === "logout") send(hook, { type: "session-ended", reason: "exit" });
 });

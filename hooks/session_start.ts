@@ -1,31 +1,20 @@
-// SessionStart: confirm our clear and give the new session its handoff. It needs no settings, so bad ones lose nothing.
-import { string } from "../lib/base/files.ts";
+// SessionStart: brief the session that our clear has begun, or continue a lane whose session is resumed.
+// It needs no settings, so bad ones lose nothing.
 import { messageOf } from "../lib/base/runtime.ts";
-import { confirm } from "../lib/cycle/confirm.ts";
-import { runHook, update } from "../lib/cycle/hook.ts";
-import { sweep } from "../lib/state/archive.ts";
-import { withdraw } from "../lib/lane/moves.ts";
+import { confirmClear } from "../lib/cycle/confirm_clear.ts";
+import { carryPromptsOver, sweep, takeOverDeadLane } from "../lib/cycle/dead_lanes.ts";
+import { runHook, send } from "../lib/cycle/run_hook.ts";
+import { archiveUnused } from "../lib/state/archive.ts";
 
-await runHook("SessionStart", (hook) => {
-  const source = string(hook.event.source);
-  const chosen = string(hook.event.model);
-  const briefing = source === "clear" ? confirm(hook) : undefined;
-  if (!briefing) {
-    update(hook, (change) => {
-      const { lane, notes } = change;
-      withdraw(change, source, "the context has changed");
-      if (chosen) lane.memory.chosen = chosen;
-      lane.reading = undefined;
-      const text = source === "clear"
-        ? "A /clear with no request open: nothing injected."
-        : `Session start (${source}).`;
-      notes.push({ event: "start", reason: source, text });
-    });
+await runHook("SessionStart", async (hook) => {
+  const { dirs, place, lane, input: { cause: source, model: chosen } } = hook;
+  if (source === "clear" && lane.request) confirmClear(hook, lane.request);
+  else {
+    const resumes = source === "resume" ? takeOverDeadLane(dirs, place) : undefined;
+    // After a compaction the model goes on with the same file.
+    const archived = source === "compact" ? undefined : archiveUnused(dirs, place.key);
+    send(hook, { type: "session-started", source, chosen, archived, resumes });
+    if (resumes) carryPromptsOver(dirs, resumes.lane, place.key);
   }
-  try {
-    sweep(hook.dirs);
-  } catch (error) {
-    console.error(`next-cycle: could not sweep old state: ${messageOf(error)}`);
-  }
-  return briefing;
+  await sweep(dirs).catch((error) => console.error(`next-cycle: could not sweep old state: ${messageOf(error)}`));
 });

@@ -1,18 +1,24 @@
-// Stop: measure, gate, and either ask for a handoff or set a driver going.
-import { string } from "../lib/base/files.ts";
-import { awaitUsage } from "../lib/claude/measure.ts";
+// Stop: observe, let the lane decide, then ask for a handoff or set a clear going.
 import { loadSettings } from "../lib/config/settings.ts";
-import { decide } from "../lib/cycle/decide.ts";
-import { runHook } from "../lib/cycle/hook.ts";
+import { has } from "../lib/cycle/dispatch.ts";
+import { observeStop } from "../lib/cycle/observe_stop.ts";
+import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
 
 await runHook("Stop", async (hook) => {
-  const { dirs, event, place } = hook;
+  const { dirs, place, output } = hook;
   const settings = await loadSettings(dirs, place.variables);
-  const notBefore = Math.max(hook.lane.promptAt, hook.lane.askedAt);
-  const usage = await awaitUsage(place.transcript, string(event.last_assistant_message), notBefore);
-  const { verdict, lane } = await decide(hook, settings, usage);
-  if (verdict?.action !== "ask" || !lane.reading) return;
-  const { writablePath } = await import("../lib/claude/permissions.ts");
-  const { ask } = await import("../lib/cycle/wording.ts");
-  return ask(lane.reading, lane.asks, writablePath(dirs, place, event.permission_mode));
+  const facts = await observeStop(hook, settings);
+  const outcome = send(hook, { type: "stopped", facts });
+
+  if (facts.transcript === "missing" && settings.mode !== "off") {
+    console.error(`next-cycle: the transcript ${place.transcript} is missing; nothing was cleared.`);
+  }
+  await tellModel(hook, outcome, settings);
+  if (has(outcome, "end-turn")) output.endTurn = "next-cycle: clearing the context. The work goes on after that.";
+  if (!has(outcome, "clear-now")) return;
+
+  const { carryOut } = await import("../lib/cycle/carry_out.ts");
+  const { markerText } = await import("../lib/cycle/wording.ts");
+  hook.latest = (await carryOut(dirs, outcome.lane, settings, true))?.lane ?? outcome.lane;
+  if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
 });

@@ -1,12 +1,24 @@
 // StopFailure: comes instead of Stop when a turn ends in an API error.
-import { string } from "../lib/base/files.ts";
+import { awaitApiError } from "../lib/claude/await_api_error.ts";
+import { readScheduling } from "../lib/claude/scheduling.ts";
 import { loadSettings } from "../lib/config/settings.ts";
-import { runHook, update } from "../lib/cycle/hook.ts";
-import { failed } from "../lib/lane/moves.ts";
+import { runHook, send } from "../lib/cycle/run_hook.ts";
+import { meansOf } from "../lib/state/means.ts";
 
 await runHook("StopFailure", async (hook) => {
-  const { mode } = await loadSettings(hook.dirs, hook.place.variables);
-  // Only the kind of error is kept, as its message may quote the conversation.
-  const kind = /^\w{1,40}$/.exec(string(hook.event.error))?.[0] ?? "unknown";
-  update(hook, (change) => failed(change, kind, mode));
+  const { dirs, place, lane, input: { error } } = hook;
+  const { resetsAt } = await awaitApiError(place.transcript, Math.max(lane.promptAt, lane.stopAt));
+  const scheduling = readScheduling(place.transcript, place.session, lane.stopAt);
+  const means = meansOf(dirs, { ...lane, ...place });
+  let settings;
+  try {
+    settings = await loadSettings(dirs, place.variables);
+  } finally {
+    // Broken settings must not cost the record of the failure.
+    send(hook, {
+      type: "turn-failed",
+      facts: { error, resetsAt, scheduling, means, promptAt: lane.promptAt },
+      settings,
+    });
+  }
 });

@@ -1,21 +1,26 @@
-// UserPromptSubmit: withdraw a pending clear, and give a loop's round its line of context. It never blocks a prompt.
-import { string } from "../lib/base/files.ts";
-import { loadSettings } from "../lib/config/settings.ts";
+// UserPromptSubmit: withdraw a pending clear, and give a round its line of context. It never blocks a prompt.
 import { readUsage } from "../lib/claude/usage.ts";
-import { measureIn, runHook, update } from "../lib/cycle/hook.ts";
-import { roundLine } from "../lib/cycle/wording.ts";
-import { writablePath } from "../lib/claude/permissions.ts";
-import { isActive, prompted } from "../lib/lane/moves.ts";
+import { loadSettings } from "../lib/config/settings.ts";
+import { measureLane, runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
 
 await runHook("UserPromptSubmit", async (hook) => {
-  const { dirs, event, place } = hook;
-  // A new session with the request still open: the clear came, and its SessionStart hook died.
-  const missed = hook.lane.request?.sends && hook.lane.session !== place.session;
-  const briefing = missed ? (await import("../lib/cycle/confirm.ts")).confirm(hook) : undefined;
-  const { lane } = update(hook, (change) => prompted(change, string(event.prompt)));
-  if (briefing) return briefing;
-  const settings = await loadSettings(dirs, place.variables);
-  if (!isActive(lane, settings, Date.now())) return;
-  const { reading } = measureIn(hook, readUsage(place.transcript), settings);
-  return roundLine(reading, settings.threshold, writablePath(dirs, place, event.permission_mode));
+  const { dirs, place, lane, input: { prompt } } = hook;
+  // A new session with the request still open: the clear came, and its SessionStart hook could not record that.
+  if (lane.request?.sends && lane.session !== place.session) {
+    const { confirmClear } = await import("../lib/cycle/confirm_clear.ts");
+    confirmClear(hook, lane.request);
+    // While nothing can be written, the briefing is not repeated at every prompt.
+    if (hook.latest === lane && readUsage(place.transcript).reply) hook.output.context = undefined;
+  }
+
+  let settings;
+  let reading;
+  try {
+    settings = await loadSettings(dirs, place.variables);
+    reading = measureLane(lane, place, readUsage(place.transcript), settings, hook.input.window).reading;
+  } catch (error) {
+    send(hook, { type: "prompted", prompt });
+    throw error;
+  }
+  await tellModel(hook, send(hook, { type: "prompted", prompt, settings, reading }), settings, reading);
 });

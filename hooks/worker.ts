@@ -1,7 +1,7 @@
 // Started, detached, by a hook: worker.ts LANE ID --config-dir=DIR --state-dir=DIR
 import { dirsOf } from "../lib/base/paths.ts";
 import { args, env } from "../lib/base/runtime.ts";
-import { work } from "../lib/drivers/work.ts";
+import { watch } from "../lib/cycle/watch.ts";
 
 const [key, id] = args;
-if (key && id) await work(dirsOf(env, args), key, id);
+if (key && id) await watch(dirsOf(env, args), key, id);

@@ -45,6 +45,19 @@ export function durationText(ms: number): string {
   return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} d`;
 }
 
+/** A time on this machine's clock, with its zone: `Dec 25, 17:47 UTC`. */
+export function clockText(at: number): string {
+  const parts = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" } as const;
+  return new Date(at).toLocaleString("en-US", { ...parts, hourCycle: "h23" });
+}
+
+/** At most `length` UTF-16 units of a text, cut between two characters. */
+export function cutText(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const next = new Intl.Segmenter().segment(text.slice(0, length + 64)).containing(length);
+  return text.slice(0, next?.index ?? 0);
+}
+
 /** The known word that `word` is most likely a slip for, if it is within `slips` edits. */
 export function nearest(word: string, known: readonly string[], slips = Infinity): string | undefined {
   const plain = (text: string): string => text.toLowerCase().replace(/[-_]/g, "").slice(0, 64);

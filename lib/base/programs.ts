@@ -15,13 +15,14 @@ export function findPrograms(name: string): string[] {
   });
 }
 
+/** The first of `findPrograms`. */
 export function findProgram(name: string): string | undefined {
   return findPrograms(name)[0];
 }
 
-/** What a program prints, or undefined if it fails or takes more than 10 seconds. */
-export function output(program: string, argv: string[]): string | undefined {
+/** What a program prints, or undefined if it fails or runs out of time. */
+export function output(program: string, argv: string[], { input = "", limitMs = 10_000 } = {}): string | undefined {
   const { status, stdout } = process.getBuiltinModule("node:child_process")
-    .spawnSync(program, argv, { encoding: "utf8", timeout: 10_000, stdio: ["ignore", "pipe", "ignore"] });
+    .spawnSync(program, argv, { encoding: "utf8", input, timeout: limitMs, stdio: ["pipe", "pipe", "ignore"] });
   return status === 0 ? stdout : undefined;
 }

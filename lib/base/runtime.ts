@@ -111,15 +111,22 @@ export function runtimeFlags(runtime: "deno" | "bun", { net = false } = {}): str
   return ["run", "--quiet", "--no-prompt", "--no-config", "--no-lock", "--no-npm", "--no-remote", ...allowed];
 }
 
-/** Starts one of our scripts in a session of its own, holding none of this process's pipes. */
-export function startDetached(script: string, argv: string[], { net = false, extraEnv = {} } = {}): void {
-  const all = [...runtimeFlags(deno ? "deno" : "bun", { net }), `${import.meta.dirname}/../../${script}`, ...argv];
+/** The copy of the product that is running. */
+export const OWN_ROOT = `${import.meta.dirname}/../..`;
+
+/** This process's id. */
+export const ownPid: number = deno ? deno.pid : process.pid;
+
+/** Starts a script in a session of its own, holding none of this process's pipes, and gives its process id. */
+export function startDetached(script: string, argv: string[], { net = false, extraEnv = {} } = {}): number {
+  const all = [...runtimeFlags(deno ? "deno" : "bun", { net }), script, ...argv];
   const options = { cwd: "/", detached: true, env: { ...env, ...extraEnv } as Record<string, string> };
   const child = deno
     ? new deno.Command(deno.execPath(), { ...options, args: all, stdin: "null", stdout: "null", stderr: "null" })
       .spawn()
     : process.getBuiltinModule("node:child_process").spawn(process.execPath, all, { ...options, stdio: "ignore" });
   child.unref();
+  return child.pid ?? 0;
 }
 
 /** Resolves after `ms` milliseconds. */

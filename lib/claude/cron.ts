@@ -1,9 +1,52 @@
-/** A wake-up or cron, as a Stop event lists it. */
+import { type Json, string } from "../base/files.ts";
+
+/** A wake-up or a cron. One that an earlier version stored has the first three fields alone. */
 export interface Cron {
   schedule: string;
   recurring: boolean;
-  /** Claude Code's own figure, where it gives one. */
+  /** When it fires next, where that is known. */
   at?: number;
+  id?: string;
+  prompt?: string;
+  /** It is a self-paced loop's wake-up. */
+  wakeUp?: boolean;
+  /** The session that made it. After a restart, Claude Code restores only the crons of the session that it resumes. */
+  session?: string;
+  expiresAt?: number;
+}
+
+/** A Stop event cuts each prompt at 1,000 characters, so only this many are compared. */
+export const CERTAIN_CHARACTERS = 900;
+const DAY_MS = 86_400_000;
+
+/** Whether `prompt` is the one that the cron submits. */
+export function isPromptOf(cron: Cron, prompt: string | undefined): boolean {
+  return cron.prompt?.slice(0, CERTAIN_CHARACTERS) === prompt?.slice(0, CERTAIN_CHARACTERS);
+}
+
+/** Whether two entries stand for one job. Ids do not tell, as a restart changes them. */
+export function isSameCron(one: Cron, other: Cron): boolean {
+  return one.schedule === other.schedule && isPromptOf(one, other.prompt);
+}
+
+/** What to type for the round that a wake-up would start. `<<…>>` stands for a `/loop` with no input. */
+export function roundPromptOf({ prompt = "" }: Cron): string {
+  if (/^\/loop(\s|$)/.test(prompt)) return prompt;
+  return /^<<.*>>$/.test(prompt) ? "/loop" : `/loop ${prompt}`.trim();
+}
+
+/** An entry of a Stop's `session_crons`, made in `session` during a turn that began at `since`. */
+export function cronOf(entry: Json, session: string, since: number): Cron {
+  const schedule = string(entry.schedule);
+  const prompt = string(entry.prompt);
+  const recurring = entry.recurring === true;
+  const { next_fire_at: next } = entry;
+  const stated = (typeof next === "string" ? Date.parse(next) : Number(next)) || undefined;
+  // The versions that give no time mark no wake-up either, and let a cron live for 7 days, not 30.
+  const wakeUp = entry.loop === true || (!stated && !recurring && /^(\/loop(\s|$)|<<)/.test(prompt));
+  const at = stated ?? (recurring ? undefined : nextMatch(schedule, since));
+  const expiresAt = recurring ? since + (stated ? 30 : 7) * DAY_MS : undefined;
+  return { id: string(entry.id), schedule, recurring, at, prompt, wakeUp, session, expiresAt };
 }
 
 function matches(field: string, value: number, lowest: number): boolean {
@@ -34,11 +77,13 @@ function nextMatch(schedule: string, since: number): number | undefined {
  * When the next round is due. `since` is when the last turn began, as no round fires during one. Claude Code starts a
  * recurring cron up to half its period (at most 30 minutes) late; `latest` allows for that where it gave no time.
  */
-export function nextWake(crons: Cron[], since: number, { latest = false } = {}): number | undefined {
-  const times = crons.flatMap((cron) => {
-    const at = cron.at ?? nextMatch(cron.schedule, since);
-    if (at === undefined || cron.at || !cron.recurring || !latest) return at ?? [];
-    return at + Math.min(((nextMatch(cron.schedule, at) ?? at) - at) / 2, 1_800_000);
+export function nextWake(crons: readonly Cron[], since: number, { latest = false } = {}): number | undefined {
+  const times = crons.flatMap(({ at, schedule, recurring }) => {
+    if (at !== undefined && (!recurring || at > since)) return at;
+    const next = nextMatch(schedule, since);
+    if (next === undefined || !recurring || !latest) return next ?? [];
+    const period = (nextMatch(schedule, next) ?? next) - next;
+    return next + Math.min(period / 2, 1_800_000);
   });
   return times.length > 0 ? Math.min(...times) : undefined;
 }

@@ -7,7 +7,8 @@ interface Cell {
 /** The cells of `capture-pane -p -e`, in which a style lasts across lines. */
 function cellsOf(capture: string): Cell[][] {
   const lines: Cell[][] = [[]];
-  let [dim, inverse] = [false, false];
+  let dim = false;
+  let inverse = false;
   // deno-lint-ignore no-control-regex
   for (const [token, style] of capture.matchAll(/\x1b\[([\d;:]*)m|\x1b\].*?(?:\x1b\\|\x07)|[\s\S]/gu)) {
     if (token === "\n") lines.push([]);
@@ -21,20 +22,39 @@ function cellsOf(capture: string): Cell[][] {
   return lines;
 }
 
-/**
- * Reads Claude Code's input box, which lies between the last two rules and starts with `❯` and a no-break space. It is
- * empty if it is one line, holds the cursor at its start, and shows nothing but dim ghost text.
- */
-export function readBox(capture: string, cursor: { x: number; y: number }): "empty" | "draft" | "none" {
+/** A rule of the input box. The upper one holds the session's name, which in a narrow pane leaves one dash of it. */
+const LOWER_RULE = /^──.*─$/;
+const UPPER_RULE = /^(─.*| .* )─$/;
+
+/** The lines of Claude Code's input box, which lies between two rules and starts with `❯` and a no-break space. */
+function findBox(capture: string): { top: number; lines: Cell[][] } | undefined {
   const lines = cellsOf(capture);
-  const texts = lines.map((cells) => cells.map((cell) => cell.char).join(""));
-  const [top, bottom] = texts.flatMap((text, index) => /^──.*─$/.test(text.trimEnd()) ? index : []).slice(-2);
-  if (top === undefined || bottom === undefined || !texts[top + 1]?.startsWith("❯\u00a0")) return "none";
-  const [first, ...rest] = lines[top + 1]?.slice(2) ?? [];
+  const texts = lines.map((cells) => textOf(cells).trimEnd());
+  const bottom = texts.findLastIndex((text) => LOWER_RULE.test(text));
+  const top = texts.slice(0, Math.max(0, bottom)).findLastIndex((text) => UPPER_RULE.test(text));
+  const box = lines.slice(top + 1, bottom);
+  return top >= 0 && textOf(box[0] ?? []).startsWith("❯\u00a0") ? { top, lines: box } : undefined;
+}
+
+function textOf(cells: Cell[]): string {
+  return cells.map((cell) => cell.char).join("");
+}
+
+/** The input box is empty if it is one line, holds the cursor at its start, and shows nothing but dim ghost text. */
+export function readBox(capture: string, cursor: { x: number; y: number }): "empty" | "draft" | "none" {
+  const box = findBox(capture);
+  if (!box) return "none";
+  const [line = []] = box.lines;
+  const [first, ...rest] = line.slice(2);
   const shown = rest.filter((cell) => cell.char.trim());
   const ghost = shown.length > 0 && (first?.inverse || first?.dim);
-  if (bottom > top + 2 || shown.some((cell) => !cell.dim) || (first?.char.trim() && !ghost)) return "draft";
+  if (box.lines.length > 1 || shown.some((cell) => !cell.dim) || (first?.char.trim() && !ghost)) return "draft";
   // While a subagent is in view, the box sends to that agent.
-  if (/^..Message @/u.test(texts[top + 1] ?? "") || cursor.y !== top + 1) return "none";
+  if (/^..Message @/u.test(textOf(line)) || cursor.y !== box.top + 1) return "none";
   return cursor.x === 2 ? "empty" : "draft";
+}
+
+/** The lines of the draft in the input box, without their margin and without dim hints. */
+export function readDraft(capture: string): string[] {
+  return findBox(capture)?.lines.map((cells) => textOf(cells.slice(2).filter((cell) => !cell.dim)).trimEnd()) ?? [];
 }

@@ -1,4 +1,5 @@
-import { array, object, string } from "../base/files.ts";
+import { array, type Json, object, string } from "../base/files.ts";
+import { stat } from "../base/runtime.ts";
 import { rowsBackward } from "./rows_backward.ts";
 import { isPrompt, textOf, timeOf } from "./usage.ts";
 
@@ -12,22 +13,35 @@ export interface Turn {
   repliedAt: number;
   /** When Claude Code closed the turn, after all Stop hooks; 0 while it runs. */
   endedAt: number;
+  /** Its last reply is an API error. */
+  failed: boolean;
   /** Each tool call that names a `next-cycle.md`, and the time in which it ran. */
   writes: { input: Record<string, unknown>; from: number; until: number }[];
 }
 
-const TURN_ROWS = /"type":\s*"(user|assistant|queue-operation)"|"(scheduled_task_fire|turn_duration)"/;
+const TURN_ROWS = /"type":\s*"(user|assistant|queue-operation)"|"(scheduled_task_fire|turn_duration|goal_status)"/;
 
 /** Queue rows can reach the file ahead of slightly older rows, so a search goes on this far past its goal. */
 const REORDER_MS = 500;
 
+/** No turn is read further back than this, so that the cost of a Stop has a bound. */
+export function lookBack(path: string): { from: number } {
+  return { from: Math.max(0, (stat(path)?.size ?? 0) - (16 << 20)) };
+}
+
+/** `/goal` starts a turn with no prompt row. */
+function setsGoal(row: Json): boolean {
+  const { type, sentinel, met } = object(row.attachment);
+  return type === "goal_status" && sentinel === true && met === false;
+}
+
 /** Reads back to the prompt that began the newest turn. */
 export function readTurn(path: string): Turn {
-  const turn: Turn = { seenAt: 0, queued: [], repliedAt: 0, endedAt: 0, writes: [] };
+  const turn: Turn = { seenAt: 0, queued: [], repliedAt: 0, endedAt: 0, failed: false, writes: [] };
   const operations: [operation: string, text: string][] = [];
   let resultAt = Infinity;
   let began: number | undefined;
-  for (const row of rowsBackward(path, TURN_ROWS)) {
+  for (const row of rowsBackward(path, TURN_ROWS, lookBack(path))) {
     const at = timeOf(row);
     if (row.type === "queue-operation") {
       operations.push([string(row.operation), string(row.content)]);
@@ -35,13 +49,18 @@ export function readTurn(path: string): Turn {
     } else if (began !== undefined) {
       if (!at || at < began - REORDER_MS) break;
     } else if (row.type === "assistant") {
+      // No `turn_duration` row need follow an API error.
+      if (!turn.repliedAt && row.isApiErrorMessage) {
+        turn.failed = true;
+        turn.endedAt ||= at;
+      }
       turn.repliedAt ||= at;
       for (const block of array(object(row.message).content).map(object)) {
         const input = object(block.input);
         const named = string(block.name === "Read" ? "" : input.file_path ?? input.command);
         if (named.includes("next-cycle.md")) turn.writes.push({ input, from: at, until: resultAt });
       }
-    } else if (isPrompt(row) || row.subtype === "scheduled_task_fire") {
+    } else if (isPrompt(row) || row.subtype === "scheduled_task_fire" || setsGoal(row)) {
       turn.seenAt = Math.max(turn.seenAt, at);
       began = at;
     } else if (row.type === "user") resultAt = at || resultAt;
@@ -65,15 +84,13 @@ export function promptsSince(path: string, since: number): { prompt: string; ans
     const text = row.type === "queue-operation" ? string(row.content) : textOf(object(row.message).content);
     if (row.type === "assistant") {
       if (timeOf(row) < since - REORDER_MS) break;
-      if (answerUsed) [answer, answerUsed] = ["", false];
+      if (answerUsed) answer = "";
+      answerUsed = false;
       if (!row.isApiErrorMessage) answer = [text, answer].filter(Boolean).join("\n\n");
     }
     // A cron's prompt is a meta row, which only the row before it marks as a prompt.
-    const prompt = row.subtype === "scheduled_task_fire"
-      ? taken
-      : isPrompt(row) || row.reason === "absorbed_mid_turn"
-      ? text
-      : undefined;
+    let prompt = row.subtype === "scheduled_task_fire" ? taken : undefined;
+    if (isPrompt(row) || row.reason === "absorbed_mid_turn") prompt = text;
     if (row.type === "user") taken = prompt === undefined ? text : undefined;
     if (prompt === undefined || timeOf(row) <= since) continue;
     found.push({ prompt, answer });
@@ -81,4 +98,9 @@ export function promptsSince(path: string, since: number): { prompt: string; ans
     answerUsed = row.type !== "queue-operation";
   }
   return found.reverse();
+}
+
+/** Whether a prompt waits behind the turn. A queued /clear is none, and while a mod is loaded its row has no text. */
+export function hasQueuedPrompt({ queued }: Turn): boolean {
+  return queued.some((text) => text.trim() !== "/clear" && text.trim() !== "");
 }

@@ -8,6 +8,8 @@ export interface Usage {
   reply?: { model: string; version: string; at: number; text: string };
   /** Whether a prompt follows that reply, so that a newer reply may be on its way. */
   prompted: boolean;
+  /** The newest reply has no token counts, as behind some gateways. */
+  blank?: boolean;
 }
 
 /** A row's time in milliseconds; 0 if it has none. */
@@ -28,10 +30,15 @@ export function isPrompt(row: Json): boolean {
   return !/^<(command-name>|local-command-)/.test(textOf(content));
 }
 
-/** The context's size at a real model reply; undefined for any other row. */
+/** Whether a row is a model's reply, and not an API error in the shape of one. */
+export function isReply(row: Json): boolean {
+  return row.type === "assistant" && !row.isApiErrorMessage && object(row.message).model !== "<synthetic>";
+}
+
+/** The context's size at a reply; undefined for any other row. */
 function tokensOf(row: Json): number | undefined {
   const message = object(row.message);
-  if (row.type !== "assistant" || row.isApiErrorMessage || message.model === "<synthetic>") return;
+  if (!isReply(row)) return;
   const whole = object(message.usage);
   const usage = array(whole.iterations).map(object).findLast((iteration) => iteration.type === "message") ?? whole;
   let total = 0;
@@ -46,9 +53,13 @@ function tokensOf(row: Json): number | undefined {
 const REPLY = /"type":\s*"assistant"|"compact_boundary"/;
 const REPLY_OR_USER = /"type":\s*"(assistant|user)"|"compact_boundary"/;
 
+/** After so many replies with no token counts, an older count says nothing of the context. */
+const MAX_BLANK_REPLIES = 50;
+
 /** Reads the newest usage. A compaction outdates every reply before it. */
 export function readUsage(path: string, chunk?: number): Usage {
   let prompted = false;
+  let blanks = 0;
   let compacted: number | null | undefined;
   for (const row of rowsBackward(path, REPLY_OR_USER, { wantedIfLong: REPLY, chunk })) {
     prompted ||= isPrompt(row);
@@ -57,12 +68,15 @@ export function readUsage(path: string, chunk?: number): Usage {
       compacted = typeof postTokens === "number" && postTokens >= 0 ? postTokens : null;
     }
     const tokens = tokensOf(row);
-    if (tokens === undefined) continue;
+    if (tokens === undefined) {
+      if (isReply(row) && ++blanks >= MAX_BLANK_REPLIES) break;
+      continue;
+    }
     const { model, content } = object(row.message);
     const reply = { model: string(model), version: string(row.version), at: timeOf(row), text: textOf(content) };
-    return { tokens: compacted === undefined ? tokens : compacted, reply, prompted };
+    return { tokens: compacted === undefined ? tokens : compacted, reply, prompted, blank: blanks > 0 };
   }
-  return { tokens: compacted ?? null, prompted };
+  return { tokens: compacted ?? null, prompted, blank: blanks > 0 };
 }
 
 /** The size of a session's first reply. It reads the whole file, so it is for young sessions. */

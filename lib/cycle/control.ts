@@ -1,13 +1,19 @@
 /** What the command line and the installer can do to a lane. */
+import { newId } from "../base/files.ts";
 import type { Dirs } from "../base/paths.ts";
-import { readUsage } from "../claude/usage.ts";
-import { loadSettings } from "../config/settings.ts";
-import { canPrompt } from "../drivers/drive.ts";
-import { isPaused, type Lane, placeOf } from "../lane/lane.ts";
-import { paused, resumed, standDown, WRITE_NOW } from "../lane/moves.ts";
-import { commit, ensureWorker } from "../state/commit.ts";
-import { isBusy, liveLanes } from "../state/live.ts";
-import { decide } from "./decide.ts";
+import { observeActivity } from "../claude/activity.ts";
+import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
+import { firstTokens, readUsage } from "../claude/usage.ts";
+import { loadSettings, type Settings } from "../config/settings.ts";
+import type { GateFacts, OtherEvent } from "../lane/events.ts";
+import { type Lane, phaseOf } from "../lane/lane.ts";
+import { findHandoffs } from "../state/handoffs.ts";
+import { liveLanes } from "../state/live.ts";
+import { meansOf } from "../state/means.ts";
+import { carryOut } from "./carry_out.ts";
+import { dispatch, ensureWorker, has } from "./dispatch.ts";
+import { measureLane } from "./run_hook.ts";
+import { markerText } from "./wording.ts";
 
 /** Whether a command was carried out, and a sentence about it. */
 export interface Answer {
@@ -15,55 +21,81 @@ export interface Answer {
   text: string;
 }
 
+const GONE = { ok: false, text: "The lane has just ended." };
+
+function command(dirs: Dirs, lane: Lane, event: OtherEvent): Answer {
+  const text = dispatch(dirs, lane.key, event)?.notes.at(-1)?.text;
+  return text === undefined ? GONE : { ok: true, text };
+}
+
 /** Pauses a lane; with no `ms`, until it is resumed. */
 export function pauseLane(dirs: Dirs, lane: Lane, ms?: number): Answer {
-  return {
-    ok: true,
-    text: commit(dirs, lane.key, (change) => paused(change, ms))?.notes.at(-1)?.text ?? "It has gone.",
-  };
+  return command(dirs, lane, { type: "paused", ms });
 }
 
 /** Ends a lane's pause. */
 export function resumeLane(dirs: Dirs, lane: Lane): Answer {
-  return { ok: true, text: commit(dirs, lane.key, resumed)?.notes.at(-1)?.text ?? "It has gone." };
+  return command(dirs, lane, { type: "resumed" });
 }
 
-/** Lets go of every lane, and ends their workers. With the hooks gone, a clear would come with no handoff after it. */
+/** Lets go of every lane, which ends their workers. */
 export function releaseLanes(dirs: Dirs): void {
-  for (const { key } of liveLanes(dirs)) {
-    commit(dirs, key, (change) => {
-      standDown(change, "uninstall", "next-cycle was uninstalled");
-      change.lane.worker = undefined;
-    });
-  }
+  for (const { key } of liveLanes(dirs)) dispatch(dirs, key, { type: "released" });
+}
+
+/** After an install, hands every lane to a worker of the installed copy at `root`. */
+export function takeOverLanes(dirs: Dirs, root: string): void {
+  for (const lane of liveLanes(dirs)) ensureWorker(dirs, lane, { root });
+}
+
+function observeGate(dirs: Dirs, lane: Lane, settings: Settings): GateFacts {
+  const turn = readTurn(lane.transcript);
+  return {
+    id: newId(),
+    settings,
+    // This process has not the session's variables, so the window is the one that its hooks found.
+    ...measureLane(lane, lane, readUsage(lane.transcript), settings, lane.reading?.window),
+    means: meansOf(dirs, lane),
+    seenAt: turn.seenAt,
+    queued: hasQueuedPrompt(turn),
+    handoffs: findHandoffs(dirs, lane, turn),
+    firstTokens: lane.startedByClear ? lane.firstTokens ?? firstTokens(lane.transcript) : undefined,
+    live: lane.started !== undefined,
+  };
 }
 
 /** Gates an idle lane now, and leaves a busy one to its next Stop. */
-export async function clearLane(dirs: Dirs, lane: Lane): Promise<Answer> {
-  const [ok, text] = await force(dirs, lane);
-  return { ok, text };
-}
-
-async function force(dirs: Dirs, found: Lane): Promise<[boolean, string]> {
+export async function clearLane(dirs: Dirs, found: Lane): Promise<Answer> {
   const settings = await loadSettings(dirs, found.variables);
-  if (settings.mode !== "on") return [false, `Mode is ${settings.mode}. Run next-cycle install --mode on.`];
-  if (isPaused(found, Date.now())) return [false, "It is paused. Run next-cycle resume first."];
-  const lane = commit(dirs, found.key, ({ lane, notes }) => {
-    Object.assign(lane, { forced: true, asks: 0 });
-    notes.push({ event: "forced", reason: "command", text: "next-cycle clear was run." });
-  })?.lane ?? found;
-  if (isBusy(lane)) return [true, "It will be cleared when this turn ends, once it has a fresh handoff."];
+  const phase = phaseOf(found, Date.now());
+  if (settings.mode !== "on") {
+    return { ok: false, text: `Mode is ${settings.mode}. Run \`next-cycle config mode on\`.` };
+  }
+  if (phase === "paused") {
+    return { ok: false, text: `It is paused. Run \`next-cycle resume --lane ${found.key}\` first.` };
+  }
+  if (phase === "limited") {
+    return { ok: false, text: "It waits for a usage limit, and a clear would cancel that wait. Try again after it." };
+  }
 
-  const hook = { event: {}, dirs, place: placeOf(lane), lane, messages: [] };
-  const { verdict, text, lane: gated } = await decide(hook, settings, readUsage(lane.transcript), { atStop: false });
-  if (verdict?.action !== "ask") return [gated.forced, [...new Set([text, ...hook.messages])].join(" ")];
-  const able = canPrompt(dirs, gated);
-  const asked = commit(dirs, lane.key, ({ lane, now }) => {
-    Object.assign(lane, { busy: false, asks: 0 }, able && { say: { text: WRITE_NOW, at: now } });
+  const idle = observeActivity(found).state === "idle";
+  const outcome = dispatch(dirs, found.key, {
+    type: "clear-commanded",
+    facts: observeGate(dirs, found, settings),
+    idle,
   });
-  if (asked) ensureWorker(dirs, asked.lane);
-  return [
-    true,
-    able ? text : "It has no fresh handoff, and its driver cannot type: it is asked after its next prompt.",
-  ];
+  if (!outcome) return GONE;
+  if (!idle) return { ok: true, text: "It will be cleared when this turn ends, once it has a fresh handoff." };
+
+  const { lane } = has(outcome, "clear-now") && await carryOut(dirs, outcome.lane, settings) || outcome;
+  ensureWorker(dirs, lane, { anyCopy: true });
+  const verdict = outcome.notes.find((note) => note.event === "stop");
+  if (verdict?.action === "ask" && !lane.pendingPrompt) {
+    return {
+      ok: true,
+      text: "It has no fresh handoff, and its driver cannot type: it is asked after its next prompt.",
+    };
+  }
+  const marker = lane.request?.marker ? ` ${markerText(lane.request.marker)}` : "";
+  return { ok: lane.forced, text: `${verdict?.text}${marker}` };
 }

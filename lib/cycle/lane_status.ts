@@ -1,17 +1,25 @@
-import { nextWake } from "../claude/cron.ts";
+/** The rows of `status`. Looking also makes up for a worker that has died. */
+import { newId } from "../base/files.ts";
+import { clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
+import { isRunning, messageOf, remove, stat, write } from "../base/runtime.ts";
+import { processInfo } from "../claude/process_info.ts";
+import { nextWake } from "../claude/cron.ts";
 import { limitOf, loadSettings, type Settings } from "../config/settings.ts";
-import { messageOf, stat } from "../base/runtime.ts";
+import type { Damage } from "../lane/events.ts";
+import { inScope, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
+import { OBSTACLES, REPORTS } from "../lane/sentences.ts";
 import { handoffPlaces } from "../state/handoffs.ts";
-import { isPaused, type Lane } from "../lane/lane.ts";
-import { isBusy, liveLanes, processInfo } from "../state/live.ts";
-import { inScope } from "../lane/moves.ts";
+import { isLive, laneKeys } from "../state/live.ts";
+import { readStored } from "../state/store.ts";
+import { isRecentCrash, noteDeath } from "./dead_lanes.ts";
+import { ensureWorker, unwritableText } from "./dispatch.ts";
 
 /** One row of `status`. Lengths of time are in seconds, so that clocks need not agree between nodes. */
 export interface LaneStatus {
   lane: string;
   project: string;
+  phase: Phase | "damaged";
   tokens: number | null;
   window: number | null;
   windowSource: string | null;
@@ -28,65 +36,122 @@ export interface LaneStatus {
   waitingFor: string;
 }
 
-/** In plain words, what keeps a lane from its next clear. */
-export function waitingFor(lane: Lane, settings: Settings, now: number): string {
-  const { request, reading, pausedUntil = 0 } = lane;
-  const reports = Object.values(lane.reports);
+/** The lanes of this machine that are live, or have crashed within a day. */
+export async function status(dirs: Dirs): Promise<LaneStatus[]> {
+  const keys = laneKeys(dirs);
+  const unwritable = keys.length > 0 ? writingProblem(dirs) : undefined;
+  const rows = await Promise.all(keys.map((key) => rowOf(dirs, key, unwritable)));
+  return rows.filter((row) => row !== undefined);
+}
+
+/** A lane cannot record that nothing can be recorded, so this tries it. */
+function writingProblem(dirs: Dirs): string | undefined {
+  const probe = `${dirs.state}/${newId()}.tmp`;
+  try {
+    write(probe, "probe");
+  } catch (error) {
+    return unwritableText(dirs, error);
+  } finally {
+    if (stat(probe)) remove(probe);
+  }
+}
+
+async function rowOf(dirs: Dirs, key: string, unwritable?: string): Promise<LaneStatus | undefined> {
+  const { lane: stored, damage } = readStored(dirs, key);
+  if (!stored) return damage && isRunning(Number(key)) ? damagedRow(key, damage) : undefined;
+  const lives = isLive(stored);
+  let lane = stored;
+  // A lane that no worker of this version has watched belongs to an older installed copy.
+  if (stored.workerProcess && !unwritable) {
+    if (lives) ensureWorker(dirs, stored, { anyCopy: true });
+    else lane = await noteDeath(dirs, stored);
+  }
+  const now = Date.now();
+  if (!lives && !isRecentCrash(lane, now)) return;
+
+  const problems = [unwritable, damage && REPORTS.damaged(damage)].filter((text) => text !== undefined);
+  const settings = await loadSettings(dirs, lane.variables).catch((error) => {
+    problems.push(`For its settings to be mended: ${messageOf(error)}`);
+  });
+  const reports = problems.length > 0 ? problems : Object.values(lane.reports);
+  const { reading } = lane;
+  const written = handoffPlaces(dirs, lane).flatMap((path) => stat(path)?.mtime ?? [])[0];
+  const wake = lives ? nextWake(lane.crons, lane.promptAt || lane.stopAt) : undefined;
+  const isInRound = wake !== undefined && wake < now && lane.busy;
+  return {
+    lane: key,
+    project: lane.project,
+    phase: phaseOf(lane, now),
+    tokens: reading?.tokens ?? null,
+    window: reading?.window ?? null,
+    windowSource: reading?.windowSource ?? null,
+    percent: reading ? percentOf(reading) : null,
+    threshold: reading && settings ? limitOf(settings.threshold, reading.window) : null,
+    history: [...lane.history],
+    handoffAge: written === undefined ? null : Math.round((now - written) / 1000),
+    nextWakeIn: wake === undefined || isInRound ? null : Math.round((wake - now) / 1000),
+    driver: lane.driver ?? null,
+    clearsLastDay: lane.clears.filter((at) => now - at < 86_400_000).length,
+    stuck: reports.length > 0,
+    waitingFor: settings && reports.length === 0 ? waitingFor(lane, settings, now) : reports.join(" "),
+  };
+}
+
+function damagedRow(key: string, damage: Damage): LaneStatus {
+  const figures = { tokens: null, window: null, windowSource: null, percent: null, threshold: null, history: [] };
+  const times = { handoffAge: null, nextWakeIn: null, driver: null, clearsLastDay: 0 };
+  const waitingFor = REPORTS.damaged(damage);
+  return { lane: key, project: "", phase: "damaged", ...figures, ...times, stuck: true, waitingFor };
+}
+
+/** In plain words, what a lane with no open report is waiting for. */
+function waitingFor(lane: Lane, settings: Settings, now: number): string {
+  const { outage, pausedUntil = 0 } = lane;
+  const obstacle = OBSTACLES[lane.obstacle ?? "busy"].cause;
   if (settings.mode === "off") return "Nothing: mode is off.";
-  if (isPaused(lane, now)) {
-    return pausedUntil > now + 1e12
-      ? "Paused until next-cycle resume."
-      : `Paused for ${durationText(pausedUntil - now)} more.`;
+  switch (phaseOf(lane, now)) {
+    case "crashed":
+    case "closed":
+      return "Nothing: Claude Code has ended.";
+    case "paused":
+      if (pausedUntil === Number.MAX_SAFE_INTEGER) return "Paused until next-cycle resume.";
+      return `Paused for ${durationText(pausedUntil - now)} more.`;
+    case "limited":
+      return `For the usage limit to be reset, at ${clockText(outage?.since ?? now)}.`;
+    case "marker":
+      return `For your script to type /clear: ${lane.request?.marker} is created.`;
+    case "requested":
+      return `To clear: ${obstacle}.`;
+    case "sent":
+      return "For the clear that was sent.";
+    case "prompting":
+      return `To submit a prompt of ours${lane.obstacle ? `: ${obstacle}` : ""}.`;
+    case "stopped":
+      return `To try again after ${outage?.error}, in ${durationText((outage?.nextAt ?? now) - now)}.`;
+    case "asking":
+      return dialogText(lane) ?? "For the model to write the handoff.";
+    case "working":
+      return dialogText(lane) ?? (lane.dueSince ? "For this turn to end, then to clear." : growthText(lane, settings));
+    case "resting":
+      return dialogText(lane) ?? growthText(lane, settings);
   }
-  if (reports.length > 0) return reports.join(" ");
-  if (request?.marker) return `For your script to type /clear: ${request.marker} is created.`;
-  if (request?.phase === "requested") return `To clear: ${lane.obstacle ?? "the turn has not ended"}.`;
-  if (processInfo(lane.claudeDir, lane.pid).status === "waiting") return "For someone to answer a dialog.";
-  if (lane.dueSince && isBusy(lane)) {
-    return lane.askedAt > lane.promptAt
-      ? "For the model to write the handoff."
-      : "For this turn to end, then to clear.";
-  }
-  if (lane.dueSince && request) return "For the clear that was sent.";
+}
+
+function dialogText(lane: Lane): string | undefined {
+  const { status } = processInfo(lane.claudeDir, lane.pid);
+  return status === "waiting" ? "For someone to answer a dialog." : undefined;
+}
+
+function growthText(lane: Lane, settings: Settings): string {
+  const { reading } = lane;
   if (!reading || reading.tokens === null) {
-    return lane.born ? "For the first round after the clear." : "For a first reply.";
+    return lane.startedByClear ? "For the first round after the clear." : "For a first reply.";
   }
   const left = limitOf(settings.threshold, reading.window) - reading.tokens;
   const threshold = thresholdText(settings.threshold);
-  const goal = left > 0
+  const text = left > 0
     ? `For ${tokensText(left)} more tokens, to reach ${threshold}.`
     : `For the next Stop: it is over ${threshold}.`;
-  if (settings.mode === "observe") return `${goal} Observing only.`;
-  return inScope(lane, settings) ? goal : `${goal} No loop is running.`;
-}
-
-/** The live lanes of this machine. */
-export function status(dirs: Dirs): Promise<LaneStatus[]> {
-  return Promise.all(
-    liveLanes(dirs).map(async (lane) => {
-      const now = Date.now();
-      const settings = await loadSettings(dirs, lane.variables).catch(messageOf);
-      const broken = typeof settings === "string";
-      const { reading } = lane;
-      const written = handoffPlaces(dirs, lane).flatMap((path) => stat(path)?.mtime ?? [])[0];
-      const wake = nextWake(lane.crons, lane.promptAt || lane.stopAt);
-      const inRound = wake !== undefined && wake < now && isBusy(lane);
-      return {
-        lane: lane.key,
-        project: lane.project,
-        tokens: reading?.tokens ?? null,
-        window: reading?.window ?? null,
-        windowSource: reading?.windowSource ?? null,
-        percent: reading ? percentOf(reading) : null,
-        threshold: reading && !broken ? limitOf(settings.threshold, reading.window) : null,
-        history: lane.history,
-        handoffAge: written === undefined ? null : Math.round((now - written) / 1000),
-        nextWakeIn: wake === undefined || inRound ? null : Math.round((wake - now) / 1000),
-        driver: lane.driver ?? null,
-        clearsLastDay: lane.clears.filter((at) => now - at < 86_400_000).length,
-        stuck: broken || Object.keys(lane.reports).length > 0,
-        waitingFor: broken ? `For its settings to be mended: ${settings}` : waitingFor(lane, settings, now),
-      };
-    }),
-  );
+  if (settings.mode === "observe") return `${text} Observing only.`;
+  return inScope(lane, settings) ? text : `${text} No loop is running.`;
 }

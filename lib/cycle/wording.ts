@@ -1,37 +1,72 @@
-/** What the model is told. `path` is undefined where writing the file could open a dialog. */
-import { readingText, thresholdText } from "../base/format.ts";
-import type { Reading } from "../base/format.ts";
-import type { Threshold } from "../base/format.ts";
+/** What the model is told during a session. Its briefing at the start of one is in briefing.ts. */
+import { type Reading, readingText, thresholdText } from "../base/format.ts";
+import type { Dirs } from "../base/paths.ts";
+import { writablePath } from "../claude/permissions.ts";
+import type { Settings } from "../config/settings.ts";
+import type { Telling } from "../lane/events.ts";
+import type { Lane } from "../lane/lane.ts";
+
+/** What the words depend on. */
+export interface Situation {
+  dirs: Dirs;
+  lane: Lane;
+  reading: Reading;
+  settings: Settings;
+  permissionMode: string;
+}
 
 const CONTENTS = "the goal, what is done, what is next, what you are waiting on, and where to look";
 const IN_TAGS = "in your reply, between <handoff> and </handoff> tags";
+/** The allow rule covers that tool alone. */
+const TOOL = "with the Write tool, never a shell command";
 
-function where(path?: string): string {
-  return path ? `to ${path}` : IN_TAGS;
+/** The words for something that the model is to be told. */
+export function wordsFor(what: Telling, { dirs, lane, reading, settings, permissionMode }: Situation): string {
+  const size = readingText(reading);
+  const threshold = thresholdText(settings.threshold);
+  // No path is named where writing the file could open a dialog.
+  const path = writablePath(dirs, lane, permissionMode);
+  switch (what) {
+    case "round":
+      return roundLine(reading.tokens === null ? "new" : `at ${size}`, threshold, path);
+    case "ask":
+      return ask(size, lane.asks, path);
+    case "notice":
+      return notice(size, threshold, path);
+    case "schedule":
+      return "next-cycle: this round has scheduled no next one, so the loop would end here. Call ScheduleWakeup now: " +
+        "for the next round, or with stop: true if the loop is meant to end.";
+    case "marker":
+      return "next-cycle: the handoff is ready, and the context is about to be cleared. Do nothing more: reply with " +
+        "one word, and end the turn.";
+  }
 }
 
-/** The line for each round's prompt. */
-export function roundLine(reading: Reading, threshold: Threshold, path?: string): string {
-  const size = reading.tokens === null ? "new" : `at ${readingText(reading)}`;
+/** A step of its own for the handoff would read the whole context once more. */
+function roundLine(size: string, threshold: string, path?: string): string {
   const rule = path
-    ? `Rewrite the handoff ${path} before each round ends (before ScheduleWakeup).`
+    ? `Rewrite the handoff ${path} ${TOOL}, in the same step as this round's last tool call (such as ` +
+      "ScheduleWakeup), not in a step of its own."
     : "You will be asked for a handoff first.";
-  return `next-cycle: the context is ${size}; it is cleared at ${thresholdText(threshold)}. ${rule}`;
+  return `next-cycle: the context is ${size}; it is cleared at ${threshold}. ${rule}`;
 }
 
-/** The first or second ask at Stop. */
-export function ask(reading: Reading, nth: number, path?: string): string {
-  const how = nth > 1 && path ? `to ${path}, or put it ${IN_TAGS}` : where(path);
-  return `next-cycle: the context is at ${
-    readingText(reading)
-  } and will be cleared when this turn ends, but there is ` +
+function ask(size: string, nth: number, path?: string): string {
+  let how = path ? `to ${path}` : IN_TAGS;
+  if (path && nth > 1) how += `, or put it ${IN_TAGS}`;
+  if (path) how += `. Make the file ${TOOL}`;
+  return `next-cycle: the context is at ${size} and will be cleared when this turn ends, but there is ` +
     `${nth > 1 ? "still " : ""}no fresh handoff. Write one now ${how}. The next session knows nothing else, so give ` +
     `${CONTENTS}, and cover every instruction you have had. Then end the turn. Leave wake-ups and crons as they are.`;
 }
 
-/** The one notice in a turn that runs far past the threshold. */
-export function notice(reading: Reading, threshold: Threshold, path?: string): string {
-  return `next-cycle: the context is at ${readingText(reading)}, far past ${thresholdText(threshold)}. Reach a ` +
-    `stopping point, ${path ? `write the handoff to ${path} (${CONTENTS}), ` : ""}schedule the next round if you ` +
-    "are in a self-paced loop, and end the turn, so that the context can be cleared.";
+function notice(size: string, threshold: string, path?: string): string {
+  const handoff = path ? `write the handoff to ${path} ${TOOL} (${CONTENTS}), ` : "";
+  return `next-cycle: the context is at ${size}, far past ${threshold}. Reach a stopping point, ${handoff}schedule ` +
+    "the next round if you are in a self-paced loop, and end the turn, so that the context can be cleared.";
+}
+
+/** What the user is told when the marker has been created. */
+export function markerText(marker: string): string {
+  return `The handoff is ready and ${marker} is created. Type /clear, unless a script does.`;
 }

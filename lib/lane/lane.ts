@@ -1,8 +1,7 @@
-import type { Cron } from "../claude/cron.ts";
 import type { Reading } from "../base/format.ts";
+import type { Cron } from "../claude/cron.ts";
 import type { Learnt } from "../claude/measure.ts";
-import type { DriverName } from "../config/settings.ts";
-import type { Request } from "./request.ts";
+import type { DriverName, Settings } from "../config/settings.ts";
 
 /** Where a lane runs, as every hook event tells it. */
 export interface Place {
@@ -19,127 +18,340 @@ export interface Place {
   pane?: { socket: string; id: string };
 }
 
+/** The note that the next session starts from. */
+export interface Handoff {
+  path: string;
+  /** When it was written. */
+  at: number;
+  text: string;
+  /** It lies in a shared place, and nothing shows that this session wrote it. */
+  foreign?: boolean;
+}
+
+/** A lane's decision to clear. Confirmed and withdrawn requests leave the lane, and live on in the journal. */
+export interface Request {
+  id: string;
+  phase: "requested" | "sent";
+  at: number;
+  handoff: Handoff;
+  /** Prompts seen after this time are carried over to the new session with their answers. */
+  since: number;
+  /** Clears sent for this session and not yet seen. Any of them may still come, and is ours when it does. */
+  sends: number;
+  /** The marker file, while it is ours to remove. */
+  marker?: string;
+}
+
+/** Something for a driver to submit. */
+export interface Job {
+  kind: "clear" | "restore-crons" | "set-goal" | "resume-goal" | "revive" | "prompt";
+  /** It differs between two jobs of one kind. */
+  id: string;
+  text: string;
+}
+
+/** A job that a driver has taken, until Claude Code shows whether it landed. */
+export interface Attempt {
+  job: Job;
+  driver: DriverName;
+  at: number;
+  /** The driver has done its part. If not, its process may have died before it could. */
+  sent?: boolean;
+}
+
+/** What keeps a driver waiting. */
+export type Obstacle = "busy" | "queued" | "dialog" | "draft" | "no-box" | "no-input" | "not-foreground" | "no-driver";
+
+/** Why a driver cannot do a job, however long it waits. */
+export type DriverFailure =
+  | "mod-missing"
+  | "mod-silent"
+  | "no-pane"
+  | "no-tmux"
+  | "no-ps"
+  | "tmux-error"
+  | "not-submitted"
+  | "left-in-box"
+  | "no-effect";
+
+/** A time in which the lane's work cannot go on. */
+export interface Outage {
+  /** `fatal` is an API error that no retry can help; `restart` is a new process after a crash. */
+  cause: "error" | "fatal" | "limit" | "restart";
+  /** Claude Code's word for the error. */
+  error: string;
+  /** When it began; for a usage limit, when that is reset. */
+  since: number;
+  /** What has stopped, and will not go on by itself. */
+  stopped?: "round" | "goal";
+  /** Tries that began a turn. */
+  tries: number;
+  /** When the next try is due; undefined if there is none to make. */
+  nextAt?: number;
+}
+
+/** What can be reported. Each is told once, until it is closed. */
+export type ReportCode =
+  | "api-error"
+  | "compaction"
+  | "crashed"
+  | "damaged"
+  | "dialog"
+  | "driver"
+  | "fault"
+  | "fused"
+  | "gave-up"
+  | "goal-paused"
+  | "goal-no-driver"
+  | "hooks-gone"
+  | "idle-compaction"
+  | "loop-dropped"
+  | "max-clears"
+  | "min-growth"
+  | "no-handoff"
+  | "no-transcript"
+  | "not-restarted"
+  | "out-of-scope"
+  | "overdue"
+  | "unmeasured"
+  | "unprompted"
+  | "usage-limit"
+  | "wake-late";
+
+/** What begins anew with each session. */
+interface SessionState {
+  reading?: Reading;
+  /** Whether our clear began this session, and its first reading if so. */
+  startedByClear: boolean;
+  firstTokens?: number;
+  /** What this session was told at its start, until it has had a turn. */
+  briefing?: string;
+  /** When Claude Code began to clear this session. */
+  endingAt?: number;
+
+  /** A turn has begun and has had no last Stop. */
+  busy: boolean;
+  /** The turn began with `/loop`. */
+  inRound?: boolean;
+  /** Our Stop hook continued the turn, so the next Stop is of our making. */
+  continuedByUs?: boolean;
+  /** Another Stop hook has continued the turn. */
+  continuedByOther?: boolean;
+  /** The turn is ours, for a handoff alone, and no other hook may continue it. */
+  wrappingUp?: boolean;
+  /** What this turn has been told once, and is not told again. */
+  told?: ("notice" | "schedule" | "marker")[];
+  /** Asks for a handoff, when the last was made, and when the model saw the prompt that they follow. */
+  asks: number;
+  askedAt: number;
+  askedAfter?: number;
+  /** A handoff from before this time does not cover what has happened since. */
+  staleBefore?: number;
+
+  /** `next-cycle clear` was run: threshold and scope do not apply. */
+  forced: boolean;
+  request?: Request;
+  /** Since when a clear has been wanted, across withdrawn requests, and how many Stops have passed since. */
+  dueSince?: number;
+  dueStops?: number;
+  /** A prompt for the driver to submit, unless another comes first. */
+  pendingPrompt?: { text: string; at: number };
+  attempt?: Attempt;
+  obstacle?: Obstacle;
+  obstacleSince?: number;
+
+  /** The condition of an unmet `/goal`. */
+  goal?: string;
+  /** `held`: we ended the goal's turn for a clear. `lost`: the clear has removed it, and it is to be set again. */
+  goalState?: "held" | "lost";
+}
+
 /** One Claude Code process, across its sessions. All times are in milliseconds since the epoch. */
-export interface Lane extends Place {
+export interface LaneState extends Place, SessionState {
   v: 1;
   /** The session before this one, whose late events are ignored. */
   previous?: string;
-  busy: boolean;
+  /** The shell's folder at the last Stop. */
+  cwd?: string;
   promptAt: number;
   stopAt: number;
-  /** Turns in a row that ended in an API error. */
-  failures: number;
+  /** When the last prompt came that was neither a round nor ours. */
+  directiveAt?: number;
 
-  reading?: Reading;
   /** Recent readings, as shares of the threshold. */
   history: number[];
   memory: Learnt;
-  /** Whether this session was born of our clear, and its first reading if so. */
-  born: boolean;
-  firstTokens?: number;
+  /** Stops in a row whose reply had no usage. */
+  blindStops?: number;
 
-  crons: Cron[];
   /** `never` only if Claude Code has said so. */
   loop: "unknown" | "never" | "running" | "ended";
+  /** When the loop ended, and whether the model ended it in so many words. */
+  loopEnd?: { at: number; onPurpose: boolean };
+  crons: Cron[];
+  /** Crons that a restart lost, and that are to be made again. */
+  lostCrons?: Cron[];
+  /** The prompt that starts a round of the self-paced loop. */
+  roundPrompt?: string;
+  /** When the next round is due at the latest. */
+  wakeAt?: number;
+  /** When a wake-up or cron was due that vanished with no word from the model. */
+  vanishedAt?: number;
   /** Background tasks that were running at the last Stop. */
   tasks: string[];
 
-  asks: number;
-  askedAt: number;
-  /** When the last mid-turn notice was given. */
-  noticeAt: number;
-  forced: boolean;
+  /** Turns in a row that ended in an API error. */
+  failures: number;
+  outage?: Outage;
   pausedUntil?: number;
 
   driver?: DriverName;
-  request?: Request;
-  /** Since when a clear has been wanted, across withdrawn requests. */
-  dueSince?: number;
+  failedDrivers?: { driver: DriverName; failure: DriverFailure; at: number }[];
+  /** The handoff of the last clear. */
   used?: { path: string; at: number };
   /** The confirmed clears of the last day. */
   clears: number[];
-  /** A prompt for the driver to submit, unless another comes first. */
-  say?: { text: string; at: number };
-  /** When the loop's first round after a clear is due. */
-  wakeAt?: number;
-  /** The one worker that may act. Any other exits. */
+
+  /** The id of the lane's one worker; any other leaves. `copy` tells one installed copy from another. */
   worker?: string;
-  /** What holds the driver up. */
-  obstacle?: string;
+  workerProcess?: { pid: number; copy: number };
+  /** Whether the user's settings.json has had our hooks, and since when it has lacked them. */
+  wired?: boolean;
+  unwiredSince?: number;
+  heartbeatAt?: number;
+  /** next-cycle was uninstalled under it. */
+  released?: boolean;
+  /** How the process ended, and whether a resumed one has taken its place. */
+  end?: { at: number; crashed: boolean; resumed?: boolean };
 
-  /** Unresolved reports, by reason. */
-  reports: Record<string, string>;
+  /** Open reports. */
+  reports: { [code in ReportCode]?: string };
   /** Messages for the user, until a hook can show them. */
-  unsaid: string[];
+  pendingMessages: string[];
 }
 
-/** A line for the journal. `text` is a sentence, and never holds text of a prompt or a handoff. */
-export interface Note {
-  event: string;
-  reason: string;
-  text: string;
-  action?: string;
-  mode?: string;
-  /** The archived handoff. */
-  handoff?: string;
-}
+type Frozen<T> = { readonly [K in keyof T]: Frozen<T[K]> };
 
-/** One change to a lane. Transitions edit its private copy and do no I/O, so the store can run them again. */
-export interface Change {
-  lane: Lane;
-  now: number;
-  notes: Note[];
-}
+/** A lane, as all code outside `apply` sees it: it can be read, and not changed. */
+export type Lane = Frozen<LaneState>;
 
-/** The fields that begin anew with each session. */
-function newSession() {
+/** A session that nothing has happened in. Every field is named, so that none outlives its session. */
+export function newSession(): SessionState & Record<keyof SessionState, unknown> {
   return {
+    reading: undefined,
+    startedByClear: false,
+    firstTokens: undefined,
+    briefing: undefined,
+    endingAt: undefined,
     busy: false,
-    born: false,
-    forced: false,
+    inRound: undefined,
+    continuedByUs: undefined,
+    continuedByOther: undefined,
+    wrappingUp: undefined,
+    told: undefined,
     asks: 0,
     askedAt: 0,
-    firstTokens: undefined,
-    reading: undefined,
+    askedAfter: undefined,
+    staleBefore: undefined,
+    forced: false,
     request: undefined,
     dueSince: undefined,
-    say: undefined,
-    wakeAt: undefined,
+    dueStops: undefined,
+    pendingPrompt: undefined,
+    attempt: undefined,
     obstacle: undefined,
+    obstacleSince: undefined,
+    goal: undefined,
+    goalState: undefined,
   };
 }
 
 /** A lane that nothing has happened in. */
-export function newLane(place: Place): Lane {
-  const times = { promptAt: 0, stopAt: 0, noticeAt: 0, failures: 0 };
-  const lists = { history: [], crons: [], tasks: [], clears: [], unsaid: [], memory: {}, reports: {} };
-  return { v: 1, ...place, ...times, ...lists, ...newSession(), loop: "unknown" };
+export function newLane(place: Place): LaneState {
+  return {
+    v: 1,
+    ...place,
+    ...newSession(),
+    promptAt: 0,
+    stopAt: 0,
+    history: [],
+    memory: {},
+    loop: "unknown",
+    crons: [],
+    tasks: [],
+    failures: 0,
+    clears: [],
+    reports: {},
+    pendingMessages: [],
+  };
 }
 
-/** A lane's place alone. */
-export function placeOf({ key, pid, started, session, transcript, project, claudeDir, variables, pane }: Lane): Place {
-  return { key, pid, started, session, transcript, project, claudeDir, variables, pane };
+/** Whether `next-cycle pause` holds the lane. */
+export function isPaused(lane: Lane, now: number): boolean {
+  return now < (lane.pausedUntil ?? 0);
 }
 
-/** Moves a lane to the session of `place`, keeping what belongs to the process. */
-export function beginSession(lane: Lane, place: Place): void {
-  const previous = lane.session === place.session ? undefined : lane.session;
-  Object.assign(lane, newSession(), place, { previous, memory: { ...lane.memory, searched: 0 } });
+/** Whether the lane works with nobody at the keyboard: it has a loop or an unmet goal. */
+export function isUnattended(lane: Lane): boolean {
+  return lane.loop === "running" || lane.goal !== undefined;
 }
 
-export function isPaused({ pausedUntil = 0 }: Lane, now: number): boolean {
-  return now < pausedUntil;
+/** Whether the lane is one that is asked for handoffs. */
+export function inScope(lane: Lane, settings: Settings): boolean {
+  return settings.scope === "all" || isUnattended(lane);
 }
 
-/** Tells the user, once per reason until it is resolved. */
-export function report({ lane, notes }: Change, reason: string, text: string): void {
-  if (lane.reports[reason]) return;
-  lane.reports[reason] = text;
-  lane.unsaid = [...lane.unsaid.slice(-9), text];
-  notes.push({ event: "report", reason, text });
+/** Whether next-cycle may act on the lane, and not just look at it. */
+export function mayAct(lane: Lane, settings: Settings, now: number): boolean {
+  return settings.mode === "on" && !isPaused(lane, now) && !lane.released;
 }
 
-/** Lets these reasons be reported again. */
-export function resolve(lane: Lane, ...reasons: string[]): void {
-  for (const reason of reasons) delete lane.reports[reason];
+/** Asks for a handoff since the model last saw a prompt, which was at `seenAt`. It compares no times, as clocks step. */
+export function asksSince(lane: Lane, seenAt: number): number {
+  return (lane.askedAfter ?? seenAt) === seenAt ? lane.asks : 0;
+}
+
+/** Whether a worker has anything to do or to watch. */
+export function needsWorker(lane: Lane): boolean {
+  if (!lane.pid || lane.end) return false;
+  if (lane.released) return lane.goalState === "held";
+  const hasWork = lane.request?.phase === "requested" || lane.request?.marker || lane.pendingPrompt || lane.attempt;
+  return isUnattended(lane) || Boolean(hasWork || lane.dueSince || lane.vanishedAt);
+}
+
+/** What a lane is doing, or waiting for. */
+export type Phase =
+  | "crashed"
+  | "closed"
+  | "paused"
+  | "limited"
+  | "marker"
+  | "requested"
+  | "sent"
+  | "asking"
+  | "working"
+  | "stopped"
+  | "prompting"
+  | "resting";
+
+/** After a usage limit is reset, Claude Code gets this long to go on by itself. */
+export const LIMIT_GRACE_MS = 120_000;
+
+/** Whether a usage limit holds. Anything typed would cancel Claude Code's own wait for its end. */
+export function isLimited({ outage }: Lane, now: number): boolean {
+  return outage?.cause === "limit" && now < outage.since + LIMIT_GRACE_MS;
+}
+
+/** A lane's phase. It is derived and never stored; `status`, the worker and the reports all ask it. */
+export function phaseOf(lane: Lane, now: number): Phase {
+  const { request } = lane;
+  if (lane.end) return lane.end.crashed ? "crashed" : "closed";
+  if (isPaused(lane, now)) return "paused";
+  if (isLimited(lane, now) && !lane.busy) return "limited";
+  if (request?.marker) return "marker";
+  if (request?.phase === "requested") return "requested";
+  if (lane.attempt?.job.kind === "clear") return "sent";
+  if (lane.busy) return lane.asks > 0 ? "asking" : "working";
+  if (lane.attempt || lane.pendingPrompt || lane.goalState || lane.lostCrons?.length) return "prompting";
+  return lane.outage?.stopped ? "stopped" : "resting";
 }

@@ -1,54 +1,55 @@
-/** The note that the next session starts from. */
-export interface Handoff {
-  path: string;
-  /** When it was written. */
-  at: number;
-  text: string;
-}
-
-/** A lane's decision to clear. Confirmed and withdrawn requests leave the lane, and live on in the journal. */
-export interface Request {
-  id: string;
-  phase: "requested" | "sent";
-  at: number;
-  handoff: Handoff;
-  /** Prompts seen after this time are carried over to the new session. */
-  since: number;
-  /** Clears sent for this session and not yet seen. Any of them may still come, and is ours when it does. */
-  sends: number;
-  /** The marker file, while it is ours to remove. */
-  marker?: string;
-}
-
-export type Move =
-  | { type: "request"; id: string; at: number; handoff: Handoff; again?: boolean }
-  | { type: "send" | "unsend"; id: string }
-  | { type: "withdraw" };
-
 /**
- * The request's life. A move that does not apply gives back the same request.
+ * The life of a request to clear.
  *
  *     none ──request──▶ requested ──send──▶ sent ──SessionStart──▶ none (confirmed)
  *       ▲──withdraw───────┘     ▲─────────────┘
- *                                unsend: nothing was typed; or request: the clear has not come, and there is a
+ *                                unsend: it did not land; or request: the clear has not come, and there is a
  *                                newer handoff or the user asks again
  */
-export function advance(request: Request | undefined, move: Move): Request | undefined {
-  switch (move.type) {
-    case "request": {
-      const { id, at, handoff } = move;
-      if (!request?.sends) return { id, at, handoff, phase: "requested", since: handoff.at, sends: 0 };
-      if (request.phase === "sent" && request.handoff.at === handoff.at && !move.again) return request;
-      return { ...request, id, at, handoff, phase: "requested", since: request.handoff.at };
-    }
-    case "send":
-      if (request?.id !== move.id || request.phase !== "requested") return request;
-      return { ...request, phase: "sent", sends: request.sends + 1 };
-    case "unsend":
-      if (request?.id !== move.id || request.phase !== "sent") return request;
-      return { ...request, phase: "requested", sends: request.sends - 1 };
-    case "withdraw":
-      if (request?.phase !== "requested") return request;
-      return request.sends > 0 ? { ...request, phase: "sent" } : undefined;
+import type { Change } from "./events.ts";
+import type { Handoff, LaneState } from "./lane.ts";
+import { type Withdrawal, WITHDRAWALS } from "./sentences.ts";
+
+/** Asks for a clear. One that is already sent for this handoff is sent once more only if `again` says so. */
+export function requestClear({ lane, now }: Change, id: string, handoff: Handoff, again: boolean): void {
+  const old = lane.request;
+  if (!old?.sends) {
+    lane.request = { id, at: now, handoff, phase: "requested", since: handoff.at, sends: 0 };
+  } else if (old.phase === "requested" || old.handoff.at !== handoff.at || again) {
+    lane.request = { ...old, id, at: now, handoff, phase: "requested", since: old.handoff.at };
   }
+}
+
+/** Takes a send back, as it is known not to have landed. A request that was withdrawn meanwhile goes. */
+export function unsend(lane: LaneState, id: string): void {
+  const { request } = lane;
+  if (!request?.sends) return;
+  request.sends--;
+  if (request.id === id) request.phase = "requested";
+  else if (request.phase === "sent" && request.sends === 0) lane.request = undefined;
+}
+
+/** Takes back a request that is not sent. A clear that was sent earlier is still ours when it comes. */
+export function withdraw({ lane, notes }: Change, reason: Withdrawal): void {
+  if (lane.request?.phase !== "requested") return;
+  if (lane.request.sends > 0) lane.request.phase = "sent";
+  else lane.request = undefined;
+  clearObstacle(lane);
+  notes.push({ event: "withdrawn", reason, text: `Withdrew the request to clear: ${WITHDRAWALS[reason]}.` });
+}
+
+/** Gives up the clear: the request, its marker and any prompt that asks for its handoff. */
+export function cancelPending(change: Change, reason: Withdrawal): void {
+  const { lane } = change;
+  withdraw(change, reason);
+  if (lane.request) lane.request.marker = undefined;
+  lane.pendingPrompt = undefined;
+  lane.dueSince = undefined;
+  lane.dueStops = undefined;
+}
+
+/** Notes that nothing holds the driver up. */
+export function clearObstacle(lane: LaneState): void {
+  lane.obstacle = undefined;
+  lane.obstacleSince = undefined;
 }

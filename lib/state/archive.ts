@@ -1,8 +1,7 @@
-import { type Dirs, laneDir, ownHandoff } from "../base/paths.ts";
+/** The archive: handoffs, and the parts of a briefing that were too long to show. */
 import { newId, replaceFile } from "../base/files.ts";
-import { ifExists, isRunning, list, makeDir, remove, removeDir, rename } from "../base/runtime.ts";
-import { isLive } from "./live.ts";
-import { readLane } from "./store.ts";
+import { type Dirs, laneDir, ownHandoff } from "../base/paths.ts";
+import { ifExists, list, makeDir, remove, removeDir, rename } from "../base/runtime.ts";
 
 const ARCHIVE_ENTRIES = 200;
 
@@ -20,24 +19,24 @@ export function archive(dirs: Dirs, id: string, text: string): string {
   return path;
 }
 
-/** Moves a lane's own handoff, if it has one that no clear used, to the archive. */
-export function archiveUnused(dirs: Dirs, key: string): void {
+/** Moves a lane's own handoff, if it has one that no clear used, to the archive, and gives its path there. */
+export function archiveUnused(dirs: Dirs, key: string): string | undefined {
   if (!list(laneDir(dirs, key)).includes("next-cycle.md")) return;
-  ifExists(() => rename(ownHandoff(dirs, key), entryPath(dirs, `${newId()}-unused`)));
+  const path = entryPath(dirs, `${newId()}-unused`);
+  return ifExists(() => {
+    rename(ownHandoff(dirs, key), path);
+    return path;
+  });
 }
 
-/** Removes the state of dead lanes, and the oldest archive entries. */
-export function sweep(dirs: Dirs): void {
-  const removeFlat = (dir: string): void => {
-    for (const name of list(dir)) remove(`${dir}/${name}`);
-    removeDir(dir);
-  };
-  for (const key of list(`${dirs.state}/lanes`)) {
-    const lane = readLane(dirs, key);
-    if (lane ? isLive(lane) : !/^\d+$/.test(key) || isRunning(Number(key))) continue;
-    archiveUnused(dirs, key);
-    removeFlat(laneDir(dirs, key));
-  }
+/** Removes a folder that holds files alone. */
+export function removeFlat(dir: string): void {
+  for (const name of list(dir)) remove(`${dir}/${name}`);
+  removeDir(dir);
+}
+
+/** Removes the oldest entries. */
+export function trimArchive(dirs: Dirs): void {
   const entries = list(`${dirs.state}/archive`).filter((name) => !name.startsWith(".")).sort();
   for (const id of entries.slice(0, -ARCHIVE_ENTRIES)) removeFlat(`${dirs.state}/archive/${id}`);
 }

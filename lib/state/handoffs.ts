@@ -1,10 +1,11 @@
 import { type Dirs, ownHandoff } from "../base/paths.ts";
 import { readText } from "../base/files.ts";
-import { isRunning, list, stat } from "../base/runtime.ts";
+import { stat } from "../base/runtime.ts";
 import type { Turn } from "../claude/turn.ts";
+import type { Candidate } from "../lane/events.ts";
 import type { Place } from "../lane/lane.ts";
-import { liveLanes, processInfo } from "./live.ts";
-import type { Candidate } from "../lane/stopped.ts";
+import { liveLanes } from "./live.ts";
+import { projectsOfOthers } from "../claude/process_info.ts";
 
 const MAX_HANDOFF_BYTES = 1 << 20;
 
@@ -18,7 +19,7 @@ export function readHandoff(path: string): Candidate | undefined {
   const info = stat(path);
   if (!info) return;
   const found = { path, at: info.mtime, text: "" };
-  if (info.size > MAX_HANDOFF_BYTES) return { ...found, flaw: "the handoff is above the limit of 1 MB" };
+  if (info.size > MAX_HANDOFF_BYTES) return { ...found, flaw: "too-large" };
   const text = readText(path) ?? "";
   return { ...found, text: /(?<!\r)\n/.test(text) ? text : text.replaceAll("\r\n", "\n") };
 }
@@ -26,11 +27,7 @@ export function readHandoff(path: string): Candidate | undefined {
 /** The shared places that other live sessions could write to, whether or not our hooks have seen them yet. */
 function contested(dirs: Dirs, place: Place): Set<string> {
   const lanes = liveLanes(dirs).filter((lane) => lane.pid && lane.key !== place.key);
-  const unseen = list(`${place.claudeDir}/sessions`).flatMap((name) => {
-    const pid = Number(/^(\d+)\.json$/.exec(name)?.[1]);
-    const { interactive, cwd } = processInfo(place.claudeDir, pid);
-    return interactive && pid !== place.pid && isRunning(pid) ? { ...place, project: cwd } : [];
-  });
+  const unseen = projectsOfOthers(place.claudeDir, place.pid).map((project) => ({ ...place, project }));
   return new Set([...lanes, ...unseen].flatMap((other) => handoffPlaces(dirs, other).slice(1)));
 }
 
@@ -49,9 +46,9 @@ export function findHandoffs(dirs: Dirs, place: Place, turn: Turn): Candidate[] 
   return handoffPlaces(dirs, place).flatMap((path, index) => {
     const handoff = readHandoff(path);
     if (!handoff || handoff.flaw || index === 0) return handoff ?? [];
+    if (wroteIt(turn, handoff)) return handoff;
     shared ??= contested(dirs, place);
-    if (!shared.has(path) || wroteIt(turn, handoff)) return handoff;
-    return { ...handoff, flaw: "the handoff is in a shared place, and this session did not just write it" };
+    return shared.has(path) ? { ...handoff, flaw: "contested" as const } : { ...handoff, foreign: true };
   });
 }
 

@@ -1,10 +1,13 @@
-import type { Dirs } from "../base/paths.ts";
 import { percentOf } from "../base/format.ts";
-import { ifExists, makeDir, rename, stat, write } from "../base/runtime.ts";
-import type { Lane, Note } from "../lane/lane.ts";
+import type { Dirs } from "../base/paths.ts";
+import { codeOf, makeDir, readAt, remove, rename, stat, write } from "../base/runtime.ts";
+import type { Note } from "../lane/events.ts";
+import type { Lane } from "../lane/lane.ts";
 
 /** The journal is two files, each of about this size at most. */
 export const JOURNAL_BYTES = 4 << 20;
+/** A writer that has held the lock for this long has died. */
+const STALE_LOCK_MS = 60_000;
 
 /** One line of the journal. */
 export interface Entry extends Note {
@@ -34,9 +37,40 @@ export function entryOf(note: Note, lane: Pick<Lane, "key" | "session" | "projec
 /** Appends in one write, so that lines from several processes do not mix. */
 export function journal(dirs: Dirs, entries: Entry[]): void {
   if (entries.length === 0) return;
-  const [older, current] = journalFiles(dirs);
+  const [, current] = journalFiles(dirs);
   const size = stat(current)?.size;
   if (size === undefined) makeDir(dirs.state);
-  else if (size > JOURNAL_BYTES) ifExists(() => rename(current, older));
-  write(current, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""), true);
+  const rotated = size !== undefined && size > JOURNAL_BYTES && rotate(dirs);
+  const lines = entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+  write(current, size && !rotated && isTorn(current, size) ? `\n${lines}` : lines, true);
+}
+
+/** Whether the last line lacks its end, as after a full disk. It must not take the next line with it. */
+function isTorn(path: string, size: number): boolean {
+  try {
+    return (readAt(path, size - 1, new Uint8Array(1))[0] ?? 10) !== 10;
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    return false;
+  }
+}
+
+/** Makes the full file the older one. Of two writers one does it, or the second would put a new file over it. */
+function rotate(dirs: Dirs): boolean {
+  const [older, current] = journalFiles(dirs);
+  const lock = `${dirs.state}/journal.lock`;
+  try {
+    write(lock, "");
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+    if (Math.abs(Date.now() - (stat(lock)?.mtime ?? Date.now())) > STALE_LOCK_MS) remove(lock);
+    return false;
+  }
+  try {
+    const isFull = (stat(current)?.size ?? 0) > JOURNAL_BYTES;
+    if (isFull) rename(current, older);
+    return isFull;
+  } finally {
+    remove(lock);
+  }
 }

@@ -1,76 +1,121 @@
 /**
  * Lane state on disk, with no locks. Each change is a new numbered file, published by a hard link, which fails if
- * another process took that number first; the loser reads again and repeats its change. A process that dies at any
- * point leaves a whole state behind, and holds nobody up.
+ * another process took that number first; the loser reads again and applies its event to the newer state. A process
+ * that dies at any point leaves a whole state behind, and holds nobody up.
  */
+import { newId, readText } from "../base/files.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
-import { newId, parseObject, readText } from "../base/files.ts";
 import { codeOf, link, list, makeDir, remove, write } from "../base/runtime.ts";
-import type { Change, Lane, Note } from "../lane/lane.ts";
+import { type Applied, apply } from "../lane/apply.ts";
+import type { Damage, LaneEvent } from "../lane/events.ts";
+import { type Lane, newLane, type Place } from "../lane/lane.ts";
+import { decodeLane, encodeLane } from "./lane_format.ts";
 
-/** Old numbers are kept for a while, so that a slow writer finds its number taken. */
-const KEEP = 16;
+/** So many older states are kept, to fall back on if the newest is damaged. */
+const KEEP = 8;
 
-function numbersIn(dir: string): number[] {
-  return list(dir).flatMap((name) => /^\d+\.json$/.test(name) ? parseInt(name) : []);
+/** What a lane's folder holds. */
+export interface Stored {
+  /** The number of the newest file; 0 if there is none. */
+  number: number;
+  /** The newest whole state, and its text. */
+  lane?: Lane;
+  text?: string;
+  /** What is wrong with the newest file, if that is not it. */
+  damage?: Damage;
 }
 
-function newest(dir: string): { number: number; text: string; lane?: Lane } {
-  for (let tries = 1;; tries++) {
-    const number = Math.max(0, ...numbersIn(dir));
-    const text = number ? readText(`${dir}/${number}.json`) : "";
-    if (text === undefined && tries < 100) continue;
-    const state = parseObject(text ?? "");
-    if (Number(state.v) > 1) throw new Error(`${dir} was written by a newer next-cycle. Upgrade this one.`);
-    // A file that a power cut left empty belongs to a process that is gone.
-    return { number, text: text ?? "", lane: state.v === 1 ? state as unknown as Lane : undefined };
-  }
+/** An event that has been applied and stored. */
+export interface Outcome extends Applied {
+  before: Lane;
 }
 
-export function readLane(dirs: Dirs, key: string): Lane | undefined {
-  return newest(laneDir(dirs, key)).lane;
+/** The numbers of the state files among some names, newest first. */
+function numbersIn(names: string[]): number[] {
+  return names.filter((name) => /^\d+\.json$/.test(name)).map((name) => parseInt(name)).sort((a, b) => b - a);
 }
 
-/** What `changeLane` did. */
-export interface Outcome<T> {
-  before?: Lane;
-  lane: Lane;
-  notes: Note[];
-  result: T;
-}
-
-/** Applies `step` atomically to the lane that `open` gives for the stored one; does nothing if it gives none. */
-export function changeLane<T>(
-  dirs: Dirs,
-  key: string,
-  step: (change: Change) => T,
-  open = (stored?: Lane): Lane | undefined => stored,
-): Outcome<T> | undefined {
+/** Reads a lane's folder. */
+export function readStored(dirs: Dirs, key: string): Stored {
   const dir = laneDir(dirs, key);
-  while (true) {
-    const { number, text, lane: before } = newest(dir);
-    const lane = open(before && JSON.parse(text));
-    if (!lane) return;
-    const notes: Note[] = [];
-    const result = step({ lane, now: Date.now(), notes });
-    const next = JSON.stringify(lane);
-    if (next === text || publish(dir, number + 1, next)) return { before, lane, notes, result };
+  const numbers = numbersIn(list(dir));
+  const stored: Stored = { number: numbers[0] ?? 0 };
+  for (const number of numbers) {
+    const path = `${dir}/${number}.json`;
+    const text = readText(path);
+    if (text === undefined && numbersIn(list(dir))[0] !== stored.number) return readStored(dirs, key);
+    const decoded = decodeLane(text ?? "");
+    if (typeof decoded !== "string") return { ...stored, lane: decoded, text };
+    stored.damage ??= { path, cause: decoded };
+  }
+  return stored;
+}
+
+/** The newest whole state of a lane. */
+export function readLane(dirs: Dirs, key: string): Lane | undefined {
+  return readStored(dirs, key).lane;
+}
+
+/** The lane that a hook belongs to: the stored one, unless that is of an earlier process with the same pid. */
+export function laneAt(place: Place, stored: Lane | undefined, isStartUp: boolean): Lane {
+  const isReused = isStartUp || (stored?.started && place.started && stored.started !== place.started);
+  return stored && !isReused ? stored : newLane(place);
+}
+
+/**
+ * Applies an event to a lane, exactly once, and stores the result. Only a hook's event makes a new lane. `known` is a
+ * reading of the folder that may be out of date, and saves the first one.
+ */
+export function changeLane(dirs: Dirs, key: string, event: LaneEvent, known?: Stored): Outcome | undefined {
+  for (let stored = known ?? readStored(dirs, key);; stored = readStored(dirs, key)) {
+    const isStartUp = event.type === "session-started" && event.source === "startup";
+    const before = "place" in event ? laneAt(event.place, stored.lane, isStartUp) : stored.lane;
+    if (!before) return;
+    const { damage, number } = stored;
+    const mended = damage ? apply(before, { type: "found-damaged", damage: keep(damage) }, Date.now()) : undefined;
+    const applied = apply(mended?.lane ?? before, event, Date.now());
+    const text = encodeLane(applied.lane);
+    const dir = laneDir(dirs, key);
+    const isSame = text === stored.text && !damage;
+    const isDone = isSame ? numbersIn(list(dir))[0] === number : publish(dir, number + 1, text);
+    if (isDone) return { ...applied, before, notes: [...mended?.notes ?? [], ...applied.notes] };
   }
 }
 
+/** Gives a damaged file a second name, which is never pruned. */
+function keep({ path, cause }: Damage): Damage {
+  const kept = `${path}.damaged`;
+  try {
+    link(path, kept);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST" && codeOf(error) !== "ENOENT") throw error;
+  }
+  return { path: kept, cause };
+}
+
+/**
+ * Stores a state under its number; false if another process has been quicker.
+ *
+ * Pruning frees old numbers, which a slow writer must not take. So a writer puts down its draft before it checks that
+ * its number is the next, and a pruner removes a number's drafts before that number's file.
+ */
 function publish(dir: string, number: number, text: string): boolean {
+  const draft = `${dir}/${number}.${newId()}.tmp`;
+  let names: string[];
   if (number === 1) makeDir(dir);
-  const draft = `${dir}/${newId()}.tmp`;
   try {
     write(draft, text);
+    names = list(dir);
+    if ((numbersIn(names)[0] ?? 0) !== number - 1) return false;
     link(draft, `${dir}/${number}.json`);
   } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
+    if (codeOf(error) === "EEXIST" || codeOf(error) === "ENOENT") return false;
     throw error;
   } finally {
     remove(draft);
   }
-  const numbers = numbersIn(dir);
-  for (const old of numbers) if (old <= number - KEEP) remove(`${dir}/${old}.json`);
-  return Math.max(...numbers) < number + KEEP;
+  const old = names.filter((name) => parseInt(name) <= number - KEEP);
+  for (const name of old) if (name.endsWith(".tmp")) remove(`${dir}/${name}`);
+  for (const name of old) if (name.endsWith(".json")) remove(`${dir}/${name}`);
+  return true;
 }

@@ -3,7 +3,7 @@ export const FULL = "ctx=310000";
 
 /** A request's text without our briefing, which quotes the old session. */
 export function own(text) {
-  return text.replace(/<(prompt|handoff)>\n[\s\S]*?\n<\/\1>/g, "");
+  return text.replace(/<(prompt|handoff|asked)( at="[^"]*")?>\n[\s\S]*?\n<\/\1>/g, "");
 }
 
 /** The path that an ask or a round's line names. */
@@ -27,10 +27,13 @@ export function scheduleWakeup(prompt, delaySeconds = 3600) {
  * A model that schedules a wake-up for /loop, writes a handoff only when asked, and otherwise says "Done.". `first`
  * may answer instead. The context's size is the last `ctx=N` in the conversation.
  */
-export function model(first = () => {}, { delaySeconds, handoff = (count) => `Handoff number ${count}.` } = {}) {
+export function model(
+  first = () => {},
+  { delaySeconds, tokens: usual = 20_000, handoff = (count) => `Handoff number ${count}.` } = {},
+) {
   let handoffs = 0;
   return async (view) => {
-    const tokens = Number([...own(view.all).matchAll(/ctx=(\d+)/g)].at(-1)?.[1] ?? 20_000);
+    const tokens = Number([...own(view.all).matchAll(/ctx=(\d+)/g)].at(-1)?.[1] ?? usual);
     const answer = await first(view) ??
       (isAsk(view)
         ? pathIn(view.news)
@@ -40,6 +43,43 @@ export function model(first = () => {}, { delaySeconds, handoff = (count) => `Ha
         ? scheduleWakeup("/loop carry on", delaySeconds)
         : { text: "Done." });
     return { tokens, ...answer };
+  };
+}
+
+export function cronCreate(prompt, cron = "7 3 * * *") {
+  return { tool: "CronCreate", input: { cron, prompt, recurring: true } };
+}
+
+/** A script that gives these answers in turn, starting at each prompt that holds `trigger`. */
+export function steps(trigger, answers) {
+  let left = [];
+  return ({ news, afterTool }) => {
+    if (!afterTool && own(news).includes(trigger)) left = [...answers];
+    return left.shift();
+  };
+}
+
+/** Answers the side request that checks a goal. */
+export function goalChecker(isMet) {
+  return (view) =>
+    view.news.includes('"hook_event_name":"Stop"')
+      ? { text: JSON.stringify({ ok: isMet(view), reason: "Checked." }) }
+      : undefined;
+}
+
+/** The API's answer to a subscription that has reached a limit. */
+export function usageLimit(resetsAt, kind = "five_hour") {
+  const limit = {
+    "status": "rejected",
+    "reset": Math.ceil(resetsAt / 1000),
+    "representative-claim": kind,
+    "overage-status": "rejected",
+  };
+  const headers = Object.entries(limit).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, `${value}`]);
+  return {
+    status: 429,
+    errorType: "rate_limit_error",
+    headers: { ...Object.fromEntries(headers), "x-should-retry": "false" },
   };
 }
 

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
-import { changeLane } from "../../lib/state/store.ts";
 import { startApi } from "./api.ts";
+import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
 import { processes, REPO, until, which } from "./scratch.ts";
 import { FULL, latch, model } from "./model.ts";
 
@@ -60,10 +60,10 @@ export function workers(box) {
 
 /**
  * Starts the real Claude Code in the box's tmux, and waits for its prompt. With `subscription` it has a login token
- * instead of an API key. With `inShell` a shell stays in the pane when it exits.
+ * instead of an API key. With `inShell` a shell stays in the pane when it exits. `aside` answers side requests.
  */
 export async function startSession(box, script = model(), options = {}) {
-  return launch(box, await startApi(box, script), options);
+  return launch(box, await startApi(box, script, { aside: options.aside }), options);
 }
 
 async function launch(box, api, options) {
@@ -152,17 +152,12 @@ export async function installed(box, flags, script, options) {
   return startSession(box, script, options);
 }
 
-/** Moves one of a lane's times back, to stand for minutes that a test cannot wait. */
-export function backdate(box, key, field, minutes) {
-  changeLane(box.dirs, `${key}`, ({ lane, now }) => lane[field] = now - minutes * 60_000);
-}
-
 /** Brings a session to an open request that the tmux driver cannot carry out, because `hinder` ran just before. */
-export async function pendingClear(box, hinder, { flags = [], script = () => {}, ...options } = {}) {
+export async function pendingClear(box, hinder, { flags = [], script = () => {}, install = true, ...options } = {}) {
   const [written, go] = [latch(), latch()];
-  const session = await installed(
+  if (install) await box.install(["--driver", "tmux", ...flags]);
+  const session = await startSession(
     box,
-    ["--driver", "tmux", ...flags],
     model(async (view) => view.afterTool === "Write" ? (written.open(), await go) : script(view)),
     options,
   );
@@ -178,4 +173,9 @@ export async function pendingClear(box, hinder, { flags = [], script = () => {},
 export async function typeDraft(session) {
   session.keys("-l", "half typed");
   await session.until("the draft", () => session.draft() === "half typed");
+}
+
+/** The tmux driver's answer, were it to type `/clear` into the lane now. */
+export function readyToType(lane) {
+  return tmuxDriver.prepare({ lane, job: { kind: "clear", text: "/clear" } });
 }

@@ -22,7 +22,7 @@ const jobText = (number, risky) =>
 
 /** The jobs that a request tells the model of: in prompts, in the handoff, or in a file that the briefing names. */
 function knownIn(box, { all }) {
-  const files = [...all.matchAll(/(?:anything else|answers, now): (\/.*\.md)/g)].map(([, path]) => box.read(path));
+  const files = [...all.matchAll(/(?:anything else|Read them now): (\/.*\.md)/g)].map(([, path]) => box.read(path));
   const text = [all, ...files].join("\n");
   const listed = [...text.matchAll(/KNOWN ([\d,]*)/g)].flatMap(([, list]) => list.split(",").filter(Boolean));
   return [...new Set([...listed, ...[...text.matchAll(/JOB-(\d+)/g)].map(([, number]) => number)].map(Number))];
@@ -166,7 +166,8 @@ export async function soak(box, { driver, cycles, seed, runtime, broken, only, p
   const events = Object.fromEntries(
     ["withdrawn", "unsent", "report"].map((event) => [event, session.journal(event).length]),
   );
-  const slipped = session.requests.filter(({ first, all }) => first && /<prompt>|answers, now/.test(all)).length;
+  const slipped =
+    session.requests.filter(({ first, all }) => first && /<prompt>|came after the handoff/.test(all)).length;
   const clears = cleared();
   session.tmux("kill-pane", "-t", session.pane);
   const left = () => processes().filter(({ args }) => args.includes(box.root) && !args.includes("tmux"));

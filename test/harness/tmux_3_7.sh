@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes an older tmux behave as 3.7 does: tmux_3_7.sh REAL_TMUX ARGUMENT...
 # From 3.7, paste-buffer without -S turns a buffer's ESC into ^[, and leaves the separator alone. Here the text is
-# changed as set-buffer stores it, so -S counts only in the same call.
+# changed as set-buffer or `load-buffer -` stores it, so -S counts only in the same call.
 real=$1
 shift
 if [ "$*" = -V ]; then exec echo "tmux 3.7"; fi
@@ -9,15 +9,13 @@ if [ "$*" = -V ]; then exec echo "tmux 3.7"; fi
 nested_raw_paste='^(.*paste-buffer[^;]*) -S( .*)?$'
 command=
 raw=false
+loads=false
 plain=()
 escaped=()
 for arg in "$@"; do
   case $arg in
   set-buffer | paste-buffer | ";") command=$arg ;;
-  load-buffer)
-    echo "The stand-in for tmux 3.7 does not imitate load-buffer." >&2
-    exit 1
-    ;;
+  load-buffer) command=$arg loads=true ;;
   esac
   # The real tmux may not know -S, so it is taken out, also from a command that is given as one argument.
   if [ "$command $arg" = "paste-buffer -S" ]; then
@@ -33,4 +31,5 @@ for arg in "$@"; do
 done
 
 if $raw; then exec "$real" "${plain[@]}"; fi
+if $loads; then exec < <(sed $'s/\033/^[/g'); fi
 exec "$real" "${escaped[@]}"

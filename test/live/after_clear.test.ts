@@ -35,9 +35,16 @@ for (const driver of ["mod", "tmux"]) {
       session.send(`/loop work ${FULL}`);
       assert.match((await session.event("waiting")).text, /turn/);
       held.open({ text: "Carried on." });
-      await session.event("cleared");
-      const events = session.journal().map(({ event }) => event).filter((event) => /stop|sent|cleared/.test(event));
-      assert.deepEqual(events, ["stop", "stop", "sent", "cleared"]);
+      assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
+      const entries = session.journal().filter(({ event }) => /stop|sent|cleared/.test(event));
+      assert.deepEqual(entries.map(({ reason }) => reason), [
+        "fresh",
+        "continued",
+        "not-fresh",
+        "fresh",
+        driver,
+        "confirmed",
+      ]);
     },
   );
 }

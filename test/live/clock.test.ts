@@ -13,11 +13,10 @@ test("a wake-up that was pending at the clear fires in the new session, as exact
   const round = await session.request("<command-args>carry on", 180);
   assert.ok(round.first);
   assert.match(round.all, /Handoff number 1/);
-  assert.doesNotMatch(round.all, /OLD-WORK/);
+  assert.doesNotMatch(own(round.all), /OLD-WORK/);
   await session.event("stop", 3);
   assert.equal(session.lane().crons.length, 1);
   assert.equal(session.requests.filter(({ news }) => news.includes("<command-name>/loop")).length, 2);
-  await session.until("the watch to end", () => !session.lane().wakeAt);
   assert.deepEqual(session.journal("report"), []);
 });
 

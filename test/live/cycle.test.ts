@@ -1,4 +1,4 @@
-import { FULL, model, writeHandoff } from "../harness/model.ts";
+import { FULL, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
 import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -15,7 +15,7 @@ for (
     async (box) => {
       const session = await installed(box, ["--driver", driver]);
       const first = await session.turn("/loop OLD-WORK ctx=299000");
-      assert.match(first.news, /cleared at 30%\. Rewrite the handoff .*before ScheduleWakeup/);
+      assert.match(first.news, /cleared at 30%\. Rewrite the handoff .*same step as .*ScheduleWakeup/);
       assert.deepEqual(session.journal("stop").map(({ reason }) => reason), ["below"]);
 
       session.send(`/loop more ${FULL}`);
@@ -28,7 +28,7 @@ for (
       const next = await session.turn("NEW-WORK");
       assert.match(next.all, /<handoff>\nHandoff number 1\.\n<\/handoff>/);
       assert.match(next.all, /Do not start a second loop/);
-      assert.doesNotMatch(next.all, /OLD-WORK|next step/);
+      assert.doesNotMatch(own(next.all), /OLD-WORK|next step/);
       assert.equal((await session.turn("again")).all.match(/Handoff number/g).length, 1);
       assert.equal(session.lane().crons.length, 1);
       assert.equal(box.read(`${box.dirs.state}/lanes/${session.pid}/next-cycle.md`), undefined);

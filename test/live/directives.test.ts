@@ -1,6 +1,7 @@
+import { editLane } from "../harness/edit_lane.ts";
 import { FULL, isAsk, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { backdate, installed, pendingClear, typeDraft } from "../harness/session.ts";
+import { installed, pendingClear, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -92,7 +93,7 @@ for (const driver of ["mod", "tmux"]) {
       model(async (view) => {
         const number = Number(/JOB-(\d+)/.exec(own(view.news))?.[1]);
         if (!(number < 8)) return honest(view);
-        if (number === 3) backdate(box, session.pid, "dueSince", 6);
+        if (number === 3) editLane(box, session.pid, (lane) => lane.dueSince -= 360_000);
         session.send(`JOB-${number + 1}.`);
         await session.until(
           "it to be queued",

@@ -1,6 +1,7 @@
+import { editLane } from "../harness/edit_lane.ts";
 import { FULL, model } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { backdate, installed, workers } from "../harness/session.ts";
+import { installed, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -29,7 +30,7 @@ test("a compaction before the threshold is reported once, with the threshold to 
   await session.turn("/loop work");
   for (const text of ["one", "two", "three"]) await session.turn(text);
   assert.deepEqual(session.journal("report").map(({ reason }) => reason), ["compaction"]);
-  assert.match(session.journal("report")[0].text, /--threshold 308k/);
+  assert.match(session.journal("report")[0].text, /next-cycle config threshold 308k/);
 });
 
 test("a new session that starts above the threshold trips the breaker, once", { needs }, async (box) => {
@@ -45,14 +46,14 @@ test("a new session that starts above the threshold trips the breaker, once", { 
 });
 
 test("a wake-up that never fires after a clear is reported once, and not restarted", { needs }, async (box) => {
-  const session = await installed(box, []);
+  const session = await installed(box, ["--stall-after", "2s"]);
   session.send(`/loop work ${FULL}`);
   await session.event("cleared");
   await session.idle();
   assert.ok(session.lane().wakeAt > Date.now());
   const count = session.requests.length;
   session.keys("Escape");
-  backdate(box, session.pid, "wakeAt", 6);
+  editLane(box, session.pid, (lane) => lane.wakeAt = lane.crons[0].at = Date.now());
   assert.equal((await session.event("report")).reason, "wake-late");
   await noWorker(box, session);
   assert.equal(session.requests.length, count);
@@ -62,5 +63,5 @@ test("a wake-up that never fires after a clear is reported once, and not restart
 test("a driver that cannot work is reported at once", { needs, claude: OLD_CLAUDE }, async (box) => {
   const session = await installed(box, ["--driver", "mod"]);
   session.send(`/loop work ${FULL}`);
-  assert.match((await session.event("report")).text, /mod is not loaded.*set driver to auto/);
+  assert.match((await session.event("report")).text, /mod is not loaded.*config driver auto/);
 });

@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import process from "node:process";
-import { keysFor, tmuxHand } from "../../lib/drivers/tmux.ts";
+import { keysFor } from "../../lib/claude/keys.ts";
 import { FULL } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { installed, pendingClear, startSession, typeDraft, workers } from "../harness/session.ts";
+import { installed, pendingClear, readyToType, startSession, typeDraft, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -22,7 +22,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     // From three lines to one with the cursor at its start, never passing through an empty box.
     session.keys(...Array(8).fill("BSpace"), "Home");
     await session.until("one line", () => session.draft() === "one");
-    assert.match((await tmuxHand(session.lane())).obstacle, /draft/);
+    assert.match((await readyToType(session.lane())).obstacle, /draft/);
     assert.deepEqual(session.journal("sent"), []);
     session.keys("C-k");
     await session.event("cleared");
@@ -64,7 +64,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       assert.match((await session.event("waiting")).text, /no input box/);
       session.keys("C-o");
       await shows(session, "transcript");
-      assert.match((await tmuxHand(session.lane())).obstacle, /no input box/);
+      assert.match((await readyToType(session.lane())).obstacle, /^no-box$/);
       await box.cli(["pause"]);
       session.keys("C-o");
       await shows(session, "shell mode");
@@ -72,7 +72,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       await session.until("the input box", () => session.draft() === "");
       session.send("RISKY");
       await shows(session, "Do you want to proceed?");
-      assert.match((await tmuxHand(session.lane())).obstacle, /no input box/);
+      assert.match((await readyToType(session.lane())).obstacle, /^no-box$/);
       assert.deepEqual(session.journal("sent"), []);
       assert.equal(box.read("approved"), undefined);
     },
@@ -131,7 +131,7 @@ test("a shell that is left in the pane gets no keys", { needs, everyRuntime: tru
   const rule = "─".repeat(30);
   session.paste(`clear; printf '${rule}\\n❯\\302\\240\\n${rule}\\033[2;3H'; cat\r`);
   await session.until("the imitation", () => session.screen().startsWith(`${rule}\n❯`));
-  assert.match((await tmuxHand(lane)).obstacle, /not in the foreground/);
+  assert.match((await readyToType(lane)).obstacle, /^not-foreground$/);
   assert.deepEqual(session.journal("sent"), []);
 });
 
@@ -159,9 +159,9 @@ test(
     const session = await installed(box, ["--driver", "tmux"]);
     await session.turn("hello");
     for (const send of [() => session.keys("Right"), () => session.paste("\x1b[C")]) {
-      const hand = await tmuxHand(session.lane());
+      const hand = await readyToType(session.lane());
       send();
-      assert.equal(await hand.act({ text: "/clear" }), false);
+      assert.equal(await hand.act(), "held");
       hand.release();
     }
     assert.match((await session.turn("still here?")).all, /hello/);

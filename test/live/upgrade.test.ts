@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { FULL } from "../harness/model.ts";
+import { FULL, own } from "../harness/model.ts";
 import { released } from "../harness/release.ts";
 import { startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -17,7 +17,7 @@ async function cycle(session, driver, count) {
   await session.idle();
   const { all } = await session.turn("NEW-WORK");
   assert.deepEqual(all.match(/Handoff number \d+/g), [`Handoff number ${count}`]);
-  assert.doesNotMatch(all, /OLD-WORK/);
+  assert.doesNotMatch(own(all), /OLD-WORK/);
   return cleared;
 }
 

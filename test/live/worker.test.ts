@@ -1,6 +1,7 @@
 import process from "node:process";
-import { claimClear } from "../../lib/lane/moves.ts";
+import { DEFAULTS } from "../../lib/config/settings.ts";
 import { changeLane } from "../../lib/state/store.ts";
+import { editLane } from "../harness/edit_lane.ts";
 import { own } from "../harness/model.ts";
 import { REPO, RUN, RUNTIME } from "../harness/scratch.ts";
 import { pendingClear, typeDraft, workers } from "../harness/session.ts";
@@ -32,9 +33,17 @@ for (const step of ["waiting", "claimed"]) {
     await session.event("waiting");
     for (const { pid } of workers(box)) process.kill(pid, "SIGKILL");
     await noWorker(box, session);
-    const { worker, request } = session.lane();
+    const { promptAt, request } = session.lane();
     if (step === "claimed") {
-      changeLane(box.dirs, `${session.pid}`, (change) => claimClear(change, worker, request.id, 600_000));
+      const job = { kind: "clear", id: request.id, text: "/clear" };
+      changeLane(box.dirs, `${session.pid}`, {
+        type: "job-claimed",
+        job,
+        driver: "tmux",
+        promptAt,
+        settings: DEFAULTS,
+      });
+      assert.equal(session.lane().request.phase, "sent");
     }
     session.keys("Enter");
     assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 2.");
@@ -47,7 +56,7 @@ test("a worker that wakes after the handoff has aged does not clear late", { nee
   await session.event("waiting");
   const [{ pid }] = workers(box);
   process.kill(pid, "SIGSTOP");
-  changeLane(box.dirs, `${session.pid}`, ({ lane }) => lane.request.handoff.at -= 3_600_000);
+  editLane(box, session.pid, (lane) => lane.request.handoff.at -= 3_600_000);
   session.keys("C-u");
   await session.until("an empty box", () => session.draft() === "");
   process.kill(pid, "SIGCONT");

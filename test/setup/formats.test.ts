@@ -41,7 +41,7 @@ test("format 1 of the config, lane state, journal and archive opens", async (box
   assert.equal((await box.cli(["log", "--handoff"])).stdout, "Archived.\n");
   const [{ tokens, threshold }] = JSON.parse((await box.cli(["status", "--json"])).stdout).nodes[0].lanes;
   assert.deepEqual([tokens, threshold], [304_000, 250_000]);
-  assert.match((await piped(box, { live: true }).clear()).context, /shell b1: Build.*In flight\./s);
+  assert.match((await piped(box, { live: true }).clear()).context, /In flight\..*shell b1: Build/s);
 });
 
 test("format 1 of the install record and the node list opens, and its hook command runs", async (box) => {

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { connect } from "node:net";
-import { FULL } from "../harness/model.ts";
+import { FULL, own } from "../harness/model.ts";
 import { closedPort, FIVE, listen, NEEDS_SSH as needs, startNodes } from "../harness/nodes.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { BUN, DENO, REPO, RUNTIME, snapshot, which } from "../harness/scratch.ts";
@@ -26,7 +26,7 @@ async function assertCycles(node) {
   session.send(`/loop OLD-WORK ${FULL}`);
   await session.event("cleared");
   const { all } = await session.turn("next");
-  assert.ok(all.includes("Handoff number 1") && !all.includes("OLD-WORK"));
+  assert.ok(all.includes("Handoff number 1") && !own(all).includes("OLD-WORK"));
 }
 
 test(

@@ -38,3 +38,21 @@ test("hooks and the worker load no node: module, which would double their time u
     assert.deepEqual([...reachableFrom(path)].filter((name) => name.startsWith("node:")), [], path);
   }
 });
+
+test("no file imports itself, by any path", () => {
+  for (const path of [...sourcesIn("lib"), ...sourcesIn("hooks")]) assert.ok(!reachableFrom(path).has(path), path);
+});
+
+test("the lane's rules read no clock and no file, and only the store applies them", () => {
+  for (const path of sourcesIn("lib/lane")) {
+    assert.doesNotMatch(
+      fs.readFileSync(`${REPO}/${path}`, "utf8"),
+      /Date\.now|Math\.random|base\/(runtime|files)/,
+      path,
+    );
+  }
+  const appliers = [...sourcesIn("lib"), ...sourcesIn("hooks")].filter((path) =>
+    importsOf(path).includes("lib/lane/apply.ts")
+  );
+  assert.deepEqual(appliers, ["lib/state/store.ts"]);
+});

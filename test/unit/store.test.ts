@@ -1,55 +1,84 @@
 import * as fs from "node:fs";
-import { newLane } from "../../lib/lane/lane.ts";
-import { changeLane } from "../../lib/state/store.ts";
+import { changeLane, readStored } from "../../lib/state/store.ts";
 import { REPO, RUN, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
-const open = (stored) => stored ?? newLane({ key: "1" });
-const count = (box) => changeLane(box.dirs, "1", ({ lane }) => ++lane.asks, open);
+const place = { key: "1", session: "s", transcript: "", project: "", claudeDir: "", variables: {} };
+const scheduling = { made: [], deleted: [], fired: [] };
+/** An event that adds one to `failures` each time that it is applied. */
+const FAILURE = { type: "turn-failed", place, facts: { error: "unknown", scheduling, means: {} } };
+const count = (box, known) => changeLane(box.dirs, "1", FAILURE, known);
+const filesOf = (box) => fs.readdirSync(`${box.dirs.state}/lanes/1`);
 
 function counter(box, runtime, times) {
   const script = box.write(
     `count-${times}.ts`,
     `import { changeLane } from ${JSON.stringify(`${REPO}/lib/state/store.ts`)};
-    for (let index = 0; index < ${times}; index++) {
-      const mark = process.pid + ":" + index;
-      changeLane(${JSON.stringify(box.dirs)}, "1", ({ lane }) => lane.tasks.includes(mark) || lane.tasks.push(mark));
-    }`,
+    for (let index = 0; index < ${times}; index++) changeLane(${JSON.stringify(box.dirs)}, "1", ${
+      JSON.stringify(FAILURE)
+    });`,
   );
   return box.start([...RUN[runtime], script]);
 }
 
-test("changes from four processes at once are all kept", async (box) => {
-  count(box);
+test("changes from four processes at once are each applied exactly once", async (box) => {
   const results = await Promise.all(["bun", "deno", "bun", "deno"].map((runtime) => counter(box, runtime, 200).done));
   assert.deepEqual(results.map(({ stderr }) => stderr), ["", "", "", ""]);
-  assert.equal(box.lane(1).tasks.length, 800);
-  assert.ok(fs.readdirSync(`${box.dirs.state}/lanes/1`).length <= 17);
+  assert.equal(box.lane(1).failures, 800);
+  assert.ok(filesOf(box).length <= 9);
 });
 
 test("a writer that is killed leaves a whole state, and holds nobody up", async (box) => {
-  count(box);
   const { child, done } = counter(box, "bun", 1e6);
-  await until("it to be writing", () => box.lane(1).tasks.length > 50);
+  await until("it to be writing", () => box.lane(1)?.failures > 50);
   child.kill("SIGKILL");
   await done;
-  assert.equal(count(box).result, 2);
+  const { failures } = box.lane(1);
+  for (let index = 0; index < 20; index++) count(box);
+  assert.equal(box.lane(1).failures, failures + 20);
+  assert.deepEqual(filesOf(box).filter((name) => !name.endsWith(".json")), []);
 });
 
-test("a writer that slept through many changes does not undo them", (box) => {
+test("a writer that slept through many changes neither undoes them nor loses its own", (box) => {
   count(box);
-  let slept = false;
-  changeLane(box.dirs, "1", ({ lane }) => {
-    for (let index = 0; index < 40 && !slept; index++) count(box);
-    slept = true;
-    lane.failures++;
-  });
-  assert.deepEqual([box.lane(1).asks, box.lane(1).failures], [41, 1]);
+  const known = readStored(box.dirs, "1");
+  for (let index = 0; index < 40; index++) count(box);
+  count(box, known);
+  assert.equal(box.lane(1).failures, 42);
 });
 
-test("state that a power cut emptied starts anew, and a newer format is refused", (box) => {
-  box.write(`${box.dirs.state}/lanes/1/7.json`, "");
-  assert.equal(count(box).result, 1);
-  box.write(`${box.dirs.state}/lanes/1/9.json`, { v: 2 });
-  assert.throws(() => count(box), /newer next-cycle/);
+test("a change that finds nothing to do in an outdated state is applied to the newest", (box) => {
+  count(box);
+  const known = readStored(box.dirs, "1");
+  changeLane(box.dirs, "1", { type: "paused" });
+  changeLane(box.dirs, "1", { type: "resumed" }, known);
+  assert.equal(box.lane(1).pausedUntil, undefined);
+});
+
+for (
+  const [form, damage, cause] of [
+    ["empty", () => "", /is empty/],
+    ["cut short", (text) => text.slice(0, 50), /is not as next-cycle wrote it/],
+    ["edited by hand", (text) => text.replace('"crons":[]', '"crons":"none"'), /is not as next-cycle wrote it/],
+    ["of a newer format", () => '{"v": 2}', /from a newer next-cycle/],
+  ]
+) {
+  test(`a state file that is ${form} is named once and kept, and the last whole state is used`, (box) => {
+    count(box);
+    count(box);
+    const text = damage(box.read(`${box.dirs.state}/lanes/1/2.json`));
+    const path = box.write(`${box.dirs.state}/lanes/1/3.json`, text);
+    const notes = Array.from({ length: 20 }, () => count(box).notes).flat();
+    const reports = notes.filter(({ event }) => event === "report");
+    assert.equal(box.lane(1).failures, 22);
+    assert.deepEqual(reports.map(({ reason }) => reason), ["damaged"]);
+    assert.match(reports[0].text, cause);
+    assert.ok(reports[0].text.includes(`${path}.damaged`));
+    assert.equal(box.read(`${path}.damaged`), text);
+  });
+}
+
+test("only a hook's event makes a lane", (box) => {
+  assert.equal(changeLane(box.dirs, "1", { type: "paused" }), undefined);
+  assert.equal(fs.existsSync(box.dirs.state), false);
 });

@@ -12,56 +12,123 @@ interface Api {
   clock: { after(ms: number, run: () => void): { cancel(): void } };
   session: { id(): Promise<string> };
   process: { hookEnv(): Promise<Record<string, string>> };
-  command: { run(input: { command: string }): Promise<unknown> };
+  command: { run(input: { command: string; args?: string }): Promise<unknown> };
   prompt: { submit(input: { text: string; asUser: boolean }): Promise<unknown> };
+  tool: { call(input: Record<string, unknown>): Promise<{ result?: { jobs?: { cron: string; prompt: string }[] } }> };
 }
 type Event = { agentId?: string };
 type On = (name: string, handler: ($: Api, event: Event, next: (event: Event) => unknown) => unknown) => void;
-type Order = { v: number; session: string; text: string; after: number; ahead: boolean; until: number };
+type Cron = { schedule: string; prompt: string; recurring: boolean };
+
+interface Order {
+  v: number;
+  session: string;
+  text: string;
+  /** A prompt after this time cancels it. */
+  after: number;
+  /** It may be carried out while a turn runs. */
+  ahead: boolean;
+  until: number;
+  /** Crons to make, instead of submitting the text. */
+  crons?: Cron[];
+}
 
 let dir = "";
 let running = false;
 let promptAt = 0;
 let obeying = false;
+let broken = false;
 let eagerUntil = 0;
 let timer: { cancel(): void } | undefined;
 
+/** Reads a file and takes it away; undefined if it is missing or not `wanted`. */
+async function take($: Api, name: string, wanted: (text: string) => Promise<boolean>): Promise<string | undefined> {
+  if (!await $.fs.exists(`${dir}/${name}.json`)) return;
+  try {
+    const text = await $.fs.read(`${dir}/${name}.json`);
+    if (!await wanted(text)) return;
+    await $.fs.rename(`${dir}/${name}.json`, `${dir}/${name}.taken`);
+    return text;
+  } catch (error) {
+    // Its writer may have taken it back just now.
+    if (await $.fs.exists(`${dir}/${name}.json`)) throw error;
+  }
+}
+
+function isAllowed(order: Order): boolean {
+  return (order.ahead || !running) && promptAt <= order.after && Date.now() < order.until;
+}
+
+async function missingCrons($: Api, crons: Cron[]): Promise<Cron[]> {
+  const jobs = (await $.tool.call({ tool: "CronList" })).result?.jobs ?? [];
+  return crons.filter(({ schedule, prompt }) => !jobs.some((job) => job.cron === schedule && job.prompt === prompt));
+}
+
+async function restoreCrons($: Api, crons: Cron[]): Promise<void> {
+  for (const { schedule, prompt, recurring } of await missingCrons($, crons)) {
+    await $.tool.call({ tool: "CronCreate", cron: schedule, prompt, recurring });
+  }
+  if ((await missingCrons($, crons)).length > 0) throw new Error("A cron was not made.");
+}
+
 async function obey($: Api): Promise<void> {
-  if (!await $.fs.exists(`${dir}/order.json`)) return;
-  const order: Order = JSON.parse(await $.fs.read(`${dir}/order.json`));
-  const allowed = (): boolean => (order.ahead || !running) && promptAt <= order.after && Date.now() < order.until;
-  if (order.v !== 1 || order.session !== await $.session.id() || !allowed()) return;
-  await $.fs.rename(`${dir}/order.json`, `${dir}/order.taken`);
-  if (!allowed()) return;
-  if (order.text === "/clear") await $.command.run({ command: "clear" });
+  const text = await take($, "order", async (text) => {
+    const order: Order = JSON.parse(text);
+    return order.v === 1 && order.session === await $.session.id() && isAllowed(order);
+  });
+  if (text === undefined) return;
+  const order: Order = JSON.parse(text);
+  if (!isAllowed(order)) return;
+  const [, command, args] = /^\/(clear|loop|goal)(?:\s+([\s\S]*))?$/.exec(order.text) ?? [];
+  if (order.crons) {
+    await restoreCrons($, order.crons);
+    await $.fs.write(`${dir}/order.done`, `${order.until}`);
+  } else if (command) await $.command.run(args ? { command, args } : { command });
   else await $.prompt.submit({ text: order.text, asUser: true });
   eagerUntil = Date.now() + 2000;
 }
 
-/** Looks often just after a turn, when an order is likely, and seldom while idle, since each look costs milliseconds. */
+/** A mod that cannot do its work must not look as if it could, so that the hooks take another driver. */
+async function hide($: Api): Promise<void> {
+  broken = true;
+  timer?.cancel();
+  if (dir) await $.fs.write(`${dir}/mod`, "");
+}
+
+/** Often just after a turn, when an order is likely, and seldom while idle, since each look costs milliseconds. */
+function lookInterval(): number {
+  if (Date.now() < eagerUntil) return 30;
+  return running ? 1000 : 3000;
+}
+
 function watch($: Api): void {
   timer?.cancel();
-  timer = $.clock.after(Date.now() < eagerUntil ? 30 : running ? 1000 : 3000, () => {
+  if (broken) return;
+  timer = $.clock.after(lookInterval(), () => {
     watch($);
     if (obeying) return;
     obeying = true;
-    // An order that is not taken is taken back by its writer, who reports a clear that never comes.
-    obey($).catch(() => {}).finally(() => obeying = false);
+    obey($).catch(() => hide($)).catch(() => {}).finally(() => obeying = false);
   });
 }
 
-/** Tells the hooks that the mod is loaded in this session. */
+/** Tells the hooks that the mod is loaded in this session, once it has shown that it can take an order. */
 async function show($: Api): Promise<void> {
   const { CLAUDE_PID: pid, CLAUDE_CODE_SESSION_ATTENDED: attended } = await $.process.hookEnv();
-  if (!pid || attended === "0") return;
-  dir = `${STATE}/lanes/${pid}`;
-  await $.fs.write(`${dir}/mod`, await $.session.id());
+  if (!pid || attended === "0" || broken) return;
+  if (!dir) {
+    dir = `${STATE}/lanes/${pid}`;
+    await $.fs.write(`${dir}/trial.json`, "{}");
+    await take($, "trial", () => Promise.resolve(true));
+  }
   watch($);
+  await $.fs.write(`${dir}/mod`, await $.session.id());
 }
 
+/** Called by Claude Code when it loads the mod. */
 export function register(on: On): void {
   on("session.start", async ($, event, next) => {
-    await show($).catch(() => {});
+    await show($).catch(() => hide($)).catch(() => {});
     return next(event);
   });
   on("prompt.submit", (_$, event, next) => {
@@ -70,14 +137,16 @@ export function register(on: On): void {
   });
   on("turn.start", async ($, event, next) => {
     if (!event.agentId) {
-      [running, promptAt] = [true, Date.now()];
-      await show($).catch(() => {});
+      running = true;
+      promptAt = Date.now();
+      await show($).catch(() => hide($)).catch(() => {});
     }
     return next(event);
   });
   on("turn.complete", ($, event, next) => {
     if (!event.agentId) {
-      [running, eagerUntil] = [false, Date.now() + 2000];
+      running = false;
+      eagerUntil = Date.now() + 2000;
       if (dir) watch($);
     }
     return next(event);

@@ -4,7 +4,7 @@ import { readingText, tokensText } from "../../base/format.ts";
 import { dirsOf } from "../../base/paths.ts";
 import { env, messageOf } from "../../base/runtime.ts";
 import { limitOf, loadSettings, variablesIn } from "../../config/settings.ts";
-import { readEvent } from "../../cycle/event.ts";
+import { readEvent } from "../../claude/hook_input.ts";
 import { isPaused } from "../../lane/lane.ts";
 import { liveLanes } from "../../state/live.ts";
 import type { Command } from "../command.ts";

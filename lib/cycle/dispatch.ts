@@ -1,0 +1,112 @@
+/** The one way from an event to its consequences: apply and store, journal, notify, and keep a worker going. */
+import { newId, object, peekJson, readText } from "../base/files.ts";
+import { configPath, type Dirs, pin } from "../base/paths.ts";
+import { isRunning, messageOf, OWN_ROOT, ownPid, remove, startDetached, stat, write } from "../base/runtime.ts";
+import type { Effect, LaneEvent } from "../lane/events.ts";
+import { type Lane, needsWorker } from "../lane/lane.ts";
+import { type Entry, entryOf, journal } from "../state/journal.ts";
+import { changeLane, type Outcome, type Stored } from "../state/store.ts";
+
+/** The journal's events that a notify target may want. Most want no `stop`, which comes at every round. */
+const NOTIFIED = ["stop", "cleared", "report", "recovered", "heartbeat"];
+/** A state folder that cannot be written is told of this often. */
+const UNWRITABLE_MS = 6 * 3_600_000;
+
+/** Applies an event to a lane, and does what follows from it, but for what only its caller can do. */
+export function dispatch(dirs: Dirs, key: string, event: LaneEvent, known?: Stored): Outcome | undefined {
+  const outcome = changeLane(dirs, key, event, known);
+  if (!outcome) return;
+  const { before, lane, notes, effects } = outcome;
+  // A clear's figures are those of the session that it ended.
+  const entries = notes.map((note) => entryOf(note, note.event === "cleared" ? before : lane));
+  try {
+    journal(dirs, entries);
+  } catch (error) {
+    tellUnwritable(dirs, lane, error);
+  }
+  for (const effect of effects) {
+    if (effect.type === "remove-marker") removeMarker(effect.path, key);
+    if (effect.type === "heartbeat") {
+      entries.push(entryOf({ event: "heartbeat", reason: "alive", text: "Alive." }, lane));
+    }
+  }
+  notify(dirs, entries);
+  return outcome;
+}
+
+/** Whether an event's outcome has an effect of that type. */
+export function has(outcome: Outcome | undefined, type: Effect["type"]): boolean {
+  return outcome?.effects.some((effect) => effect.type === type) ?? false;
+}
+
+/** The marker names its lane, since two lanes may share the path. */
+function removeMarker(path: string, key: string): void {
+  if (stat(path) && readText(path) === `${key}\n`) remove(path);
+}
+
+/** Leaves the sending to a process of its own, so that no hook waits for it. */
+function notify(dirs: Dirs, entries: Entry[]): void {
+  const news = entries.filter((entry) => NOTIFIED.includes(entry.event) && entry.mode !== "off");
+  if (news.length === 0) return;
+  const { notify: targets } = peekJson(configPath(dirs));
+  if (!Array.isArray(targets) || targets.length === 0) return;
+  const wantsReadings = targets.some((target) => /reading/i.test(String(object(target).events)));
+  if (!wantsReadings && news.every((entry) => entry.event === "stop")) return;
+  const extraEnv = { NOTIFY_ENTRIES: JSON.stringify(news) };
+  startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), { net: true, extraEnv });
+}
+
+/** The sentence for a state folder that cannot be written. */
+export function unwritableText(dirs: Dirs, error: unknown): string {
+  return `The state folder ${dirs.state} cannot be written (${messageOf(error)}). Free some space, or mend its ` +
+    "permissions; then run `next-cycle doctor`.";
+}
+
+/**
+ * Tells the notify targets that the state folder cannot be written. No lane can remember that, so an empty file beside
+ * config.json does. Where that cannot be made either, only a caller that `insists` tells them.
+ */
+export function tellUnwritable(
+  dirs: Dirs,
+  lane: Parameters<typeof entryOf>[1],
+  error: unknown,
+  { insists = false } = {},
+): void {
+  const stamp = `${dirs.config}/.unwritable`;
+  try {
+    if (Math.abs(Date.now() - (stat(stamp)?.mtime ?? 0)) < UNWRITABLE_MS) return;
+    remove(stamp);
+    write(stamp, "");
+  } catch {
+    if (!insists) return;
+  }
+  notify(dirs, [entryOf({ event: "report", reason: "unwritable", text: unwritableText(dirs, error) }, lane)]);
+}
+
+/** Options of `ensureWorker`. */
+interface WorkerOptions {
+  /** Start a new one even if the old one lives: a new one looks at once, and has not grown. */
+  fresh?: boolean;
+  /** Leave a living worker of another copy of the product alone. */
+  anyCopy?: boolean;
+  /** The copy to start it from. */
+  root?: string;
+}
+
+/** Starts the lane's worker if it needs one, and its worker is dead or from before an upgrade. */
+export function ensureWorker(dirs: Dirs, lane: Lane, options: WorkerOptions = {}): void {
+  if (!needsWorker(lane)) return;
+  const script = `${options.root ?? OWN_ROOT}/hooks/worker.ts`;
+  // Each installed copy has its own time of writing. The two runtimes round it differently.
+  const copy = stat(script)?.mtime ?? 0;
+  const old = lane.worker === undefined ? undefined : lane.workerProcess;
+  const isCurrent = old && (options.anyCopy || Math.abs(old.copy - copy) <= 1);
+  if (isCurrent && !options.fresh && isRunning(old.pid)) return;
+
+  // This process stands for the worker until that has started, so that no other starts a second one.
+  const id = newId();
+  const named = dispatch(dirs, lane.key, { type: "worker-named", id, replaces: lane.worker, pid: ownPid, copy });
+  if (!has(named, "granted")) return;
+  const pid = startDetached(script, [lane.key, id, ...pin(dirs)]);
+  dispatch(dirs, lane.key, { type: "worker-named", id, replaces: id, pid, copy });
+}

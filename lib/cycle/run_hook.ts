@@ -1,0 +1,130 @@
+/** What every hook script does around its own work, and the boundary that keeps its faults from the session. */
+import { type Dirs, dirsOf, expandHome } from "../base/paths.ts";
+import { args, env, messageOf } from "../base/runtime.ts";
+import { type HookInput, type HookOutput, printHookOutput, readHookInput } from "../claude/hook_input.ts";
+import { measure } from "../claude/measure.ts";
+import { processInfo } from "../claude/process_info.ts";
+import { claudeSettingsFiles } from "../claude/settings_files.ts";
+import type { Usage } from "../claude/usage.ts";
+import { type Settings, variablesIn } from "../config/settings.ts";
+import type { HookEvent } from "../lane/events.ts";
+import type { Lane, Place } from "../lane/lane.ts";
+import { entryOf, journal } from "../state/journal.ts";
+import { laneAt, type Outcome, readStored, type Stored } from "../state/store.ts";
+import { dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
+
+/** One event in one lane. */
+export interface Hook {
+  name: string;
+  input: HookInput;
+  dirs: Dirs;
+  place: Place;
+  /** The lane as it was when the hook began, and as the hook has left it so far. */
+  lane: Lane;
+  latest: Lane;
+  stored?: Stored;
+  output: HookOutput;
+}
+
+/** The events whose messages Claude Code shows to the user. */
+const SHOWN = ["SessionStart", "UserPromptSubmit", "Stop"];
+
+const PASSED = {
+  "subagent": "A subagent stopped: passed.",
+  "not-interactive": "A session that is not interactive stopped: passed.",
+};
+
+/** Runs a hook script. Whatever goes wrong, it exits 0, says why, and decides nothing. */
+export async function runHook(name: string, handle: (hook: Hook) => Promise<void> | void): Promise<void> {
+  const output: HookOutput = { messages: [] };
+  let hook: Hook | undefined;
+  try {
+    const input = await readHookInput();
+    const dirs = dirsOf(env, args);
+    const place = placeOf(input, dirs);
+    if (input.runner !== "session") {
+      const note = { event: "stop", action: "pass", reason: input.runner, text: PASSED[input.runner] };
+      if (name === "Stop") journal(dirs, [entryOf(note, place)]);
+      return;
+    }
+    const stored = readStored(dirs, place.key);
+    const lane = laneAt(place, stored.lane, input.cause === "startup");
+    if (name !== "SessionStart" && lane.previous === place.session) return;
+    hook = { name, input, dirs, place, lane, latest: lane, stored, output };
+    await handle(hook);
+    ensureWorker(dirs, hook.latest, { fresh: hasNewWork(lane, hook.latest) });
+  } catch (error) {
+    const text = `The ${name} hook did nothing: ${messageOf(error).replace(/\.$/, "")}. Run \`next-cycle doctor\`.`;
+    console.error(`next-cycle: ${text}`);
+    if (hook) recordFault(hook, text);
+    if (SHOWN.includes(name) && !output.messages.includes(text)) output.messages.push(text);
+  }
+  printHookOutput(name, output);
+}
+
+function placeOf({ pid, session, transcript, project, pane }: HookInput, dirs: Dirs): Place {
+  return {
+    key: pid ? `${pid}` : `s-${session.replace(/[^\w-]/g, "_").slice(0, 100)}`,
+    pid,
+    started: processInfo(dirs.claude, pid).started,
+    session,
+    transcript: expandHome(transcript, dirs.home),
+    project,
+    claudeDir: dirs.claude,
+    variables: variablesIn(env),
+    pane,
+  };
+}
+
+/** A new request gets a new worker, which looks at once; so does a new session, as typing has made the old one grow. */
+function hasNewWork(before: Lane, after: Lane): boolean {
+  const isRequested = after.request?.phase === "requested" && after.request.id !== before.request?.id;
+  return isRequested || after.session !== before.session;
+}
+
+function recordFault(hook: Hook, text: string): void {
+  const atStop = hook.name === "Stop";
+  if (atStop) {
+    hook.output.context = undefined;
+    hook.output.endTurn = undefined;
+  }
+  try {
+    send(hook, { type: "faulted", text, atStop });
+    ensureWorker(hook.dirs, hook.latest);
+  } catch (error) {
+    tellUnwritable(hook.dirs, hook.place, error, { insists: atStop });
+  }
+}
+
+/** Dispatches the hook's event, and gathers what there is to show and to brief. */
+export function send(hook: Hook, event: HookEvent): Outcome {
+  const { dirs, place, stored, output } = hook;
+  hook.stored = undefined;
+  const outcome = dispatch(dirs, place.key, { ...event, place, canShow: SHOWN.includes(hook.name) }, stored)!;
+  hook.latest = outcome.lane;
+  for (const effect of outcome.effects) {
+    if (effect.type === "show-user") output.messages.push(...effect.messages);
+    if (effect.type === "brief-model") output.context = effect.text;
+  }
+  return outcome;
+}
+
+/** Gives the model the words for what an event has decided to tell it. Most Stops tell it nothing. */
+export async function tellModel(hook: Hook, { lane, effects }: Outcome, settings: Settings, reading = lane.reading) {
+  const what = effects.find((effect) => effect.type === "tell-model")?.what;
+  if (!what || !reading) return;
+  const { wordsFor } = await import("./wording.ts");
+  const words = wordsFor(what, { dirs: hook.dirs, lane, reading, settings, permissionMode: hook.input.permissionMode });
+  hook.output.context = hook.output.context ? `${hook.output.context}\n\n${words}` : words;
+}
+
+/** Measures a lane's transcript with all that is known of its window. */
+export function measureLane(lane: Lane, place: Place, usage: Usage, settings: Settings, window?: number) {
+  return measure(place.transcript, usage, {
+    ...lane.memory,
+    env,
+    setting: settings.window,
+    event: window,
+    settingsFiles: claudeSettingsFiles(place.claudeDir, place.project),
+  });
+}

@@ -1,0 +1,100 @@
+/** The worker: one detached process for each lane with a loop, a goal or a job. It looks, and `apply` decides. */
+import type { Dirs } from "../base/paths.ts";
+import { messageOf, sleep } from "../base/runtime.ts";
+import { observeActivity } from "../claude/activity.ts";
+import { hasOurStopHook } from "../claude/stop_hooks.ts";
+import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
+import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
+import { isLive } from "../state/live.ts";
+import { meansOf } from "../state/means.ts";
+import { readStored } from "../state/store.ts";
+import { carryOut, inspectAttempt } from "./carry_out.ts";
+import { noteDeath } from "./dead_lanes.ts";
+import { dispatch, tellUnwritable } from "./dispatch.ts";
+
+const IDLE_MS = 1000;
+const WAITING_MS = 250;
+/** A new worker has been started for a job, which is likely to be possible within its first second. */
+const EAGER_MS = 25;
+const EAGER_LOOKS = 40;
+/** A look that comes this much later than it should means that the machine slept, or that its clock was set. */
+const SLEPT_MS = 2000;
+/** An editor may take this long to save config.json. */
+const SAVING_MS = 2000;
+
+let looks = 0;
+let awakeSince = Date.now();
+let nextLookAt = Date.now();
+let brokenSince: number | undefined;
+
+/** Watches a lane until it has ended, needs no worker, or has another. */
+export async function watch(dirs: Dirs, key: string, id: string): Promise<void> {
+  while (true) {
+    const wait = await tick(dirs, key, id);
+    if (wait === undefined) return;
+    await sleep(wait);
+  }
+}
+
+/** Takes one look, and gives the milliseconds until the next; undefined if the worker is to leave. */
+export async function tick(dirs: Dirs, key: string, id: string): Promise<number | undefined> {
+  const stored = readStored(dirs, key);
+  const { lane } = stored;
+  if (lane?.worker !== id || !needsWorker(lane)) return;
+  let latest = lane;
+  try {
+    if (!isLive(lane)) return void await noteDeath(dirs, lane);
+    const settings = await settingsOf(dirs, lane);
+    if (settings) {
+      const activity = observeActivity(lane);
+      if (Math.abs(activity.at - nextLookAt) > SLEPT_MS) awakeSince = activity.at;
+      const facts = {
+        settings,
+        activity,
+        awakeSince,
+        means: meansOf(dirs, lane),
+        wired: hasOurStopHook(lane.claudeDir),
+      };
+      await inspectAttempt(dirs, lane);
+      latest = dispatch(dirs, key, { type: "tick", facts }, stored)?.lane ?? lane;
+      if (latest.worker === id) await carryOut(dirs, latest, settings);
+    }
+  } catch (error) {
+    if (!recordFault(dirs, lane, error)) return;
+  }
+  const wait = waitAfter(latest);
+  nextLookAt = Date.now() + wait;
+  return wait;
+}
+
+function waitAfter(lane: Lane): number {
+  const phase = phaseOf(lane, Date.now());
+  looks++;
+  if (phase !== "requested" && phase !== "prompting" && phase !== "sent") return IDLE_MS;
+  return looks < EAGER_LOOKS ? EAGER_MS : WAITING_MS;
+}
+
+/** The lane's settings. While they are broken the watch goes on, and nothing is cleared or started again. */
+async function settingsOf(dirs: Dirs, lane: Lane): Promise<Settings | undefined> {
+  try {
+    const settings = await loadSettings(dirs, lane.variables);
+    brokenSince = undefined;
+    return settings;
+  } catch (error) {
+    brokenSince ??= Date.now();
+    if (Math.abs(Date.now() - brokenSince) < SAVING_MS) return;
+    dispatch(dirs, lane.key, { type: "worker-faulted", text: `The settings cannot be used: ${messageOf(error)}` });
+    return { ...DEFAULTS, mode: "observe", driver: lane.driver ?? "auto" };
+  }
+}
+
+/** Reports a fault of the worker's own, and gives whether there is still a lane to watch. */
+function recordFault(dirs: Dirs, lane: Lane, error: unknown): boolean {
+  const text = `The worker had a fault: ${messageOf(error).replace(/\.$/, "")}. Run \`next-cycle doctor\`.`;
+  try {
+    dispatch(dirs, lane.key, { type: "worker-faulted", text });
+  } catch (error) {
+    tellUnwritable(dirs, lane, error);
+  }
+  return isLive(lane);
+}

@@ -1,0 +1,31 @@
+/** What the three drivers have in common. A driver reads a lane, and never writes one. */
+import type { Dirs } from "../base/paths.ts";
+import type { Settings } from "../config/settings.ts";
+import type { DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
+
+/** A job, and what a driver needs to know to do it. */
+export interface Order {
+  dirs: Dirs;
+  lane: Lane;
+  settings: Settings;
+  job: Job;
+  /** A prompt that comes after this time cancels the job. */
+  after: number;
+  /** Queue it while the Stop hook still runs, instead of waiting for the lane to be idle. */
+  ahead: boolean;
+}
+
+/** `sent` waits for Claude Code to confirm it, `done` needs no turn, and `held` did nothing, as something came up. */
+export type Result = "sent" | "done" | "held" | DriverFailure;
+
+/** A driver's answer: it can act now, must wait, or cannot work. `release` is to be called in any case. */
+export type Readiness =
+  & ({ act(): Promise<Result> } | { obstacle: Obstacle } | { failure: DriverFailure })
+  & { release?(): void };
+
+/** One way to submit text in a lane. */
+export interface Driver {
+  prepare(order: Order): Promise<Readiness>;
+  /** Looks for signs that what it sent did not land, and takes that back. */
+  inspect?(dirs: Dirs, lane: Lane, job: Job): Promise<DriverFailure | undefined>;
+}

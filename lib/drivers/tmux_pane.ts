@@ -1,0 +1,109 @@
+/** A lane's own tmux pane: looking at it, and sending to it only if nobody else has. */
+import { findProgram, output } from "../base/programs.ts";
+import { isRunning, ownPid, sleep } from "../base/runtime.ts";
+import type { DriverFailure, Lane, Obstacle } from "../lane/lane.ts";
+
+/** Time for Claude Code to draw what was typed before the guard was set. */
+const DRAW_MS = 150;
+const SEND_HOOKS = ["after-send-keys", "after-paste-buffer"];
+const LIMIT_MS = 5000;
+/** Each process has a guard and a buffer of its own. */
+export const OWN_NAME = `next-cycle-${ownPid}`;
+
+/** A pane, and the programs that reach it. */
+export interface Pane {
+  id: string;
+  socket: string;
+  /** Claude Code's process id. */
+  pid: number;
+  tmux: string;
+  ps: string;
+}
+
+/** What a pane shows. */
+export interface View {
+  capture: string;
+  cursor: { x: number; y: number };
+  /** It is in copy mode or the like, where keys are tmux's own. */
+  inMode: boolean;
+}
+
+/** A lane's pane, or why it cannot be reached. */
+export function paneOf({ pane, pid }: Lane): Pane | { failure: DriverFailure } {
+  const tmux = findProgram("tmux");
+  const ps = findProgram("ps");
+  if (!pane || !pid) return { failure: "no-pane" };
+  if (!tmux) return { failure: "no-tmux" };
+  if (!ps) return { failure: "no-ps" };
+  return { ...pane, pid, tmux, ps };
+}
+
+/** Runs tmux commands in one call; undefined if one fails. */
+function run(pane: Pane, commands: string[][], input = ""): string | undefined {
+  const words = commands.flatMap((command) => [";", ...command]).slice(1);
+  return output(pane.tmux, ["-u", "-S", pane.socket, ...words], { input, limitMs: LIMIT_MS });
+}
+
+/** Whether Claude Code is in the foreground of that terminal, and not suspended. */
+function ownsTerminal({ ps, pid }: Pane, tty: string): boolean {
+  const [name = "", state = ""] = output(ps, ["-o", "tty=", "-o", "stat=", "-p", `${pid}`])?.trim().split(/\s+/) ?? [];
+  return (tty === `/dev/${name}` || tty === `/dev/tty${name}`) && /^[^TZ].*\+/.test(state);
+}
+
+/** Looks at a pane in which Claude Code would get our keys. */
+export function look(pane: Pane): View | { obstacle: Obstacle } | { failure: DriverFailure } {
+  const format = "#{pane_id} #{pane_tty} #{cursor_x} #{cursor_y} #{pane_input_off} #{pane_in_mode}";
+  const answer = run(pane, [["display-message", "-p", "-t", pane.id, format], [
+    "capture-pane",
+    "-p",
+    "-e",
+    "-t",
+    pane.id,
+  ]]);
+  const [header = "", ...lines] = answer?.split("\n") ?? [];
+  const [id, tty = "", x, y, inputOff, inMode] = header.split(" ");
+  if (id !== pane.id) return { failure: "tmux-error" };
+  if (inputOff === "1") return { obstacle: "no-input" };
+  if (!ownsTerminal(pane, tty)) return { obstacle: "not-foreground" };
+  return { capture: lines.join("\n"), cursor: { x: Number(x), y: Number(y) }, inMode: inMode !== "0" };
+}
+
+function disarming(pane: Pane, owner: number): string[][] {
+  return [
+    ...SEND_HOOKS.map((hook) => ["set-hook", "-gu", `${hook}[${owner}]`]),
+    ["set-option", "-pu", "-t", pane.id, `@next-cycle-${owner}`],
+  ];
+}
+
+/**
+ * Sets the guard, and takes away any that a killed process left.
+ *
+ * Text that a script sent a moment ago is not on the screen yet, and ours would fuse with it. So while we look, two
+ * tmux hooks unset a pane option whenever anyone sends to the pane, and tmux itself tests it in the step that types.
+ */
+export async function guard(pane: Pane): Promise<boolean> {
+  const guards = run(pane, [["show-hooks", "-g"]])?.matchAll(/@next-cycle-(\d+)/g) ?? [];
+  const dead = [...guards].map(([, owner]) => Number(owner)).filter((owner) => !isRunning(owner));
+  const answer = run(pane, [
+    ...dead.flatMap((owner) => disarming(pane, owner)),
+    ...SEND_HOOKS.map((hook) => ["set-hook", "-g", `${hook}[${ownPid}]`, `set-option -pu @${OWN_NAME}`]),
+    ["set-option", "-p", "-t", pane.id, `@${OWN_NAME}`, "quiet"],
+  ]);
+  await sleep(DRAW_MS);
+  return answer !== undefined;
+}
+
+/** Takes the guard away, and our buffer if it is left. */
+export function unguard(pane: Pane): void {
+  run(pane, [...disarming(pane, ownPid), ["delete-buffer", "-b", OWN_NAME]]);
+}
+
+/** Runs a tmux command that sends, if nothing has been sent or typed since `view`. `buffer` is loaded first. */
+export function sendIfQuiet(pane: Pane, view: View, command: string, buffer?: string): "sent" | "held" | "tmux-error" {
+  const unchanged = `#{==:#{@${OWN_NAME}} #{cursor_x} #{cursor_y},quiet ${view.cursor.x} ${view.cursor.y}}`;
+  const loading = buffer === undefined ? [] : [["load-buffer", "-b", OWN_NAME, "-"]];
+  const sending = ["if-shell", "-F", "-t", pane.id, unchanged, command, "display-message -p held"];
+  const answer = run(pane, [...loading, sending], buffer);
+  if (answer === undefined) return "tmux-error";
+  return answer.includes("held") ? "held" : "sent";
+}

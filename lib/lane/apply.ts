@@ -1,0 +1,85 @@
+import type { Change, Effect, LaneEvent, Note } from "./events.ts";
+import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed } from "./jobs.ts";
+import type { Lane, LaneState } from "./lane.ts";
+import { onTurnFailed } from "./outage.ts";
+import { report } from "./reports.ts";
+import { REPORTS } from "./sentences.ts";
+import * as session from "./session.ts";
+import { onTick } from "./stalls.ts";
+import { onClearCommanded, onStop } from "./stop.ts";
+import { onCompacting, onFault, onPrompt, onToolBatch } from "./turn.ts";
+
+/** A lane after an event, with the journal's lines and what is to be done. */
+export interface Applied {
+  lane: Lane;
+  notes: Note[];
+  effects: Effect[];
+}
+
+/** The one way in which a lane changes. It is pure: `before` stays as it is, and nothing is read or written. */
+export function apply(before: Lane, event: LaneEvent, now: number): Applied {
+  const lane: LaneState = JSON.parse(JSON.stringify(before));
+  const change: Change = { lane, now, notes: [], effects: [] };
+  route(change, event);
+
+  const marker = before.request?.marker;
+  if (marker && marker !== lane.request?.marker) change.effects.unshift({ type: "remove-marker", path: marker });
+  if ("canShow" in event && event.canShow && lane.pendingMessages.length > 0) {
+    change.effects.push({ type: "show-user", messages: lane.pendingMessages });
+    lane.pendingMessages = [];
+  }
+  return { lane, notes: change.notes, effects: change.effects };
+}
+
+function route(change: Change, event: LaneEvent): void {
+  // These three need the lane as its last session left it.
+  if (event.type === "session-started") return session.onSessionStart(change, event);
+  if (event.type === "cleared") return session.onCleared(change, event);
+  if (event.type === "faulted") return onFault(change, event.text, event.atStop);
+
+  if ("place" in event) session.enter(change.lane, event.place);
+  switch (event.type) {
+    case "prompted":
+      return onPrompt(change, event);
+    case "tools-ran":
+      return onToolBatch(change, event);
+    case "stopped":
+      return onStop(change, event.facts);
+    case "turn-failed":
+      return onTurnFailed(change, event);
+    case "compacting":
+      return onCompacting(change, event);
+    case "session-ended":
+      return session.onSessionEnd(change, event.reason);
+    case "tick":
+      return onTick(change, event.facts);
+    case "found-dead":
+      return session.onFoundDead(change, event.settings);
+    case "found-damaged":
+      return report(change, "damaged", REPORTS.damaged(event.damage));
+    case "worker-faulted":
+      return onFault(change, event.text, false);
+    case "worker-named":
+      return session.onWorkerNamed(change, event);
+    case "job-blocked":
+      return onJobBlocked(change, event);
+    case "job-claimed":
+      return onJobClaimed(change, event);
+    case "job-ended":
+      return onJobEnded(change, event);
+    case "job-failed":
+      return onJobFailed(change, event);
+    case "clear-commanded":
+      return onClearCommanded(change, event.facts, event.idle);
+    case "paused":
+      return session.onPause(change, event.ms);
+    case "resumed":
+      return session.onResume(change);
+    case "released":
+      return session.onRelease(change);
+    case "taken-over":
+      return session.onTakenOver(change);
+    default:
+      return event satisfies never;
+  }
+}

@@ -1,0 +1,165 @@
+/** All that can happen to a lane, and all that can follow from it. */
+import type { Reading } from "../base/format.ts";
+import type { Activity } from "../claude/activity.ts";
+import type { Cron } from "../claude/cron.ts";
+import type { Learnt } from "../claude/measure.ts";
+import type { Scheduling } from "../claude/scheduling.ts";
+import type { DriverName, Settings } from "../config/settings.ts";
+import type { DriverFailure, Handoff, Job, Lane, LaneState, Obstacle, Place } from "./lane.ts";
+
+/** A file in one of the handoff's places. `flaw` is why it cannot count, whatever its age. */
+export interface Candidate extends Handoff {
+  flaw?: "too-large" | "contested";
+}
+
+/** What a lane's session offers the drivers. */
+export interface Means {
+  hasMod: boolean;
+  hasPane: boolean;
+}
+
+/** What the gate needs. */
+export interface GateFacts {
+  /** The id for a request, should one be made. */
+  id: string;
+  settings: Settings;
+  reading: Reading;
+  memory: Learnt;
+  means: Means;
+  /** When the model saw the newest prompt. */
+  seenAt: number;
+  /** A prompt is typed and not yet seen. */
+  queued: boolean;
+  handoffs: Candidate[];
+  /** The size of the session's first reply. */
+  firstTokens?: number;
+  /** A running Claude Code stands behind the event, so that an ask can be answered. */
+  live: boolean;
+}
+
+/** What a Stop found out. */
+export interface StopFacts extends GateFacts {
+  cwd: string;
+  /** A Stop hook has already continued this turn. */
+  continued: boolean;
+  transcript: "measured" | "no-usage" | "missing";
+  tasks: string[];
+  /** Absent if Claude Code did not say. */
+  crons?: Cron[];
+  /** What the model did about them; read only when one has gone. */
+  scheduling?: Scheduling;
+  /** The unmet goal; null if there is none, and absent if the transcript was not asked or does not say. */
+  goal?: string | null;
+  /** The user has Stop hooks of their own. */
+  otherStopHooks: boolean;
+}
+
+/** What a turn that ended in an API error left. */
+export interface FailureFacts {
+  /** Claude Code's word for the error. */
+  error: string;
+  /** When a subscription's usage limit is reset, if that is the error. */
+  resetsAt?: number;
+  scheduling: Scheduling;
+  means: Means;
+  /** When the turn's prompt came. Claude Code does not wait for this hook, so a newer turn may have begun. */
+  promptAt: number;
+}
+
+/** What the worker sees when it looks at its lane. */
+export interface TickFacts {
+  settings: Settings;
+  activity: Activity;
+  means: Means;
+  /** Since when the machine has been awake, as far as the worker knows. */
+  awakeSince: number;
+  /** The user's settings.json has our hooks. */
+  wired: boolean;
+}
+
+/** Events of hooks. `settings` is absent where it cannot be read, as the event must be recorded all the same. */
+export type HookEvent =
+  | { type: "session-started"; source: string; chosen: string; archived?: string; resumes?: Resumed }
+  | { type: "cleared"; archived?: string; briefing: string; goal?: string }
+  | { type: "prompted"; prompt: string; settings?: Settings; reading?: Reading }
+  | { type: "tools-ran"; settings: Settings; reading: Reading; repliedAt: number }
+  | { type: "stopped"; facts: StopFacts }
+  | { type: "turn-failed"; facts: FailureFacts; settings?: Settings }
+  | { type: "compacting"; settings: Settings; reading: Reading; prompted: boolean }
+  | { type: "session-ended"; reason: "clear" | "exit" }
+  | { type: "faulted"; text: string; atStop: boolean };
+
+/** The dead lane whose session a new process has resumed, and what its last turn did about its crons. */
+export interface Resumed {
+  lane: Lane;
+  scheduling: Scheduling;
+}
+
+/** A state file that cannot be used. */
+export interface Damage {
+  path: string;
+  cause: "empty" | "invalid" | "newer";
+}
+
+/** Events of the worker, the drivers and the command line. */
+export type OtherEvent =
+  | { type: "tick"; facts: TickFacts }
+  | { type: "found-dead"; settings?: Settings }
+  | { type: "found-damaged"; damage: Damage }
+  | { type: "worker-faulted"; text: string }
+  | { type: "worker-named"; id: string; replaces?: string; pid: number; copy: number }
+  | { type: "job-blocked"; job: Job; obstacle: Obstacle | "new-turn" }
+  | { type: "job-claimed"; job: Job; driver: DriverName; promptAt: number; settings: Settings }
+  | { type: "job-ended"; job: Job; outcome: "sent" | "done" | "held" }
+  | { type: "job-failed"; job: Job; driver: DriverName; failure: DriverFailure }
+  | { type: "clear-commanded"; facts: GateFacts; idle: boolean }
+  | { type: "paused"; ms?: number }
+  | { type: "resumed" }
+  | { type: "released" }
+  | { type: "taken-over" };
+
+/** A hook's event comes with its place. `canShow` is whether that hook's messages reach the user. */
+export type LaneEvent = (HookEvent & { place: Place; canShow: boolean }) | OtherEvent;
+
+/** One kind of event. */
+export type EventOf<Type extends LaneEvent["type"]> = Extract<LaneEvent, { type: Type }>;
+
+/** A line for the journal. `text` is a sentence, and never holds text of a prompt or a handoff. */
+export interface Note {
+  event: string;
+  reason: string;
+  text: string;
+  action?: string;
+  mode?: string;
+  /** Whether a Stop is the first of its turn. */
+  round?: boolean;
+  /** Claude Code's word for an API error. */
+  error?: string;
+  /** The archived handoff. */
+  handoff?: string;
+  /** The key of the dead lane that this one continues. */
+  resumes?: string;
+}
+
+/** What the model can be told. */
+export type Telling = "round" | "notice" | "ask" | "schedule" | "marker";
+
+/** What is to be done once a change is stored. */
+export type Effect =
+  | { type: "tell-model"; what: Telling }
+  | { type: "brief-model"; text: string }
+  | { type: "end-turn" }
+  | { type: "show-user"; messages: string[] }
+  | { type: "clear-now" }
+  | { type: "remove-marker"; path: string }
+  | { type: "heartbeat" }
+  /** The event asked for something that only one process may have, and got it. */
+  | { type: "granted" };
+
+/** One change in the making. The rules edit its private copy of the lane, and do no I/O. */
+export interface Change {
+  lane: LaneState;
+  now: number;
+  notes: Note[];
+  effects: Effect[];
+}

@@ -1,0 +1,119 @@
+/** API errors and usage limits: what they stop, when it is tried again, and when the user is told. */
+import { isPassingError } from "../claude/words.ts";
+import type { Settings } from "../config/settings.ts";
+import type { Change, EventOf, FailureFacts, Means, StopFacts } from "./events.ts";
+import { canPrompt } from "./jobs.ts";
+import { isPaused, isUnattended, type Lane, LIMIT_GRACE_MS, type Outage } from "./lane.ts";
+import { recover, report } from "./reports.ts";
+import { cancelPending } from "./request.ts";
+import { endLoop, setCrons } from "./schedule.ts";
+import { type NoRevival, REPORTS } from "./sentences.ts";
+
+const FIRST_WAIT_MS = 60_000;
+const LONGEST_WAIT_MS = 1_800_000;
+const GIVE_UP_MS = 12 * 3_600_000;
+/** The user is told when this many tries have failed. */
+const QUIET_TRIES = 3;
+/** After a restart, the mod may take this long to show itself. */
+export const START_UP_MS = 10_000;
+
+/** A turn has ended in an API error. A self-paced round that fails has scheduled no next one. */
+export function onTurnFailed(change: Change, { facts, settings }: EventOf<"turn-failed">): void {
+  const { lane, now, notes } = change;
+  const { error, resetsAt } = facts;
+  cancelPending(change, "api-error");
+  lane.busy = lane.promptAt > facts.promptAt;
+  lane.stopAt = now;
+  lane.continuedByUs = undefined;
+  lane.failures++;
+  notes.push({ event: "failure", reason: "api-error", error, text: `A turn ended in an API error (${error}).` });
+
+  const stopped = whatStopped(change, facts);
+  const earlier = lane.outage?.cause === "error" ? lane.outage : undefined;
+  if (resetsAt !== undefined) {
+    lane.outage = { cause: "limit", error, since: resetsAt, stopped, tries: 0, nextAt: resetsAt + LIMIT_GRACE_MS };
+  } else if (isPassingError(error)) {
+    const tries = earlier?.tries ?? 0;
+    const first = Math.min(FIRST_WAIT_MS, (settings?.stallAfter ?? Infinity) * 1000);
+    const nextAt = lane.reports["gave-up"] ? undefined : now + Math.min(first * 2 ** tries, LONGEST_WAIT_MS);
+    lane.outage = { cause: "error", error, since: earlier?.since ?? now, stopped, tries, nextAt };
+  } else {
+    lane.outage = { cause: "fatal", error, since: now, stopped, tries: 0 };
+  }
+  if (settings) watchOutage(change, settings, facts.means);
+}
+
+/** Brings the crons up to date, as a failed turn lists none, and tells what will not go on by itself. */
+function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts): Outage["stopped"] {
+  const { fired, deleted, made, stopped: ended } = scheduling;
+  const wakeUpFired = lane.crons.some((cron) => cron.wakeUp && fired.includes(cron.id ?? ""));
+  const kept = lane.crons.filter((cron) => {
+    if (deleted.includes(cron.id ?? "") || (!cron.recurring && fired.includes(cron.id ?? ""))) return false;
+    return !cron.wakeUp || !(ended || made.some((other) => other.wakeUp));
+  });
+  setCrons(lane, [...kept, ...made], now);
+
+  const wasRound = lane.inRound || wakeUpFired || lane.outage?.stopped === "round";
+  const goesOn = made.length > 0 || lane.crons.some((cron) => cron.wakeUp);
+  if (!lane.busy) lane.inRound = undefined;
+  if (wasRound && !goesOn && !ended) return "round";
+  if (lane.crons.length > 0) lane.loop = "running";
+  else if (lane.loop === "running" && (ended || deleted.length > 0)) endLoop(lane, now, true);
+  if (lane.goal !== undefined) return "goal";
+}
+
+/** Why what has stopped will not be started again; undefined if it will. */
+function whyNoRevival(lane: Lane, settings: Settings, means: Means): NoRevival | undefined {
+  if (settings.mode !== "on") return "observing";
+  if (settings.revive === "off") return "revive-off";
+  // A driver that has failed is tried again, and is reported by itself.
+  if (!canPrompt(lane, settings, means) && !lane.failedDrivers?.length) return "no-driver";
+}
+
+/** Tells the user of an outage when it is time to, and gives up one that has lasted too long. */
+export function watchOutage(change: Change, settings: Settings, means: Means): void {
+  const { lane, now } = change;
+  const { outage } = lane;
+  if (!outage || lane.busy || settings.mode === "off" || isPaused(lane, now)) return;
+  const { cause, error, stopped } = outage;
+  const unattended = isUnattended(lane);
+  const why = whyNoRevival(lane, settings, means);
+
+  if (cause === "limit") {
+    if (unattended) report(change, "usage-limit", REPORTS.usageLimit(outage.since, !stopped || !why));
+  } else if (cause === "restart") {
+    const settled = why !== "no-driver" || now - outage.since >= START_UP_MS;
+    if (stopped && why && settled) report(change, "not-restarted", REPORTS.notRestarted(stopped, why));
+  } else if (cause === "fatal") {
+    if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.fatalError(error, stopped));
+  } else if (stopped && why) {
+    report(change, "api-error", REPORTS.notRevived(error, stopped, why));
+  } else if (stopped ? outage.tries >= QUIET_TRIES : lane.failures >= QUIET_TRIES) {
+    report(change, "api-error", REPORTS.keepsFailing(error, lane.failures, unattended));
+  }
+
+  if (stopped && !why && outage.nextAt !== undefined && now - outage.since >= GIVE_UP_MS) {
+    outage.nextAt = undefined;
+    report(change, "gave-up", REPORTS.gaveUp(error, stopped));
+  }
+}
+
+/** A turn has ended well, so the API works. A round that failed earlier may still need starting. */
+export function endOutage(change: Change, { settings, means }: StopFacts): void {
+  const { lane, now } = change;
+  const { outage } = lane;
+  lane.failures = 0;
+  // A turn that is asked to schedule its next round has not shown yet whether the loop goes on.
+  if (lane.continuedByUs) return;
+  if (outage?.stopped === "round" && outage.nextAt !== undefined && !whyNoRevival(lane, settings, means)) {
+    if (outage.cause === "limit") outage.cause = "error";
+    outage.nextAt = now;
+    return;
+  }
+  lane.outage = undefined;
+  recover(change, "api-error", "usage-limit");
+  if (outage?.stopped !== "round") return recover(change, "gave-up", "not-restarted");
+  if (lane.crons.length === 0) endLoop(lane, now, false);
+  const isTold = lane.reports["gave-up"] || lane.reports["not-restarted"];
+  if (!isTold && settings.mode !== "off" && !isPaused(lane, now)) report(change, "loop-dropped", REPORTS.loopDropped());
+}

@@ -1,0 +1,55 @@
+/** A report is told once, and stays open until what it tells of is over. */
+import type { Change } from "./events.ts";
+import type { Lane, ReportCode } from "./lane.ts";
+import { RECOVERIES } from "./sentences.ts";
+
+/** The reports which mean that the lane's work has stopped. The others only keep it from being cleared. */
+export const STALLS: ReportCode[] = [
+  "api-error",
+  "crashed",
+  "dialog",
+  "gave-up",
+  "goal-paused",
+  "hooks-gone",
+  "loop-dropped",
+  "not-restarted",
+  "unprompted",
+  "usage-limit",
+  "wake-late",
+];
+
+/** The codes of a lane's open reports. */
+export function openReports(lane: Lane): ReportCode[] {
+  return Object.keys(lane.reports) as ReportCode[];
+}
+
+/** Tells the user, unless a report with this code is open. */
+export function report({ lane, notes }: Change, code: ReportCode, text: string): void {
+  if (lane.reports[code]) return;
+  lane.reports[code] = text;
+  lane.pendingMessages = [...lane.pendingMessages.slice(-9), text];
+  notes.push({ event: "report", reason: code, text });
+}
+
+/** Closes these reports, where they are open, and tells the user that the trouble is over. */
+export function recover(change: Change, ...codes: ReportCode[]): void {
+  for (const code of codes) {
+    if (!takeReport(change, code)) continue;
+    change.notes.push({ event: "recovered", reason: code, text: RECOVERIES[code] ?? "Clearing works again." });
+  }
+}
+
+/** Closes these reports, where they are open, with no message: they no longer apply. */
+export function dismiss(change: Change, ...codes: ReportCode[]): void {
+  for (const code of codes) {
+    if (!takeReport(change, code)) continue;
+    change.notes.push({ event: "closed", reason: code, text: `The report "${code}" no longer applies.` });
+  }
+}
+
+function takeReport({ lane }: Change, code: ReportCode): boolean {
+  const text = lane.reports[code];
+  delete lane.reports[code];
+  lane.pendingMessages = lane.pendingMessages.filter((message) => message !== text);
+  return text !== undefined;
+}

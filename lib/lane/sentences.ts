@@ -1,0 +1,229 @@
+/** From codes to sentences: what the journal, `status` and notifications say about a lane. No rule reads these. */
+import { clockText, durationText, readingText, thresholdText, tokensText } from "../base/format.ts";
+import type { Dialog } from "../claude/activity.ts";
+import type { DriverName } from "../config/settings.ts";
+import type { Verdict } from "./gate.ts";
+import type { Damage, GateFacts } from "./events.ts";
+import type { DriverFailure, Lane, Obstacle, ReportCode } from "./lane.ts";
+
+/** Why a request is withdrawn. */
+export const WITHDRAWALS = {
+  "api-error": "the turn ended in an API error",
+  "context": "the context has changed",
+  "decided": "the next Stop decided otherwise",
+  "exit": "Claude Code has exited",
+  "fault": "next-cycle had a fault",
+  "goal": "the clear has not come, and the goal must go on",
+  "interrupt": "the turn was interrupted",
+  "off": "mode is not on",
+  "paused": "the lane was paused",
+  "prompt": "a new prompt came, and runs first",
+  "rewind": "someone opened a menu, and may have rewound the session",
+  "stale": "its handoff is no longer fresh",
+  "turn": "another turn has begun",
+  "uninstall": "next-cycle was uninstalled",
+};
+export type Withdrawal = keyof typeof WITHDRAWALS;
+
+/** Why a handoff is not fresh. `age` is its age. */
+export const STALENESS = {
+  "none": () => "there is no handoff",
+  "too-large": () => "the handoff is above the limit of 1 MB",
+  "contested": () => "the handoff is in a shared place, and this session did not just write it",
+  "foreign": () => "the handoff is in a shared place, and this session did not write it",
+  "blank": () => "the handoff is blank",
+  "used": () => "the handoff is used",
+  "old": (age: number) => `the handoff is ${durationText(age)} old`,
+  "future": () => "the handoff is dated in the future",
+  "before-prompt": () => "the handoff is older than the last prompt",
+  "before-work": () => "the session has moved on since the handoff, by another Stop hook, a goal or a rewind",
+};
+export type Staleness = keyof typeof STALENESS;
+
+/** What holds a driver up, and what the user can do about it. */
+export const OBSTACLES: Record<Obstacle, { cause: string; remedy: string }> = {
+  "busy": { cause: "the turn has not ended", remedy: "Look at the session." },
+  "queued": { cause: "a prompt is queued", remedy: "Look at the session." },
+  "dialog": { cause: "a dialog is open", remedy: "Answer it." },
+  "draft": { cause: "there is a draft in the input box", remedy: "Submit or erase it." },
+  "no-box": { cause: "the screen shows no input box", remedy: "Close the view or the mode that is open." },
+  "no-input": { cause: "the tmux pane takes no input", remedy: "Turn it on with tmux select-pane -e." },
+  "not-foreground": { cause: "Claude Code is not in the foreground of its pane", remedy: "Bring it back with fg." },
+  "no-driver": { cause: "no driver can type there", remedy: "Run `next-cycle doctor --live`." },
+};
+
+const USE_AUTO = "or run `next-cycle config driver auto`.";
+const PROVE = "Run `next-cycle doctor --live`.";
+
+/** Why a driver failed, and what the user can do about it. */
+export const DRIVER_FAILURES: Record<DriverFailure, { cause: string; remedy: string }> = {
+  "mod-missing": { cause: "the mod is not loaded in this session", remedy: `Restart Claude Code, ${USE_AUTO}` },
+  "mod-silent": { cause: "the mod did not carry out its order", remedy: `Restart Claude Code. ${PROVE}` },
+  "no-pane": { cause: "the session does not run in tmux", remedy: `Start Claude Code in tmux, ${USE_AUTO}` },
+  "no-tmux": { cause: "tmux was not found", remedy: "Put it on Claude Code's PATH." },
+  "no-ps": { cause: "ps was not found", remedy: "Put it on Claude Code's PATH." },
+  "tmux-error": { cause: "the tmux command failed", remedy: PROVE },
+  "not-submitted": {
+    cause: "our keys were not submitted, and were taken back from the input box",
+    remedy: `Check that Enter submits in keybindings.json. ${PROVE}`,
+  },
+  "left-in-box": {
+    cause: "our keys were not submitted, and are still in the input box",
+    remedy: `Erase them there. ${PROVE}`,
+  },
+  "no-effect": { cause: "Claude Code did nothing with what it was sent", remedy: PROVE },
+};
+
+const DIALOGS: Record<Dialog, string> = {
+  permission: "A permission dialog",
+  question: "A question from the model",
+  menu: "A dialog of Claude Code's own, such as that of the weekly limit,",
+};
+
+const ERROR_REMEDIES: Record<string, string> = {
+  authentication_failed: "Log in again with /login, or mend the API key",
+  billing_error: "Top up the account's credit",
+};
+
+/** Why a loop or a goal that has stopped is not started again. */
+const NO_REVIVAL = {
+  "revive-off": "revive is off",
+  "observing": "mode is not on",
+  "no-driver": "no driver can type there",
+};
+export type NoRevival = keyof typeof NO_REVIVAL;
+
+const DAMAGE = {
+  empty: "is empty",
+  invalid: "is not as next-cycle wrote it",
+  newer: "is from a newer next-cycle",
+};
+
+const GO_ON = { round: "start the loop again with /loop", goal: "send any prompt to go on with the goal" };
+
+/** The text of each report that the gate does not word. */
+export const REPORTS = {
+  damaged: ({ path, cause }: Damage) =>
+    `The lane's state file ${path} ${DAMAGE[cause]}. It is kept, and the last whole state, if there is one, is used.`,
+  noTranscript: (path: string) => `The transcript ${path} is missing, so nothing can be measured.`,
+  unmeasured: (stops: number) =>
+    `The lane cannot be measured, and so is never cleared: the last ${stops} replies had no token counts. ` +
+    "If it uses a gateway, make that pass the API's usage on.",
+  goalNoDriver: () =>
+    "A goal needs the mod or the tmux driver, which set it again after a clear. Start Claude Code in tmux, and run " +
+    "`next-cycle config driver auto`.",
+  compaction: (size: string, threshold: string, lower: number) =>
+    `Claude Code compacted at ${size}, before the threshold of ${threshold}. ` +
+    `Lower it: \`next-cycle config threshold ${tokensText(lower)}\`.`,
+  idleCompaction: (size: string) =>
+    `Claude Code compacted the idle session at ${size}. To keep the context between rounds that are an hour apart, ` +
+    'set "idleCompaction": false in its settings.json.',
+  fused: () => "/clear was typed just as someone began to type, and was submitted with their text.",
+  driver: (driver: DriverName, failure: DriverFailure) =>
+    `The ${driver} driver cannot work: ${DRIVER_FAILURES[failure].cause}. ${DRIVER_FAILURES[failure].remedy}`,
+  overdue: (due: number, cause: Obstacle | "prompts" | "other-hook" | "marker") =>
+    `A clear has been due for ${durationText(due)}: ${overdueCause(cause)}`,
+  unprompted: (obstacle: Obstacle) =>
+    `The session needs a prompt to go on, and ours cannot be typed: ${OBSTACLES[obstacle].cause}. ` +
+    OBSTACLES[obstacle].remedy,
+  dialog: (dialog: Dialog, waited: number) =>
+    `${DIALOGS[dialog]} has waited for ${durationText(waited)}, and holds the work up. Answer it in the session.`,
+  wakeLate: (late: number) =>
+    `The loop's next round is ${durationText(late)} late. Escape cancels a wake-up, and a cron expires. ` +
+    "If you did not stop the loop, start it again with /loop.",
+  loopDropped: () => "The loop has stopped: its last round scheduled no next one. Start it again with /loop.",
+  goalPaused: (idle: number) =>
+    `The goal is not met, and the session has been idle for ${durationText(idle)}. Send any prompt to go on.`,
+  hooksGone: () =>
+    "Claude Code no longer runs next-cycle's hooks, so the lane is neither measured nor cleared. Something may have " +
+    "replaced settings.json. Run `next-cycle install`, then `next-cycle doctor`.",
+  crashed: () => "Claude Code has died. Start it again in the project's folder with: claude --continue",
+  usageLimit: (resetsAt: number, goesOn: boolean) =>
+    `The usage limit is reached, until ${clockText(resetsAt)}. ` +
+    (goesOn ? "The work goes on by itself after that." : "Look at the session after that."),
+  fatalError: (error: string, stopped?: "round" | "goal") =>
+    `A turn ended in an API error that a retry cannot help (${error}). ` +
+    `${ERROR_REMEDIES[error] ?? "Look at the session"}${stopped ? `, then ${GO_ON[stopped]}` : ""}.`,
+  keepsFailing: (error: string, failures: number, goesOn: boolean) =>
+    `${failures} turns in a row have ended in an API error (${error}). ` +
+    (goesOn ? "It is tried again by itself. Check the API and the network." : "Look at the session."),
+  notRevived: (error: string, stopped: "round" | "goal", why: NoRevival) =>
+    `A turn ended in an API error (${error}), and next-cycle does not try again, as ${NO_REVIVAL[why]}. ` +
+    `Unless Claude Code does, ${GO_ON[stopped]}.`,
+  notRestarted: (stopped: "round" | "goal", why: NoRevival) =>
+    `Claude Code is back, but its work is not, as ${NO_REVIVAL[why]}: ${GO_ON[stopped]}.`,
+  gaveUp: (error: string, stopped: "round" | "goal") =>
+    `Gave up after 12 hours of trying to go on (${error}). When the API works again, ${GO_ON[stopped]}.`,
+};
+
+function overdueCause(cause: Obstacle | "prompts" | "other-hook" | "marker"): string {
+  switch (cause) {
+    case "prompts":
+      return "prompts keep coming. It clears at the first gap.";
+    case "other-hook":
+      return "another Stop hook keeps the turn going. It clears when that hook lets the turn end.";
+    case "marker":
+      return "no script has typed /clear for the marker. Start yours, or have Claude Code in tmux and run " +
+        "`next-cycle config driver auto`.";
+    default:
+      return `${OBSTACLES[cause].cause}. ${OBSTACLES[cause].remedy}`;
+  }
+}
+
+/** What is said when a report's trouble is over. */
+export const RECOVERIES: { [code in ReportCode]?: string } = {
+  "api-error": "The API answers again.",
+  "crashed": "Claude Code is running again.",
+  "dialog": "The dialog is closed.",
+  "fault": "next-cycle works again.",
+  "gave-up": "The work goes on again.",
+  "goal-paused": "The goal goes on again.",
+  "hooks-gone": "The hooks run again.",
+  "loop-dropped": "The loop goes on again.",
+  "no-transcript": "The lane can be measured again.",
+  "not-restarted": "The work goes on again.",
+  "unmeasured": "The lane can be measured again.",
+  "unprompted": "The session has had a prompt, and goes on.",
+  "usage-limit": "The usage limit is over.",
+  "wake-late": "The loop goes on again.",
+};
+
+/** The gate's verdict, with its figures. `fault` says what is wrong with the handoff. */
+export function verdictText({ reason }: Verdict, lane: Lane, { settings, reading }: GateFacts, fault: string): string {
+  const size = readingText(reading);
+  const threshold = thresholdText(settings.threshold);
+  const over = lane.forced ? `A clear was asked for at ${size}` : `${size} is over ${threshold}`;
+  switch (reason) {
+    case "off":
+      return `${size}; mode is off: passed.`;
+    case "paused":
+      return `${size}; the lane is paused: passed.`;
+    case "unknown":
+      return "The context's size is unknown, as the transcript has no reply to measure: passed.";
+    case "below":
+      return `${size} is under ${threshold}: passed.`;
+    case "max-clears":
+      return `${over}, but maxClearsPerHour (${settings.maxClearsPerHour}) is reached: not cleared. ` +
+        `Raise the threshold, or run \`next-cycle config maxClearsPerHour ${settings.maxClearsPerHour * 2}\`.`;
+    case "min-growth":
+      return `${over}, but the session began at ${tokensText(lane.firstTokens ?? reading.tokens ?? 0)}, within ` +
+        `minGrowth (${
+          tokensText(settings.minGrowth)
+        }) of that: not cleared. Raise the threshold, or load less at start.`;
+    case "goal-no-driver":
+      return `${over}, but a clear would remove the goal: not cleared. ${REPORTS.goalNoDriver()}`;
+    case "queued":
+      return `${over}, but a prompt is queued: it runs first.`;
+    case "fresh":
+      return `${over}, and the handoff is fresh: requested a clear.`;
+    case "continued":
+      return `${over}, but another Stop hook keeps the turn going: the handoff is asked for when it has ended.`;
+    case "not-fresh":
+      return `${over}, but ${fault}: asked for a new one.`;
+    case "no-handoff":
+      return `${over}, but after two asks ${fault}: not cleared. The next prompt tries again.`;
+    case "out-of-scope":
+      return `${over}, but no loop is running and ${fault}: not cleared. ` +
+        `Run \`next-cycle clear --lane ${lane.key}\`, or \`next-cycle config scope all\`.`;
+  }
+}

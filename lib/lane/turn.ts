@@ -1,0 +1,128 @@
+/** What happens to a lane between two Stops. */
+import { type Reading, readingText, thresholdText } from "../base/format.ts";
+import { isPromptOf, nextWake } from "../claude/cron.ts";
+import { commandOf } from "../claude/words.ts";
+import { limitOf, type Settings } from "../config/settings.ts";
+import type { Change, EventOf } from "./events.ts";
+import { landJob, OWN_PROMPTS } from "./jobs.ts";
+import { inScope, type Lane, mayAct } from "./lane.ts";
+import { recover, report } from "./reports.ts";
+import { cancelPending, clearObstacle, withdraw } from "./request.ts";
+import { REPORTS } from "./sentences.ts";
+
+/** The mid-turn notice comes at this multiple of the threshold: by default 345k, ahead of compaction at 380k. */
+const FAR_PAST = 1.15;
+/** A round may grow this much more than the largest of the last few. */
+const GROWTH_MARGIN = 1.5;
+const RECENT_ROUNDS = 8;
+/** A round's growth, as a share of the threshold, until the lane has shown its own. */
+const GUESSED_GROWTH = 0.25;
+
+/** A prompt was typed, or a wake-up fired. It runs at once, so nothing of ours may come before it. */
+export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<"prompted">): void {
+  const { lane, now, effects } = change;
+  const ours = settleAttempt(change, prompt);
+  const { name, args } = commandOf(prompt);
+  const isScheduled = lane.crons.some((cron) => isPromptOf(cron, prompt));
+
+  withdraw(change, "prompt");
+  clearObstacle(lane);
+  if (!lane.busy) {
+    lane.inRound = undefined;
+    lane.told = undefined;
+  }
+  lane.wrappingUp = (prompt === OWN_PROMPTS.writeNow && lane.continuedByOther) || undefined;
+  lane.busy = true;
+  lane.promptAt = now;
+  lane.asks = 0;
+  lane.staleBefore = undefined;
+  lane.pendingPrompt = undefined;
+  lane.wakeAt = nextWake(lane.crons, now, { latest: true });
+  if (lane.goalState === "held") lane.goalState = undefined;
+  if (name === "loop") {
+    lane.loop = "running";
+    lane.inRound = true;
+    lane.roundPrompt = prompt;
+  } else if (name === "goal" && args) {
+    lane.goal = args;
+    lane.goalState = undefined;
+  } else if (!ours && !isScheduled) lane.directiveAt = now;
+  if (isScheduled) recover(change, "wake-late");
+  recover(change, "unprompted", "goal-paused", "hooks-gone");
+
+  if (settings && reading && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
+    effects.push({ type: "tell-model", what: "round" });
+  }
+}
+
+/** Settles what a driver has sent, if this prompt is it. True if the prompt is ours. */
+function settleAttempt(change: Change, prompt: string): boolean {
+  const { lane } = change;
+  const { attempt } = lane;
+  if (!attempt) return false;
+  if (attempt.job.kind === "clear") {
+    if (attempt.driver !== "tmux" || !prompt.endsWith("/clear")) return false;
+    lane.attempt = undefined;
+    report(change, "fused", REPORTS.fused());
+    return false;
+  }
+  // The input box turns tabs into spaces, and trims.
+  const words = (text: string): string => text.replace(/\s/g, "");
+  const ours = words(prompt) === words(attempt.job.text);
+  if (ours) landJob(change);
+  return ours;
+}
+
+/** Whether the model is told about handoffs at all. */
+function isTold(lane: Lane, settings: Settings, now: number): boolean {
+  return mayAct(lane, settings, now) && (lane.forced || inScope(lane, settings));
+}
+
+/** Whether this round is to write a handoff: always, or if it may reach the threshold by how the lane has grown. */
+function wantsHandoff(lane: Lane, settings: Settings, reading: Reading): boolean {
+  if (settings.handoffWhen === "always" || lane.forced || lane.dueSince !== undefined) return true;
+  const recent = lane.history.slice(-RECENT_ROUNDS - 1);
+  const steps = recent.slice(1).map((share, index) => share - (recent[index] ?? 0)).filter((step) => step >= 0);
+  const growth = steps.length > 0 ? Math.max(...steps) : GUESSED_GROWTH;
+  const share = (reading.tokens ?? 0) / limitOf(settings.threshold, reading.window);
+  return share + growth * GROWTH_MARGIN >= 1;
+}
+
+/** A batch of tool calls has ended. A turn that has run far past the threshold is told to wrap up, once. */
+export function onToolBatch(change: Change, { settings, reading, repliedAt }: EventOf<"tools-ran">): void {
+  const { lane, now, notes, effects } = change;
+  // This hook runs in the background, and may come after its turn's Stop.
+  if (reading.tokens === null || (repliedAt > 0 && repliedAt < lane.stopAt)) return;
+  lane.reading = reading;
+  lane.briefing = undefined;
+  const far = reading.tokens >= limitOf(settings.threshold, reading.window) * FAR_PAST;
+  if (!far || lane.asks > 0 || lane.told?.includes("notice") || !isTold(lane, settings, now)) return;
+  lane.told = [...lane.told ?? [], "notice"];
+  notes.push({ event: "notice", reason: "long-turn", text: `${readingText(reading)} in mid-turn: asked to wrap up.` });
+  effects.push({ type: "tell-model", what: "notice" });
+}
+
+/** Claude Code compacts by itself. Below the threshold, that means that the threshold can never fire. */
+export function onCompacting(change: Change, { settings, reading, prompted }: EventOf<"compacting">): void {
+  const { lane } = change;
+  const { tokens } = reading;
+  if (settings.mode === "off" || tokens === null || tokens >= limitOf(settings.threshold, reading.window)) return;
+  if (!lane.busy && !prompted) {
+    report(change, "idle-compaction", REPORTS.idleCompaction(readingText(reading)));
+    return;
+  }
+  const lower = Math.max(1000, Math.floor(tokens * 0.8 / 1000) * 1000);
+  report(change, "compaction", REPORTS.compaction(readingText(reading), thresholdText(settings.threshold), lower));
+}
+
+/** A hook or the worker could not do its work, and has decided nothing. */
+export function onFault(change: Change, text: string, atStop: boolean): void {
+  const { lane, now, notes } = change;
+  cancelPending(change, "fault");
+  if (atStop) {
+    lane.busy = false;
+    lane.stopAt = now;
+    notes.push({ event: "fault", action: "pass", reason: "fault", text });
+  }
+  report(change, "fault", text);
+}
