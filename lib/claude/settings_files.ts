@@ -1,9 +1,9 @@
 import { list } from "../base/runtime.ts";
 
-/** Claude Code's settings files for a project, strongest first. */
+/** Claude Code's settings files for a project, strongest first. In the home folder, two of them are one file. */
 export function claudeSettingsFiles(claude: string, project?: string): string[] {
   const inProject = project ? [`${project}/.claude/settings.local.json`, `${project}/.claude/settings.json`] : [];
-  return [...inProject, `${claude}/settings.json`];
+  return [...new Set([...inProject, `${claude}/settings.json`])];
 }
 
 /** The files that may hold an administrator's policy: the server's, as Claude Code keeps it, Linux's and macOS's. */

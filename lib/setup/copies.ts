@@ -5,15 +5,22 @@ import { newId } from "../base/files.ts";
 import { ifExists, list } from "../base/runtime.ts";
 import { buildOf, copyProduct } from "./product.ts";
 
+/** The path that the hooks and the launcher name. */
+export function currentPath(dirs: Dirs): string {
+  return `${dirs.data}/current`;
+}
+
+/** The folder of one build. */
 export function copyPath(dirs: Dirs, build: string): string {
   return `${dirs.data}/versions/${build}`;
 }
 
 /** The build that `current` points at. */
 export function currentBuild(dirs: Dirs): string | undefined {
-  return ifExists(() => fs.readlinkSync(`${dirs.data}/current`))?.replace("versions/", "");
+  return ifExists(() => fs.readlinkSync(currentPath(dirs)))?.replace("versions/", "");
 }
 
+/** Whether a build's files are all there, and unchanged. */
 export function isIntact(dirs: Dirs, build: string): boolean {
   return buildOf(copyPath(dirs, build)) === build;
 }
@@ -29,13 +36,15 @@ export function stage(dirs: Dirs, build: string): void {
 
 /** Points `current` at a build in one step; with none, removes the link. */
 export function switchTo(dirs: Dirs, build?: string): void {
-  const [link, draft] = [`${dirs.data}/current`, `${dirs.data}/${newId()}.tmp`];
+  const link = currentPath(dirs);
   if (build === currentBuild(dirs)) return;
   if (!build) return fs.unlinkSync(link);
+  const draft = `${dirs.data}/${newId()}.tmp`;
   fs.symlinkSync(`versions/${build}`, draft);
   fs.renameSync(draft, link);
 }
 
+/** The builds that have a copy. */
 export function installedBuilds(dirs: Dirs): string[] {
   return list(`${dirs.data}/versions`);
 }

@@ -1,33 +1,40 @@
-import * as fs from "node:fs";
-import { configPath, type Dirs } from "../base/paths.ts";
-import { claudeSettingsFiles, policyFiles } from "../claude/settings_files.ts";
-import { newId, object, peekJson } from "../base/files.ts";
+/** `doctor`: whether the cycle can work on this machine. */
 import { thresholdText } from "../base/format.ts";
-import { findProgram } from "../base/programs.ts";
-import { KEYS, loadSettings, type Settings, variablesIn } from "../config/settings.ts";
-import { makeDir, messageOf, remove, write } from "../base/runtime.ts";
-import { writablePath } from "../claude/permissions.ts";
-import { liveLanes } from "../state/live.ts";
-import * as checks from "./finding.ts";
-import { fail, type Finding, warn } from "./finding.ts";
-import { hasOurMod, modDir } from "./launcher.ts";
-import { nodeName, readRecord } from "./record.ts";
-import { findRivals, rivalFindings } from "./other_hooks.ts";
-import { trial } from "./trial.ts";
+import type { Dirs } from "../base/paths.ts";
+import { messageOf } from "../base/runtime.ts";
+import { type DriverName, KEYS, loadSettings, type Settings, variablesIn } from "../config/settings.ts";
+import { claudeFinding, hookShapeFindings, policyFindings } from "./checks/claude.ts";
+import { driverFindings, driversFor, modFilesObstacle, obstaclesOf } from "./checks/drivers.ts";
+import { allowRuleFinding, installedHooks, runtimeFinding, trialFinding } from "./checks/hooks.ts";
+import { liveFindings } from "./checks/live.ts";
+import { notifyFindings } from "./checks/notify.ts";
+import { otherHookFindings } from "./checks/other_hooks.ts";
+import { pathFindings } from "./checks/paths.ts";
+import { laneFindings, stateFindings } from "./checks/state.ts";
+import { thresholdFindings } from "./checks/threshold.ts";
 import { isIntact } from "./copies.ts";
-import { EVENTS, type HookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, resolved } from "./wiring.ts";
-import { send, testMessage } from "../cycle/send.ts";
+import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "./finding.ts";
+import type { HookCommands } from "./hook_commands.ts";
+import { forgetPass, lastPassFinding, type Programs, rememberPass } from "./live/passed.ts";
+import { lookAtMachine, type Machine } from "./machine.ts";
+import { RUNTIME_TITLES, runtimeVersion } from "./minimums.ts";
+import { findOtherScripts } from "./other_scripts.ts";
+import { quote } from "./quote.ts";
+import { type InstallRecord, readRecord, recordPath } from "./record.ts";
 
+/** What to check besides the usual. */
 export interface DoctorOptions {
   /** Send a test message to each target. */
   notify?: boolean;
-  /** Prove the cycle on this node's own Claude Code. */
+  /** Take each driver through a whole cycle, on this machine's own Claude Code. */
   live?: boolean;
   /** The project whose own Claude settings count too. */
   project?: string;
+  /** The SSH alias, when it is run over SSH. */
   node?: string;
 }
 
+/** What `doctor` found on one machine. */
 export interface DoctorReport {
   build: string | null;
   claude: string | null;
@@ -36,146 +43,141 @@ export interface DoctorReport {
   findings: Finding[];
 }
 
-const REINSTALL = "Run next-cycle install, or install.ts from a clone.";
-const FIRST_WITH_MODS = "2.1.287";
-
-function ok(check: string, text: string): Finding {
-  return { check, level: "ok", text };
+/** One examination. Each check adds its findings, and what later checks need. */
+interface Exam {
+  readonly machine: Machine;
+  readonly options: DoctorOptions;
+  readonly findings: Finding[];
+  readonly tell: (text: string) => void;
+  record?: InstallRecord;
+  runtimeVersion?: string;
+  hooks?: HookCommands;
+  settings?: Settings;
+  /** The drivers that this machine would use. */
+  drivers: DriverName[];
 }
 
-async function hookFinding(claudeSettings: string): Promise<Finding> {
-  const ours = hooksIn(claudeSettings).filter((found) => found.ours);
-  const missing = EVENTS.filter((event) => !ours.some((found) => found.event === event));
-  if (missing.length > 0) return fail("hooks", `settings.json lacks our ${missing.join(", ")} hook.`, REINSTALL);
-  const hooks = Object.fromEntries(ours.map(({ event, hook }) => [event, hook])) as HookCommands;
-  const gone = Object.values(hooks).find(({ command }) => !fs.existsSync(command));
-  if (gone) return fail("runtime", `The hooks run ${gone.command}, which is gone.`, "Run install.ts from a clone.");
-  await trial(hooks, { whole: true });
-  return ok("hooks", `They took a scratch lane through a cycle, under ${hooks.Stop.command}.`);
+function checkInstall(exam: Exam): void {
+  const { machine: { dirs }, findings, options } = exam;
+  exam.record = readRecord(dirs);
+  if (!exam.record) {
+    findings.push(fail("install", "next-cycle is not installed.", INSTALL_FROM_CLONE));
+    return;
+  }
+  const { build, runtime } = exam.record;
+  if (isIntact(dirs, build)) findings.push(ok("install", `Version ${build}.`));
+  else findings.push(warn("install", "The installed copy has been changed.", INSTALL_FROM_CLONE));
+  exam.runtimeVersion = runtimeVersion(runtime);
+  findings.push(runtimeFinding(runtime, exam.runtimeVersion));
+  findings.push(...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }));
 }
 
-function driverFindings(dirs: Dirs, { driver, marker }: Settings, claude?: string): Finding[] {
-  const plugins = Object.entries(object(peekJson(`${dirs.claude}/settings.json`).enabledPlugins));
-  const noMod = !hasOurMod(dirs.claude) || !fs.existsSync(`${modDir(dirs.claude)}/hooks/register.ts`)
-    ? warn("mod", "It is not installed.", REINSTALL)
-    : checks.isOlder(claude, FIRST_WITH_MODS)
-    ? warn("mod", `Claude Code ${claude} has no mods.`, `Upgrade to ${FIRST_WITH_MODS} or later to clear with no keys.`)
-    : plugins.some(([name, on]) => name.startsWith("next-cycle@") && on === false)
-    ? warn("mod", "It is turned off in enabledPlugins.", "Turn it on with /plugin, then restart Claude Code.")
-    : policyFiles(dirs.claude).some((path) => peekJson(path).allowManagedModsOnly)
-    ? warn("mod", "Managed policy allows only its own mods.", "Run Claude Code in tmux, or ask your administrator.")
-    : undefined;
-  const tmux = findProgram("tmux");
-  const auto = !noMod ? "mod" : tmux ? "tmux" : "marker";
-  const text = driver === "auto" ? `auto would take ${auto}.` : `It is set to ${driver}; auto would take ${auto}.`;
+async function checkHooks(exam: Exam): Promise<void> {
+  const { machine, findings, record } = exam;
+  if (!record) return;
+  const installed = installedHooks(machine.dirs, record.runtime);
+  findings.push(...installed.findings);
+  if (installed.hooks && exam.runtimeVersion) {
+    exam.hooks = installed.hooks;
+    findings.push(await trialFinding(exam.hooks));
+  }
+  findings.push(allowRuleFinding(machine));
+}
+
+function checkState({ machine: { dirs }, findings, record }: Exam): void {
+  if (!record) return;
+  findings.push(...stateFindings(dirs));
+  findings.push(...laneFindings(dirs));
+}
+
+function checkClaude({ machine, findings }: Exam): void {
+  findings.push(claudeFinding(machine), ...policyFindings(machine), ...hookShapeFindings(machine));
+}
+
+async function checkSettings(exam: Exam): Promise<void> {
+  const { machine, findings } = exam;
+  exam.settings = await loadSettings(machine.dirs, variablesIn(machine.variables));
+  const { threshold, scope, mode } = exam.settings;
+  const summary = `Threshold ${thresholdText(threshold)}, scope ${scope}, mode ${mode}.`;
+  if (mode === "on") findings.push(ok("settings", summary));
+  else findings.push(warn("settings", `${summary} Nothing is cleared.`, "Run: next-cycle config mode on"));
+  findings.push(...thresholdFindings(machine, exam.settings));
+}
+
+function checkDrivers(exam: Exam): void {
+  const { machine, findings, record, settings } = exam;
+  if (!settings) return;
+  const scripts = findOtherScripts(machine, settings.marker);
+  findings.push(...otherHookFindings(scripts, settings));
+  if (!record) return;
+  const obstacles = obstaclesOf(machine, settings);
+  // A mod whose files were changed is still tried by the live check, since a session would load it.
+  exam.drivers = driversFor(settings).filter((driver) => !obstacles[driver]);
+  obstacles.mod ??= modFilesObstacle(machine);
+  findings.push(...driverFindings(settings, obstacles, scripts));
+}
+
+async function checkNotify({ machine, findings, settings, options }: Exam): Promise<void> {
+  if (settings) findings.push(...await notifyFindings(machine.dirs, settings.notify, { test: options.notify }));
+}
+
+function programsOf({ machine: { claude, tmux }, record, runtimeVersion }: Exam): Programs {
+  return {
+    claude: `Claude Code ${claude?.version ?? "unknown"}`,
+    tmux: `tmux ${tmux?.version ?? "unknown"}`,
+    runtime: `${record ? RUNTIME_TITLES[record.runtime.name] : "runtime"} ${runtimeVersion ?? "unknown"}`,
+  };
+}
+
+async function checkLive(exam: Exam): Promise<void> {
+  const { machine, findings, hooks, drivers } = exam;
+  if (!exam.options.live) {
+    if (exam.record) findings.push(lastPassFinding(machine.dirs, programsOf(exam)));
+    return;
+  }
+  const results = await liveFindings(machine, { hooks, drivers }, exam.tell);
+  findings.push(...results);
+  if (results.every(({ level }) => level === "ok")) rememberPass(machine.dirs, programsOf(exam));
+  else forgetPass(machine.dirs);
+}
+
+/** The checks in order, each with the remedy for a fault that it throws. */
+function checksFor(dirs: Dirs): { name: string; run(exam: Exam): void | Promise<void>; remedy: string }[] {
+  const anew = `To write it anew, run: rm ${quote(recordPath(dirs))} && next-cycle install`;
+  const again = "Mend that, then run: next-cycle doctor";
   return [
-    noMod ?? ok("mod", "It is installed, and loads when Claude Code starts."),
-    (driver === "mod" && noMod) || (driver === "tmux" && !tmux)
-      ? fail("driver", `${text} ${driver} cannot work here.`, "Run next-cycle install --driver auto.")
-      : driver === "auto" && auto === "marker"
-      ? warn("driver", `${text} A script of yours must type /clear for ${marker}.`, "Install tmux, or mend the mod.")
-      : ok("driver", text),
+    { name: "install", run: checkInstall, remedy: anew },
+    { name: "hooks", run: checkHooks, remedy: again },
+    { name: "state", run: checkState, remedy: again },
+    { name: "Claude Code", run: checkClaude, remedy: again },
+    { name: "settings", run: checkSettings, remedy: "Mend it; until then nothing is cleared." },
+    { name: "driver", run: checkDrivers, remedy: again },
+    { name: "notify", run: checkNotify, remedy: again },
+    { name: "live", run: checkLive, remedy: `${again} --live` },
   ];
 }
 
-async function notifyFindings(dirs: Dirs, { notify }: Settings, test?: boolean): Promise<Finding[]> {
-  const path = configPath(dirs);
-  if (notify.length === 0) {
-    return [
-      (test ? fail : warn)(
-        "notify",
-        "No target is set, so a stuck lane tells only its own session.",
-        `Add one to ${path}.`,
-      ),
-    ];
-  }
-  const exposed = fs.statSync(path).mode & 0o077
-    ? [warn("notify", `Others can read ${path}.`, "Run chmod 600 on it.")]
-    : [];
-  if (!test) return [ok("notify", `Targets: ${notify.map(({ type }) => type).join(", ")}.`), ...exposed];
-  const sent = notify.map(async (target, index) => {
-    const problem = await send(target, testMessage(nodeName(dirs)), { tries: 1 });
-    const name = `Target ${index + 1} (${target.type})`;
-    return problem
-      ? fail("notify", `${name}: ${problem}.`, `Check it in ${path}.`)
-      : ok("notify", `${name} took the test.`);
-  });
-  return [...await Promise.all(sent), ...exposed];
+/** The settings as text that can be compared between nodes. */
+function comparable(settings: Settings, home: string): Record<string, string> {
+  const entries = KEYS.map((key) => [key, `${settings[key] ?? "auto"}`.replace(home, "~")]);
+  return { ...Object.fromEntries(entries), threshold: thresholdText(settings.threshold) };
 }
 
-/** Checks that the cycle can work on this machine. One failed check never hides the others. */
-export async function doctor(
-  dirs: Dirs,
-  options: DoctorOptions,
-  _step?: (text: string) => void,
-): Promise<DoctorReport> {
-  const findings: Finding[] = [];
-  const check = async (name: string, remedy: string, look: () => Finding[] | Promise<Finding[]>): Promise<void> => {
+/** Runs every check; one that fails never hides the others. `tell` hears of each step of the live check. */
+export async function doctor(dirs: Dirs, options: DoctorOptions, tell = (_: string) => {}): Promise<DoctorReport> {
+  const machine = lookAtMachine(dirs, options.project);
+  const exam: Exam = { machine, options, tell, findings: [], drivers: [] };
+  for (const { name, run, remedy } of checksFor(dirs)) {
     try {
-      findings.push(...await look());
+      await run(exam);
     } catch (error) {
-      findings.push(fail(name, messageOf(error), remedy));
+      exam.findings.push(fail(name, messageOf(error), remedy));
     }
-  };
-  const record = readRecord(dirs);
-  const claude = checks.claudeVersion();
-  const claudeSettings = (): string => readClaudeSettings(`${dirs.claude}/settings.json`);
-  let shown: DoctorReport["settings"] = null;
-
-  if (!record) {
-    findings.push(fail("install", "next-cycle is not installed.", "Run bun install.ts, or deno run -A install.ts."));
-  } else {
-    const intact = isIntact(dirs, record.build);
-    findings.push(
-      intact
-        ? ok("install", `Version ${record.build}.`)
-        : warn("install", "The installed copy has been changed.", REINSTALL),
-    );
-    await check("hooks", REINSTALL, async () => [await hookFinding(claudeSettings())]);
-    await check("state", `Make ${dirs.state} a folder that you can write to.`, () => {
-      const probe = `${dirs.state}/${newId()}.tmp`;
-      makeDir(dirs.state);
-      write(probe, "");
-      remove(probe);
-      return liveLanes(dirs).flatMap(({ key, reports }) =>
-        Object.values(reports).map((text) => warn(`lane ${key}`, text, `See next-cycle log --lane ${key}.`))
-      );
-    });
-    const place = { key: "any", project: options.project ?? "", claudeDir: dirs.claude };
-    findings.push(
-      writablePath(resolved(dirs), place) ? ok("allow rule", "The handoff can be written with no dialog.") : warn(
-        "allow rule",
-        "It is missing or overruled, so handoffs are asked for in the reply.",
-        "Run next-cycle install, and look for an ask or deny rule on Edit or Write.",
-      ),
-      ...checks.pathFindings(dirs, record.runtime, { checkPath: !options.node }),
-    );
   }
-  findings.push(
-    !claude
-      ? warn("Claude Code", "It was not found.", "Install it, or put it on PATH.")
-      : checks.isOlder(claude, OLDEST_CLAUDE)
-      ? fail("Claude Code", `${claude} is older than ${OLDEST_CLAUDE}.`, "Upgrade it.")
-      : ok("Claude Code", `Version ${claude}.`),
-    ...checks.policyFindings(dirs, claudeSettingsFiles(dirs.claude, options.project)),
-  );
-  await check("settings", "Mend it; until then nothing is cleared.", async () => {
-    const settings = await loadSettings(dirs, variablesIn(checks.sessionEnv(dirs)));
-    const threshold = thresholdText(settings.threshold);
-    shown = {
-      ...Object.fromEntries(KEYS.map((key) => [key, `${settings[key] ?? "auto"}`.replace(dirs.home, "~")])),
-      threshold,
-    };
-    const summary = `Threshold ${threshold}, scope ${settings.scope}, mode ${settings.mode}.`;
-    return [
-      settings.mode === "on"
-        ? ok("settings", summary)
-        : warn("settings", `${summary} Nothing is cleared.`, "Run next-cycle install --mode on."),
-      ...checks.compactionFindings(dirs, settings, claude),
-      ...record ? driverFindings(dirs, settings, claude) : [],
-      ...rivalFindings(findRivals(dirs, claudeSettings(), settings.marker), settings),
-      ...await notifyFindings(dirs, settings, options.notify),
-    ];
-  });
-  return { build: record?.build ?? null, claude: claude ?? null, settings: shown, findings };
+  return {
+    build: exam.record?.build ?? null,
+    claude: machine.claude?.version ?? null,
+    settings: exam.settings ? comparable(exam.settings, dirs.home) : null,
+    findings: exam.findings,
+  };
 }

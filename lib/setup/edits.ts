@@ -1,3 +1,4 @@
+/** Changes to the user's files, each made in one step and able to be taken back. */
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { encodingOf, newId } from "../base/files.ts";
@@ -49,9 +50,11 @@ export function realPath(path: string): string {
 /** Whether the edit would change anything. */
 export function differs({ path, text, mode, forceMode }: Edit): boolean {
   const old = ifExists(() => fs.readFileSync(path));
-  if (!old || text === null) return Boolean(old) !== (text !== null);
+  if (text === null) return old !== undefined;
+  if (!old) return true;
   const bytes = typeof text === "string" ? new TextEncoder().encode(text) : text;
-  return !old.equals(bytes) || Boolean(forceMode && (fs.statSync(path).mode & 0o777) !== mode);
+  if (!old.equals(bytes)) return true;
+  return Boolean(forceMode) && (fs.statSync(path).mode & 0o777) !== mode;
 }
 
 /** Writes a file in one step, through any link, keeping its mode. Gives the edit that takes it back. */

@@ -1,20 +1,31 @@
+/** Installing and upgrading on this machine. */
 import * as fs from "node:fs";
 import type { Dirs } from "../base/paths.ts";
-import { allowRule } from "../claude/permissions.ts";
-import { newId } from "../base/files.ts";
 import { makeDir, messageOf, removeDir } from "../base/runtime.ts";
-import * as checks from "./finding.ts";
+import { isOlder, OLDEST_CLAUDE } from "../claude/versions.ts";
+import type { Settings } from "../config/settings.ts";
+import { claudeFinding, hookShapeFindings, policyFindings } from "./checks/claude.ts";
+import { driverFindings, obstaclesOf } from "./checks/drivers.ts";
+import { otherHookFindings } from "./checks/other_hooks.ts";
+import { pathFindings, statusLineFindings } from "./checks/paths.ts";
+import { foreignCommand, unshareRemedy } from "./checks/shared_settings.ts";
+import { thresholdFindings } from "./checks/threshold.ts";
 import { configure, type Flags } from "./configure.ts";
-import { applyEdit, differs, type Edit, readExact, type Step } from "./edits.ts";
-import { launcher, mod, statusLineCommand } from "./launcher.ts";
+import * as copies from "./copies.ts";
+import { applyEdit, type Edit, type Step } from "./edits.ts";
+import { type Finding, warn } from "./finding.ts";
+import { hookCommands } from "./hook_commands.ts";
+import { lookAtMachine, type Machine } from "./machine.ts";
+import { runtimeFault, runtimeVersion } from "./minimums.ts";
+import { findOtherScripts } from "./other_scripts.ts";
+import { plan, type Wanted } from "./plan.ts";
 import { buildOf } from "./product.ts";
-import { type InstallRecord, readRecord, recordPath } from "./record.ts";
-import { rivalFindings } from "./other_hooks.ts";
-import { findRuntime, RUNNING, type Runtime } from "./runtime.ts";
-import { trial } from "./trial.ts";
-import * as versions from "./copies.ts";
-import { hookCommands, hooksIn, OLDEST_CLAUDE, readClaudeSettings, resolved, wire } from "./wiring.ts";
+import { type InstallRecord, readRecord } from "./record.ts";
+import { chooseRuntime, type Runtime } from "./runtime.ts";
+import { tryAllHooks, tryStopHook } from "./trial.ts";
+import { readClaudeSettings } from "./wiring.ts";
 
+/** The installer's flags. */
 export interface InstallOptions {
   dryRun?: boolean;
   runtime?: Runtime["name"];
@@ -32,102 +43,114 @@ export interface SetupReport {
   before: string | null;
   after: string | null;
   changes: string[];
-  findings: checks.Finding[];
+  findings: Finding[];
 }
 
-/** The files to write, settings.json last, leaving out those that are already right. */
-function plan(dirs: Dirs, wanted: InstallRecord, config: Step, statusLine?: boolean): Step[] {
-  const path = `${dirs.claude}/settings.json`;
-  const [exact, text] = [readExact(path), readClaudeSettings(path)];
-  const hooks = hookCommands(wanted.runtime, `${dirs.data}/current`, dirs);
-  const rule = allowRule(resolved(dirs).state);
-  const [wired, details] = wire(text, hooks, rule, statusLine ? statusLineCommand(dirs) : undefined);
-  const backups = exact === undefined || wired === text
-    ? []
-    : [{ path: `${dirs.state}/backups/settings.${newId()}.json`, text: exact }];
-  const original = hooksIn(text).some(({ ours }) => ours) ? wanted.claude[dirs.claude] : backups[0]?.path;
-  const record = JSON.stringify({ ...wanted, claude: { ...wanted.claude, [dirs.claude]: original ?? null } }, null, 2);
-  const steps: Step[] = [
-    config,
-    mod(dirs),
-    launcher(dirs, wanted.runtime),
-    { title: `${recordPath(dirs)}: the record`, edits: [{ path: recordPath(dirs), text: `${record}\n` }] },
-    { title: `${backups[0]?.path}: a backup of settings.json`, edits: backups },
-    { title: path, details, edits: [{ path, text: wired }] },
-  ];
-  return steps.map((step) => ({ ...step, edits: step.edits.filter(differs) })).filter(({ edits }) => edits.length > 0);
+function refuseOldPrograms({ claude }: Machine, runtime: Runtime): void {
+  if (isOlder(claude?.version, OLDEST_CLAUDE)) {
+    throw new Error(`Claude Code ${claude?.version} is older than ${OLDEST_CLAUDE}. Upgrade it first: claude update`);
+  }
+  const fault = runtimeFault(runtime, runtimeVersion(runtime));
+  const other = runtime.name === "bun" ? "deno" : "bun";
+  if (fault) throw new Error(`${fault} Upgrade it, or install with --runtime ${other}.`);
+}
+
+function makePrivate(dir: string): void {
+  makeDir(dir);
+  if (fs.statSync(dir).mode & 0o077) fs.chmodSync(dir, 0o700);
 }
 
 /** Copies, tries the copy, then switches and writes. If anything fails, all is taken back. */
-async function apply(
-  dirs: Dirs,
-  { build, runtime }: InstallRecord,
-  replan: () => Step[],
-  tell: (text: string) => void,
-) {
-  const [before, copies] = [versions.currentBuild(dirs), versions.installedBuilds(dirs)];
-  const ours = [dirs.config, dirs.state, dirs.data];
+async function carryOut(dirs: Dirs, wanted: Wanted, tell: (text: string) => void): Promise<Step[]> {
+  const { build, runtime } = wanted.record;
+  const buildBefore = copies.currentBuild(dirs);
+  const copiesBefore = copies.installedBuilds(dirs);
+  const folders = [dirs.config, dirs.state, dirs.data];
   const undo: Edit[] = [];
   try {
     tell("copying");
-    for (const dir of ours) {
-      makeDir(dir);
-      if (fs.statSync(dir).mode & 0o077) fs.chmodSync(dir, 0o700);
-    }
-    versions.stage(dirs, build);
+    folders.forEach(makePrivate);
+    copies.stage(dirs, build);
     tell("trial run");
-    await trial(hookCommands(runtime, versions.copyPath(dirs, build), dirs), { whole: true });
+    await tryAllHooks(hookCommands(runtime, copies.copyPath(dirs, build), dirs));
     tell("switching");
     // Planned anew, so that an edit of settings.json during the trial is kept.
-    const steps = replan();
-    versions.switchTo(dirs, build);
+    const steps = plan(dirs, wanted);
+    copies.switchTo(dirs, build);
     for (const edit of steps.flatMap(({ edits }) => edits)) undo.unshift(applyEdit(edit));
-    if (steps.length > 0) await trial(hookCommands(runtime, `${dirs.data}/current`, dirs));
+    if (steps.length > 0) await tryStopHook(hookCommands(runtime, copies.currentPath(dirs), dirs));
     // The version before stays, since a worker or a hook may still be loading it.
-    if (before !== build) versions.keepOnly(dirs, [build, before]);
+    if (buildBefore !== build) copies.keepOnly(dirs, [build, buildBefore]);
     return steps;
   } catch (error) {
     undo.forEach(applyEdit);
-    versions.switchTo(dirs, before);
-    versions.keepOnly(dirs, copies);
-    if (!before) [`${dirs.data}/versions`, ...ours].forEach(removeDir);
+    copies.switchTo(dirs, buildBefore);
+    copies.keepOnly(dirs, copiesBefore);
+    if (!buildBefore) [`${dirs.data}/versions`, ...folders].forEach(removeDir);
     throw new Error(`${messageOf(error).replace(/\.$/, "")}. Nothing was changed.`);
   }
 }
 
+/** Warns that the hooks of another install give way to ours. */
+function replacedHookFindings(dirs: Dirs, runtimes: (Runtime | undefined)[]): Finding[] {
+  const path = `${dirs.claude}/settings.json`;
+  const foreign = foreignCommand(readClaudeSettings(path), dirs, runtimes);
+  if (!foreign) return [];
+  const text = `This install replaces another one's hooks in ${path}, which run ${foreign}. ` +
+    "A machine that shares the file and has other paths no longer cycles.";
+  return [warn("shared settings", text, unshareRemedy(dirs))];
+}
+
+/** What is outside the installer's reach, and may keep the cycle from working. */
+function machineFindings(machine: Machine, settings: Settings): Finding[] {
+  const scripts = findOtherScripts(machine, settings.marker);
+  return [
+    claudeFinding(machine),
+    ...policyFindings(machine),
+    ...hookShapeFindings(machine),
+    ...thresholdFindings(machine, settings),
+    ...otherHookFindings(scripts, settings),
+    ...driverFindings(settings, obstaclesOf(machine, settings), scripts),
+  ].filter(({ level }) => level !== "ok");
+}
+
+function resultOf(old: InstallRecord | undefined, build: string, changes: string[]): SetupReport["result"] {
+  if (!old) return "installed";
+  if (old.build !== build) return "upgraded";
+  return changes.length > 0 ? "updated" : "unchanged";
+}
+
 /** Installs or upgrades on this machine. `tell` hears of each step. */
 export async function install(dirs: Dirs, options: InstallOptions, tell = (_: string) => {}): Promise<SetupReport> {
-  const [old, claude, build] = [readRecord(dirs), checks.claudeVersion(), buildOf()];
-  if (checks.isOlder(claude, OLDEST_CLAUDE)) {
-    throw new Error(`Claude Code ${claude} is older than ${OLDEST_CLAUDE}, and could stall on our hooks. Upgrade it.`);
-  }
-  const settingsPath = `${dirs.claude}/settings.json`;
-  const config = await configure(dirs, options.settings ?? {}, readClaudeSettings(settingsPath));
-  const runtime = findRuntime(options.runtime ?? (old && fs.existsSync(old.runtime.path) ? old.runtime : RUNNING).name);
-  const wanted = { version: 1, build, runtime, node: options.node ?? old?.node, claude: old?.claude ?? {} } as const;
-  const replan = (): Step[] => plan(dirs, wanted, config.step, options.statusLine);
+  const old = readRecord(dirs);
+  const machine = lookAtMachine(dirs);
+  const runtime = chooseRuntime(options.runtime, old?.runtime);
+  refuseOldPrograms(machine, runtime);
 
-  const isCurrent = versions.currentBuild(dirs) === build && versions.isIntact(dirs, build);
+  const build = buildOf();
+  const { step: config, settings } = await configure(dirs, options.settings ?? {});
+  const record = { version: 1, build, runtime, node: options.node ?? old?.node, claude: old?.claude ?? {} } as const;
+  const wanted = { record, config, statusLine: Boolean(options.statusLine) };
   // Planned first in any case, so that what the plan refuses is refused before anything is copied.
-  const planned = replan();
-  const steps = options.dryRun ? planned : await apply(dirs, wanted, replan, tell);
-  const changes = [
-    ...isCurrent ? [] : [`${dirs.data}/current: version ${build}`],
-    ...steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]),
-  ];
+  const planned = plan(dirs, wanted);
+  const replaced = replacedHookFindings(dirs, [runtime, old?.runtime]);
+  const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
+  const steps = options.dryRun ? planned : await carryOut(dirs, wanted, tell);
+
+  const changes = steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]);
+  if (!wasCurrent) changes.unshift(`${copies.currentPath(dirs)}: version ${build}`);
   return {
-    result: !old ? "installed" : old.build !== build ? "upgraded" : changes.length > 0 ? "updated" : "unchanged",
+    result: resultOf(old, build, changes),
     runtime: runtime.name,
-    claude: claude ?? null,
+    claude: machine.claude?.version ?? null,
     before: old?.build ?? null,
     after: build,
     changes,
     findings: [
-      ...rivalFindings(config.rivals, config.settings),
-      ...checks.compactionFindings(dirs, config.settings, claude),
-      ...checks.policyFindings(dirs, [settingsPath]),
-      ...checks.pathFindings(dirs, runtime, { checkPath: !options.node }),
-      ...options.statusLine ? checks.statusLineFindings(dirs) : [],
+      ...replaced,
+      ...machineFindings(machine, settings),
+      ...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }),
+      ...options.statusLine ? statusLineFindings(dirs) : [],
     ],
   };
 }

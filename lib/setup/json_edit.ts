@@ -1,6 +1,7 @@
 /** Edits of JSON text that leave every other byte alone, and write new parts in the file's own style. */
 import { parseTree, type Tree } from "../base/parse_tree.ts";
 
+/** The keys and indexes that lead to a value. */
 export type Path = (string | number)[];
 
 function find(text: string, path: Path): Tree | undefined {
@@ -20,14 +21,16 @@ function render(text: string, at: number, value: unknown): string {
   const oneLine = !text.trim().includes("\n") && text.includes(":");
   const unit = oneLine ? "" : /\n([ \t]+)"/.exec(text)?.[1] ?? "  ";
   const indent = /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", at) + 1))?.[0];
-  return JSON.stringify(value, null, unit).replaceAll("\n", `${text.includes("\r\n") ? "\r" : ""}\n${indent}`);
+  const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
+  return JSON.stringify(value, null, unit).replaceAll("\n", `${lineEnd}${indent}`);
 }
 
 /** Sets the value at `path`, making its parents. A number past an array's end appends. */
 export function set(text: string, path: Path, value: unknown): string {
   const old = find(text, path);
   if (old) return text.slice(0, old.start) + render(text, old.start, value) + text.slice(old.end);
-  const [key = "", parentPath] = [path.at(-1), path.slice(0, -1)];
+  const key = path.at(-1) ?? "";
+  const parentPath = path.slice(0, -1);
   const last = find(text, parentPath)?.children.at(-1);
   if (!last) return set(text, parentPath, typeof key === "number" ? [value] : { [key]: value });
   const before = text.slice(0, last.start);

@@ -1,23 +1,21 @@
-/** The files that the installer owns outside its own folder: the launcher and the mod. */
-import { existsSync, lstatSync, readFileSync } from "node:fs";
+/** The `next-cycle` command that the installer puts in the user's home. */
+import { lstatSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Dirs } from "../base/paths.ts";
-import { peekJson } from "../base/files.ts";
 import { runtimeFlags } from "../base/runtime.ts";
+import { currentPath } from "./copies.ts";
 import type { Step } from "./edits.ts";
-import { productFiles, ROOT } from "./product.ts";
+import { quote } from "./quote.ts";
 import type { Runtime } from "./runtime.ts";
 
 const STAMP = "# Written by next-cycle's installer.";
 
-function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
+/** Where the launcher goes. */
 export function launcherPath(dirs: Dirs): string {
   return `${dirs.home}/.local/bin/next-cycle`;
 }
 
+/** The shell command for Claude Code's `statusLine` setting. */
 export function statusLineCommand(dirs: Dirs): string {
   return `${quote(launcherPath(dirs))} statusline`;
 }
@@ -30,40 +28,23 @@ export function ownsLauncher(dirs: Dirs): boolean {
 
 /** The flags for running the command line, which needs every permission and the caller's folder. */
 export function cliFlags({ name }: Runtime): string[] {
-  return name === "bun"
-    ? runtimeFlags(name).filter((flag) => !flag.startsWith("--cwd"))
-    : ["run", "-A", "--quiet", "--no-config", "--no-lock"];
+  if (name === "bun") return runtimeFlags(name).filter((flag) => !flag.startsWith("--cwd"));
+  return ["run", "-A", "--quiet", "--no-config", "--no-lock"];
 }
 
-/** A launcher that uses the same folders as the hooks, whatever shell it is run from. */
-export function launcher(dirs: Dirs, runtime: Runtime): Step {
-  const bases = Object.entries({ CONFIG: dirs.config, STATE: dirs.state, DATA: dirs.data })
-    .map(([name, dir]) => `export XDG_${name}_HOME=${quote(dirname(dir))}`);
-  const command = [runtime.path, ...cliFlags(runtime), `${dirs.data}/current/cli.ts`].map(quote).join(" ");
-  const text = ["#!/bin/sh", STAMP, ...bases, `exec ${command} "$@"`, ""].join("\n");
-  const edit = { path: launcherPath(dirs), text, mode: 0o755, forceMode: true };
+/** Writes a launcher that uses the same folders as the hooks, whatever shell it is run from. */
+export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
+  const command = [runtime.path, ...cliFlags(runtime), `${currentPath(dirs)}/cli.ts`];
+  const lines = [
+    "#!/bin/sh",
+    STAMP,
+    `export XDG_CONFIG_HOME=${quote(dirname(dirs.config))}`,
+    `export XDG_STATE_HOME=${quote(dirname(dirs.state))}`,
+    `export XDG_DATA_HOME=${quote(dirname(dirs.data))}`,
+    `[ -x ${quote(runtime.path)} ] && exec ${command.map(quote).join(" ")} "$@"`,
+    "# That runtime is gone. This script looks for another.",
+    `exec /bin/sh ${quote(`${currentPath(dirs)}/bin/next-cycle`)} "$@"`,
+  ];
+  const edit = { path: launcherPath(dirs), text: `${lines.join("\n")}\n`, mode: 0o755, forceMode: true };
   return { title: `${edit.path}: the launcher`, edits: ownsLauncher(dirs) ? [edit] : [] };
-}
-
-export function modDir(claude: string): string {
-  return `${claude}/skills/next-cycle`;
-}
-
-export function hasOurMod(claude: string): boolean {
-  return peekJson(`${modDir(claude)}/.claude-plugin/plugin.json`).name === "next-cycle";
-}
-
-/** The mod's files, with the state folder filled in. */
-export function mod(dirs: Dirs): Step {
-  if (existsSync(`${modDir(dirs.claude)}/SKILL.md`) && !hasOurMod(dirs.claude)) {
-    throw new Error(`${modDir(dirs.claude)} is a skill of yours, and the mod needs that name. Rename it first.`);
-  }
-  const edits = productFiles().filter((path) => path.startsWith("hooks/mod/")).map((path) => ({
-    path: path.replace("hooks/mod", () => modDir(dirs.claude)),
-    text: path.endsWith("/state.ts")
-      ? `export const STATE: string = ${JSON.stringify(dirs.state)};\n`
-      : readFileSync(`${ROOT}/${path}`, "utf8"),
-    mode: 0o644,
-  }));
-  return { title: `${modDir(dirs.claude)}: the mod`, edits };
 }

@@ -1,3 +1,4 @@
+/** The files of the product itself. */
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
@@ -5,15 +6,19 @@ import { peekJson, string } from "../base/files.ts";
 
 /** The copy of the product that is running. */
 export const ROOT = resolve(import.meta.dirname ?? ".", "../..");
+
+/** Its version, as package.json gives it. */
 export const VERSION = string(peekJson(`${ROOT}/package.json`).version);
 
 /** The product's files, as paths below `root`. */
 export function productFiles(root = ROOT): string[] {
   const walk = (path: string): string[] => {
     const info = fs.statSync(`${root}/${path}`, { throwIfNoEntry: false });
-    if (!info?.isDirectory()) return info && /\.(ts|json)$|^bin\/next-cycle$/.test(path) ? [path] : [];
-    return fs.readdirSync(`${root}/${path}`).filter((name) => !name.startsWith("._")).sort()
-      .flatMap((name) => walk(`${path}/${name}`));
+    if (!info) return [];
+    if (!info.isDirectory()) return /\.(ts|json)$|^bin\/next-cycle$/.test(path) ? [path] : [];
+    // macOS leaves `._` files beside those that it copies.
+    const names = fs.readdirSync(`${root}/${path}`).filter((name) => !name.startsWith("._"));
+    return names.sort().flatMap((name) => walk(`${path}/${name}`));
   };
   return ["package.json", "install.ts", "cli.ts", "bin", "hooks", "lib"].flatMap(walk);
 }
@@ -31,8 +36,7 @@ export function buildOf(root = ROOT): string {
 export function copyProduct(to: string): void {
   for (const path of productFiles()) {
     fs.mkdirSync(dirname(`${to}/${path}`), { recursive: true });
-    fs.writeFileSync(`${to}/${path}`, fs.readFileSync(`${ROOT}/${path}`), {
-      mode: path.startsWith("bin") ? 0o755 : 0o644,
-    });
+    const mode = path.startsWith("bin/") ? 0o755 : 0o644;
+    fs.writeFileSync(`${to}/${path}`, fs.readFileSync(`${ROOT}/${path}`), { mode });
   }
 }

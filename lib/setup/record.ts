@@ -1,9 +1,12 @@
+/** install.json: what the installer did on this node. */
 import { hostname } from "node:os";
+import { type Json, object, peekJson, string } from "../base/files.ts";
+import { parseTree } from "../base/parse_tree.ts";
 import type { Dirs } from "../base/paths.ts";
-import { peekJson, string } from "../base/files.ts";
+import { readExact } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** What the installer did on this node. */
+/** Format 1 of install.json. */
 export interface InstallRecord {
   version: 1;
   build: string;
@@ -14,17 +17,44 @@ export interface InstallRecord {
   claude: Record<string, string | null>;
 }
 
+function isRuntime({ name, path }: Json): boolean {
+  return (name === "bun" || name === "deno") && string(path).startsWith("/");
+}
+
+function isBackupList(value: unknown): boolean {
+  return object(value) === value && Object.values(object(value)).every((path) => path === null || string(path));
+}
+
+const FIELDS: { key: keyof InstallRecord; wanted: string; isValid(value: unknown): boolean }[] = [
+  { key: "version", wanted: "1", isValid: (value) => value === 1 },
+  { key: "build", wanted: "a version", isValid: (value) => string(value) !== "" },
+  { key: "runtime", wanted: "the name and path of Bun or Deno", isValid: (value) => isRuntime(object(value)) },
+  { key: "claude", wanted: "an object of paths", isValid: isBackupList },
+];
+
+/** Where the record is. */
 export function recordPath(dirs: Dirs): string {
   return `${dirs.data}/install.json`;
 }
 
+/** The record; undefined if nothing is installed. A damaged one throws, with its file, line and cause. */
 export function readRecord(dirs: Dirs): InstallRecord | undefined {
-  const record = peekJson(recordPath(dirs));
-  if (Number(record.version) > 1) throw new Error(`${recordPath(dirs)} is from a newer next-cycle. Use that one.`);
-  return record.version === 1 ? record as unknown as InstallRecord : undefined;
+  const path = recordPath(dirs);
+  const text = readExact(path);
+  if (text === undefined) return;
+  const tree = parseTree(text, path);
+  const record = object(JSON.parse(text.slice(tree.start)));
+  if (Number(record.version) > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
+
+  const bad = FIELDS.find(({ key, isValid }) => !isValid(record[key]));
+  if (!bad) return record as unknown as InstallRecord;
+  const member = tree.children.find(({ key }) => key === bad.key);
+  const line = text.slice(0, member?.start ?? tree.start).split("\n").length;
+  const cause = member ? `must be ${bad.wanted}` : "is missing";
+  throw new Error(`${path}, line ${line}: "${bad.key}" ${cause}. Mend the file, or delete it and install again.`);
 }
 
-/** This node's name in tables and notifications. */
+/** This node's name in tables and notifications. A damaged record gives the host's name. */
 export function nodeName(dirs: Dirs): string {
   return string(peekJson(recordPath(dirs)).node) || hostname().replace(/\..*/, "");
 }

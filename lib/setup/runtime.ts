@@ -1,13 +1,16 @@
+/** Which Bun or Deno the hooks are run with. */
 import { existsSync, realpathSync } from "node:fs";
 import process from "node:process";
 import { findPrograms } from "../base/programs.ts";
 import { env } from "../base/runtime.ts";
 
+/** A runtime and its absolute path. */
 export interface Runtime {
   name: "deno" | "bun";
   path: string;
 }
 
+/** The one that runs this process. */
 export const RUNNING: Runtime = { name: typeof Deno === "undefined" ? "bun" : "deno", path: process.execPath };
 
 /** Whether a path will go when the runtime is upgraded or a project's folder is deleted. */
@@ -15,8 +18,8 @@ export function isFragile(path: string): boolean {
   return /\/Cellar\/|\/installs\/(bun|deno)\/\d|\/node_modules\/|\/shims\//.test(path);
 }
 
-/** The names that Homebrew and mise keep pointing at the newest version. */
-function aliases(path: string): string[] {
+/** The names that Homebrew and mise keep pointing at the newest version. The path itself stands in for any other. */
+function aliasesOf(path: string): string[] {
   return [
     path.replace(/\/Cellar\/[^/]+\/[^/]+\//, "/"),
     path.replace(/\/Cellar\/([^/]+)\/[^/]+\//, "/opt/$1/"),
@@ -24,20 +27,28 @@ function aliases(path: string): string[] {
   ];
 }
 
-/** An absolute path to the runtime that outlives its upgrades, where there is one. The running program comes first. */
-export function findRuntime(name: Runtime["name"]): Runtime {
-  const mise = `${env.MISE_DATA_DIR ?? `${env.HOME}/.local/share/mise`}/installs/${name}/latest/bin/${name}`;
-  const own = name === RUNNING.name ? [RUNNING.path] : [];
-  const known = [...findPrograms(name), mise].filter((path) => existsSync(path));
-  const links = known.filter((path) => own.some((own) => realpathSync(own) === realpathSync(path)));
-  const paths = [
-    ...own.flatMap(aliases).filter((path) => !own.includes(path)),
-    ...links,
-    ...own,
-    ...known.flatMap(aliases),
-  ]
-    .filter((path) => existsSync(path));
-  const path = paths.find((path) => !isFragile(path)) ?? paths[0];
+/** The paths that lead to the running program, its own last. */
+function pathsToRunning(known: string[]): string[] {
+  const aliases = aliasesOf(RUNNING.path).filter((path) => path !== RUNNING.path);
+  const links = known.filter((path) => realpathSync(path) === realpathSync(RUNNING.path));
+  return [...aliases, ...links, RUNNING.path];
+}
+
+/**
+ * The runtime to install with: the one asked for, else the recorded one while it exists, else the running one. Its path
+ * is one that outlives its upgrades, where there is such a path.
+ */
+export function chooseRuntime(asked: Runtime["name"] | undefined, recorded: Runtime | undefined): Runtime {
+  const kept = recorded && existsSync(recorded.path) ? recorded : undefined;
+  const name = asked ?? kept?.name ?? RUNNING.name;
+  const mise = env.MISE_DATA_DIR ?? `${env.HOME}/.local/share/mise`;
+  const known = [...findPrograms(name), `${mise}/installs/${name}/latest/bin/${name}`].filter(existsSync);
+  const candidates = [
+    ...name === RUNNING.name ? pathsToRunning(known) : [],
+    ...name === kept?.name ? [kept.path] : [],
+    ...known.flatMap(aliasesOf),
+  ].filter(existsSync);
+  const path = candidates.find((path) => !isFragile(path)) ?? candidates[0];
   if (!path) throw new Error(`Cannot find ${name} on PATH or in its usual places. Install it, or leave out --runtime.`);
   return { name, path };
 }

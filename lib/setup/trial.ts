@@ -1,52 +1,83 @@
+/** A run of the hook commands on a scratch lane, with no Claude Code. */
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
-import { pin } from "../base/paths.ts";
 import type { Json } from "../base/files.ts";
 import { env } from "../base/runtime.ts";
-import type { HookCommand, HookCommands } from "./wiring.ts";
+import type { HookCommand } from "../claude/hook_settings.ts";
+import { type HookCommands, withFolders } from "./hook_commands.ts";
+import { withScratch } from "./scratch.ts";
 
 const HANDOFF = "The trial's handoff.";
+const REPLY = { type: "assistant", message: { model: "claude-opus-5", usage: { input_tokens: 310_000 } } };
 
-/** Runs a hook in the scratch folder, and throws unless it `works`. */
-function run(dir: string, name: string, hook: HookCommand, event: Json, works = (_stdout: string) => true) {
-  const args = [...hook.args, ...pin({ config: dir, state: dir })];
+/** One run of one script. `worked` judges it by what it printed or did. */
+interface Run {
+  name: string;
+  hook: HookCommand;
+  event?: Json;
+  worked?(stdout: string): boolean;
+}
+
+function causeIn(stderr: string): string | undefined {
+  const lines = stderr.trim().split("\n");
+  return lines.find((line) => /error|next-cycle:/i.test(line)) || lines[0];
+}
+
+/** Runs a script in the scratch folder, and throws unless it works. */
+function run(dir: string, { name, hook, event, worked = () => true }: Run): Promise<void> {
+  const { command, args } = withFolders(hook, { config: dir, state: dir });
   const bare = { PATH: "/usr/bin:/bin", HOME: env.HOME, CLAUDE_CONFIG_DIR: dir, NO_COLOR: "1" };
-  return new Promise<void>((resolve, reject) => {
+  const input = { session_id: "trial", transcript_path: `${dir}/trial.jsonl`, cwd: dir, ...event };
+  return new Promise((resolve, reject) => {
     // Not spawnSync: Deno's adds this process's variables, which could name the real marker or a real lane.
-    const child = execFile(hook.command, args, { cwd: dir, env: bare, timeout: 30_000 }, (error, stdout, stderr) => {
-      if (!error && !stderr.includes("next-cycle:") && works(stdout)) return resolve();
-      const said = stderr.trim().split("\n");
-      const cause = said.find((line) => /error|next-cycle:/i.test(line)) || said[0] || error?.code || "it did nothing";
-      reject(new Error(`The ${name} hook failed its trial run under ${hook.command}: ${cause}`));
+    const child = execFile(command, args, { cwd: dir, env: bare, timeout: 30_000 }, (error, stdout, stderr) => {
+      if (!error && !stderr.includes("next-cycle:") && worked(stdout)) return resolve();
+      const cause = causeIn(stderr) || error?.code || "it did nothing";
+      reject(new Error(`The ${name} hook failed its trial run under ${command}: ${cause}`));
     });
-    const common = { session_id: "trial", transcript_path: `${dir}/trial.jsonl`, cwd: dir };
-    child.stdin?.on("error", () => {}).end(JSON.stringify({ ...common, ...event }));
+    child.stdin?.on("error", () => {}).end(JSON.stringify(input));
   });
 }
 
-/**
- * Runs these very commands on a scratch lane, with a bare PATH, and throws unless they work. The Stop hook must create
- * a scratch marker. With `whole`, the other hooks and the worker run too, and the lane goes through its clear.
- */
-export async function trial(hooks: HookCommands, { whole = false } = {}): Promise<void> {
-  const dir = fs.mkdtempSync(`${tmpdir()}/next-cycle-trial-`);
+function prepareLane(dir: string): void {
+  fs.writeFileSync(`${dir}/trial.jsonl`, `${JSON.stringify(REPLY)}\n`);
+  fs.writeFileSync(`${dir}/config.json`, JSON.stringify({ driver: "marker", marker: `${dir}/marker` }));
+}
+
+function stopWithHandoff(dir: string, hooks: HookCommands): Promise<void> {
+  fs.writeFileSync(`${dir}/next-cycle.md`, HANDOFF);
+  return run(dir, { name: "Stop", hook: hooks.Stop, worked: () => fs.existsSync(`${dir}/marker`) });
+}
+
+/** Throws unless the Stop hook, with a bare PATH, creates a scratch marker. */
+export function tryStopHook(hooks: HookCommands): Promise<void> {
+  return withScratch("trial", (dir) => {
+    prepareLane(dir);
+    return stopWithHandoff(dir, hooks);
+  });
+}
+
+/** Throws unless every hook and the worker run, with a bare PATH, and take a scratch lane through its clear. */
+export function tryAllHooks(hooks: HookCommands): Promise<void> {
   const worker = { ...hooks.Stop, args: hooks.Stop.args.map((arg) => arg.replace(/stop\.ts$/, "worker.ts")) };
-  try {
-    const reply = { type: "assistant", message: { model: "claude-opus-5", usage: { input_tokens: 310_000 } } };
-    fs.writeFileSync(`${dir}/trial.jsonl`, `${JSON.stringify(reply)}\n`);
-    fs.writeFileSync(`${dir}/config.json`, JSON.stringify({ driver: "marker", marker: `${dir}/marker` }));
-    if (whole) {
-      await run(dir, "UserPromptSubmit", hooks.UserPromptSubmit, { prompt: "/loop" }, (out) => out.includes("31%"));
-      for (const name of ["PostToolBatch", "PreCompact", "StopFailure", "SessionEnd"] as const) {
-        await run(dir, name, hooks[name], {});
-      }
-      await run(dir, "worker", worker, {});
-    }
-    fs.writeFileSync(`${dir}/next-cycle.md`, HANDOFF);
-    await run(dir, "Stop", hooks.Stop, {}, () => fs.existsSync(`${dir}/marker`));
-    if (whole) await run(dir, "SessionStart", hooks.SessionStart, { source: "clear" }, (out) => out.includes(HANDOFF));
-  } finally {
-    fs.rmSync(dir, { recursive: true, force: true });
-  }
+  return withScratch("trial", async (dir) => {
+    prepareLane(dir);
+    await run(dir, {
+      name: "UserPromptSubmit",
+      hook: hooks.UserPromptSubmit,
+      event: { prompt: "/loop" },
+      worked: (stdout) => stdout.includes("31%"),
+    });
+    for (const name of ["PostToolBatch", "PreCompact"] as const) await run(dir, { name, hook: hooks[name] });
+    await run(dir, { name: "worker", hook: worker });
+    await stopWithHandoff(dir, hooks);
+    await run(dir, {
+      name: "SessionStart",
+      hook: hooks.SessionStart,
+      event: { source: "clear" },
+      worked: (stdout) => stdout.includes(HANDOFF),
+    });
+    await run(dir, { name: "StopFailure", hook: hooks.StopFailure });
+    if (hooks.SessionEnd) await run(dir, { name: "SessionEnd", hook: hooks.SessionEnd });
+  });
 }

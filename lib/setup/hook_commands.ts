@@ -1,0 +1,54 @@
+/** The commands that Claude Code runs our hooks with. */
+import { array, string } from "../base/files.ts";
+import { type Dirs, pin } from "../base/paths.ts";
+import { runtimeFlags } from "../base/runtime.ts";
+import type { HookCommand } from "../claude/hook_settings.ts";
+import { realPath } from "./edits.ts";
+import type { Runtime } from "./runtime.ts";
+
+const SCRIPTS = {
+  SessionStart: "session_start.ts",
+  UserPromptSubmit: "user_prompt_submit.ts",
+  PostToolBatch: "post_tool_batch.ts",
+  Stop: "stop.ts",
+  StopFailure: "stop_failure.ts",
+  PreCompact: "pre_compact.ts",
+  SessionEnd: "session_end.ts",
+};
+
+/** An event that we have a hook for. */
+export type HookEvent = keyof typeof SCRIPTS;
+
+/** All of those events. */
+export const EVENTS = Object.keys(SCRIPTS) as HookEvent[];
+
+/** A command for each event. An install by the first release has none for SessionEnd. */
+export type HookCommands = Record<Exclude<HookEvent, "SessionEnd">, HookCommand> & { SessionEnd?: HookCommand };
+
+/** The folders as the hooks and the rule name them. Claude Code asks before any write through a link, rule or no rule. */
+export function resolved(dirs: Dirs): Dirs {
+  return { ...dirs, state: realPath(dirs.state) };
+}
+
+/** The commands that run the copy of the product at `root`. */
+export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCommands {
+  const preload = runtime.name === "bun" ? [`--preload=${root}/hooks/bun_cache.ts`] : [];
+  const commandFor = (event: HookEvent): HookCommand => {
+    const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${SCRIPTS[event]}`, ...pin(resolved(dirs))];
+    const hook = { type: "command", command: runtime.path, args, timeout: 30 } as const;
+    // It runs after every batch of tool calls, so the turn does not wait for it.
+    return event === "PostToolBatch" ? { ...hook, async: true } : hook;
+  };
+  return Object.fromEntries(EVENTS.map((event) => [event, commandFor(event)])) as HookCommands;
+}
+
+/** The script of ours that a hook runs; undefined for another tool's hook. */
+export function scriptOf(hook: { args?: unknown }): string | undefined {
+  return array(hook.args).map(string).findLast((arg) => /\/next-cycle\/current\/hooks\/\w+\.ts$/.test(arg));
+}
+
+/** The same command, with other config and state folders. */
+export function withFolders(hook: HookCommand, folders: Pick<Dirs, "config" | "state">): HookCommand {
+  const args = hook.args.filter((arg) => !/^--(config|state)-dir=/.test(arg));
+  return { ...hook, args: [...args, ...pin(folders)] };
+}

@@ -1,0 +1,87 @@
+/** The node's own Claude Code, in a scratch home and a private tmux server, with the installed hooks and mod. */
+import { execFile } from "node:child_process";
+import * as fs from "node:fs";
+import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
+import { env } from "../../base/runtime.ts";
+import { FIRST_RUN_FILE, firstRunAnswers, NO_ACCOUNT_ARGS, noAccountVariables } from "../../claude/no_account.ts";
+import { allowRule } from "../../claude/permissions.ts";
+import type { DriverName } from "../../config/settings.ts";
+import { applyEdit } from "../edits.ts";
+import { type HookCommands, withFolders } from "../hook_commands.ts";
+import { modDir, modStateFile } from "../mod_files.ts";
+import { wire } from "../wiring.ts";
+import { THRESHOLD } from "./model.ts";
+
+/** What is taken from the node. Nothing else of the user's is read: no settings, no hooks, no account. */
+export interface Installed {
+  claude: string;
+  tmux: string;
+  hooks: HookCommands;
+  /** The folder of the installed mod. */
+  mod: string;
+}
+
+/** A running session. It ends with its scratch folder. */
+export interface Session {
+  dirs: Dirs;
+  marker: string;
+  /** The pane's text, and whether Claude Code has exited. */
+  look(): Promise<{ screen: string; exited: boolean }>;
+  type(text: string): Promise<void>;
+  pressEnter(): Promise<void>;
+}
+
+function furnishHome(dirs: Dirs, project: string, installed: Installed, config: { driver: string; marker: string }) {
+  const hooks = Object.entries(installed.hooks).map(([event, hook]) => [event, withFolders(hook, dirs)]);
+  const settings = wire("{}", { hooks: Object.fromEntries(hooks), rule: allowRule(dirs.state) });
+  applyEdit({ path: `${dirs.claude}/settings.json`, text: settings.text });
+  applyEdit({ path: `${dirs.claude}/${FIRST_RUN_FILE}`, text: JSON.stringify(firstRunAnswers([project])) });
+  applyEdit({ path: configPath(dirs), text: JSON.stringify({ version: 1, threshold: THRESHOLD, ...config }) });
+  if (config.driver !== "mod") return;
+  // Links are followed, or the next edit would go through one into the real mod.
+  fs.cpSync(installed.mod, modDir(dirs.claude), { recursive: true, dereference: true });
+  const stateFile = modStateFile(dirs);
+  fs.rmSync(stateFile.path, { force: true });
+  applyEdit(stateFile);
+}
+
+/** Starts Claude Code below `root`, against the API at `url`. */
+export async function startSession(root: string, url: string, installed: Installed, driver: DriverName) {
+  const [home, project, tmp, marker] = [`${root}/home`, `${root}/project`, `${root}/tmp`, `${root}/marker`];
+  const dirs = dirsOf({ HOME: home });
+  for (const dir of [project, tmp]) fs.mkdirSync(dir, { recursive: true });
+  furnishHome(dirs, project, installed, { driver, marker });
+
+  const variables = {
+    PATH: env.PATH,
+    LANG: env.LANG ?? "C.UTF-8",
+    SHELL: "/bin/sh",
+    HOME: home,
+    CLAUDE_CONFIG_DIR: dirs.claude,
+    ...noAccountVariables(url, tmp),
+  };
+  const tmux = (...args: string[]): Promise<string> =>
+    new Promise((resolve, reject) => {
+      const argv = ["-u", "-S", `${root}/tmux`, "-f", "/dev/null", ...args];
+      execFile(installed.tmux, argv, { cwd: project, env: variables, timeout: 10_000 }, (error, stdout, stderr) => {
+        if (error) reject(new Error(`tmux ${args[0]} failed (${stderr.trim() || error.code || "no answer"})`));
+        else resolve(stdout);
+      });
+    });
+  await tmux(
+    ...["start-server", ";", "set-option", "-g", "remain-on-exit", "on", ";"],
+    ...["new-session", "-d", "-x", "100", "-y", "40", installed.claude, ...NO_ACCOUNT_ARGS],
+  );
+
+  return {
+    dirs,
+    marker,
+    async look() {
+      const said = await tmux("display-message", "-p", "#{pane_dead}", ";", "capture-pane", "-p", "-J", "-S", "-");
+      const [dead, ...lines] = said.split("\n");
+      return { screen: lines.join("\n"), exited: dead === "1" };
+    },
+    type: async (text) => void await tmux("send-keys", "-l", text),
+    pressEnter: async () => void await tmux("send-keys", "Enter"),
+  } satisfies Session;
+}

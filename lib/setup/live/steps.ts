@@ -1,0 +1,99 @@
+/** One whole cycle, step by step. Each step throws what it missed. */
+import { existsSync } from "node:fs";
+import { sleep } from "../../base/runtime.ts";
+import { INPUT_MARK } from "../../claude/no_account.ts";
+import type { DriverName } from "../../config/settings.ts";
+import type { Entry } from "../../state/journal.ts";
+import { readJournal } from "../../state/read_journal.ts";
+import { readLane } from "../../state/store.ts";
+import { HANDOFF, isAsk, NEXT_PROMPT, ROUND } from "./model.ts";
+import type { View } from "./scripted_api.ts";
+import type { Session } from "./session.ts";
+
+/** How long one thing is waited for. Each takes a second or two. */
+const PATIENCE_S = 20;
+
+/** The cycle of one driver, as far as it can be seen. */
+export interface Run {
+  driver: DriverName;
+  session: Session;
+  requests: View[];
+}
+
+function entries({ session }: Run, event: Entry["event"]): Entry[] {
+  return readJournal(session.dirs).filter((entry) => entry.event === event);
+}
+
+/** The end of what a screen says, on one line. */
+function lastWords(screen: string): string {
+  const words = screen.replace(/[\s\u2500-\u259f]+/g, " ").trim();
+  return words ? `The screen ends: ${words.slice(-300)}` : "The screen is empty";
+}
+
+/** Waits until `find` gives something. A report from our hooks, or Claude Code's exit, ends the wait at once. */
+async function waitFor<T>(run: Run, what: string, find: (screen: string) => T | undefined | false): Promise<T> {
+  const deadline = performance.now() + PATIENCE_S * 1000;
+  while (true) {
+    const { screen, exited } = await run.session.look();
+    const found = find(screen);
+    if (found) return found;
+    const [report] = entries(run, "report");
+    if (report) throw new Error(`The scratch lane reported: ${report.text}`);
+    if (exited) throw new Error(`Claude Code exited. ${lastWords(screen)}`);
+    if (performance.now() > deadline) throw new Error(`Waited ${PATIENCE_S} s for ${what}. ${lastWords(screen)}`);
+    await sleep(100);
+  }
+}
+
+/** Types as a person does. Enter in the same read as the text would count as part of a paste. */
+async function submit(run: Run, text: string): Promise<void> {
+  await run.session.type(text);
+  await waitFor(run, `"${text}" in the input box`, (screen) => screen.includes(INPUT_MARK + text));
+  await run.session.pressEnter();
+}
+
+async function start(run: Run): Promise<void> {
+  await waitFor(run, "Claude Code's input box", (screen) => screen.includes(INPUT_MARK));
+  await submit(run, ROUND);
+  await waitFor(run, "a request to the scripted API", () => run.requests[0]);
+}
+
+async function ask(run: Run): Promise<void> {
+  const stop = await waitFor(run, "the Stop hook", () => entries(run, "stop")[0]);
+  if (stop.action !== "ask") throw new Error(`The Stop hook asked for no handoff: ${stop.text}`);
+  await waitFor(run, "the ask to reach the model", () => run.requests.some(isAsk));
+}
+
+async function handoff(run: Run): Promise<void> {
+  const isAccepted = (): boolean => entries(run, "stop").some(({ action }) => action === "clear");
+  await waitFor(run, "the handoff to be written and accepted", isAccepted);
+}
+
+async function clear(run: Run): Promise<void> {
+  if (run.driver === "marker") {
+    await waitFor(run, "the marker", () => existsSync(run.session.marker));
+    await submit(run, "/clear");
+  }
+  await waitFor(run, "the SessionStart hook to confirm a clear", () => entries(run, "cleared")[0]);
+  const sender = entries(run, "sent").at(-1)?.reason;
+  if (sender !== run.driver) throw new Error(`The clear was sent by ${sender ?? "no driver"}`);
+}
+
+async function injection(run: Run): Promise<void> {
+  await submit(run, NEXT_PROMPT);
+  const isNew = ({ session }: View): boolean => session !== run.requests[0]?.session;
+  const request = await waitFor(run, "the new session's first request", () => run.requests.find(isNew));
+  if (!request.first) throw new Error("The new session still has the old conversation");
+  if (!request.all.includes(`<handoff>\n${HANDOFF}`)) throw new Error("The new session's first request has no handoff");
+}
+
+async function wakeUp(run: Run): Promise<void> {
+  const oldSession = entries(run, "stop")[0]?.session;
+  const isNew = ({ session }: Entry): boolean => session !== oldSession;
+  const stop = await waitFor(run, "the new session's Stop hook", () => entries(run, "stop").find(isNew));
+  const scheduled = readLane(run.session.dirs, stop.lane)?.crons.length ?? 0;
+  if (scheduled !== 1) throw new Error(`The new session has ${scheduled} wake-ups, and the old one had 1`);
+}
+
+/** The steps by name, in order. */
+export const STEPS = { start, ask, handoff, clear, injection, "wake-up": wakeUp };

@@ -1,0 +1,4 @@
+/** `word` as a shell reads it back unchanged. */
+export function quote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}

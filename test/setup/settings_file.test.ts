@@ -1,0 +1,137 @@
+import { Buffer } from "node:buffer";
+import * as fs from "node:fs";
+import { released } from "../harness/release.ts";
+import { scratch } from "../harness/scratch.ts";
+import { assert, test } from "../harness/test.ts";
+import {
+  assertHookClears,
+  assertRefused,
+  doctor,
+  findingsIn,
+  OTHER,
+  placeRuntime,
+  SETTINGS,
+  THEIRS,
+} from "./helpers.ts";
+
+test("a broken settings.json is untouched, and the message names file, line and cause", async (box) => {
+  for (
+    const [text, cause] of [
+      ['{\n  // mine\n  "a": 1\n}', /settings\.json, line 2: a comment/],
+      ['{\n  "a": [1,\n  ]\n}', /settings\.json, line 2: a trailing comma/],
+      ['{\n  "a": 1,\n  "b": {', /settings\.json, line 3: the file is cut short/],
+      ['{\n  "a": 1\n  "b": 2\n}', /line 3: a comma or \} was expected/],
+      ['{"hooks": {"Stop": {}}}', /"hooks\.Stop" must be a list/],
+      [Buffer.from("\uFEFF{}", "utf16le"), /settings\.json is saved as UTF-16/],
+      [Buffer.from('{"a": "\xe9"}', "latin1"), /not valid UTF-8/],
+    ]
+  ) {
+    box.write(box.settingsPath, text);
+    await assertRefused(box, [], cause);
+  }
+  fs.rmSync(box.settingsPath);
+  fs.mkdirSync(box.settingsPath);
+  await assertRefused(box, [], /Cannot read .*settings\.json/);
+});
+
+const pretty = JSON.stringify(SETTINGS, null, "\t");
+for (
+  const [style, text, kept] of [
+    [
+      "a BOM, CRLF, tabs and no final newline",
+      `\uFEFF${pretty.replaceAll("\n", "\r\n")}`,
+      /^\uFEFF\{(\r\n\t+[^\s][^\r\n]*)+\r\n\}$/,
+    ],
+    [
+      "four spaces and odd numbers",
+      '{\n    "a": 1.0,\n    "b": ["\\u00e9", 1e3],\n    "hooks": { }\n}\n',
+      /^\{\n {4}"a": 1\.0,\n {4}"b": \["\\u00e9", 1e3\],(\n( {4})+\S.*)+\n\}\n$/,
+    ],
+    ["one line", JSON.stringify(SETTINGS), /^[^\n]+$/],
+    ["nothing in it", "", /^\{\n {2}"hooks"/],
+    ["no file at all", undefined, /^\{\n {2}"hooks"/],
+  ]
+) {
+  test(`settings.json with ${style} works, keeps its style and is restored`, async (box) => {
+    if (text !== undefined) box.write(box.settingsPath, text);
+    await box.install();
+    assert.match(box.read(box.settingsPath), kept);
+    await assertHookClears(box);
+    await box.install(["--uninstall"]);
+    assert.equal(box.read(box.settingsPath), text);
+  });
+}
+
+test("a link into a dotfiles repository and its mode are kept", async (box) => {
+  for (const mode of [0o600, 0o664]) {
+    const real = box.write("dotfiles/settings.json", SETTINGS);
+    fs.chmodSync(real, mode);
+    fs.rmSync(box.settingsPath, { force: true });
+    fs.symlinkSync("../../dotfiles/settings.json", box.settingsPath);
+    for (const args of [[], ["--uninstall"]]) {
+      await box.install(args);
+      assert.ok(fs.lstatSync(box.settingsPath).isSymbolicLink());
+      assert.equal(fs.statSync(real).mode & 0o777, mode);
+      assert.equal(box.read(real).includes("next-cycle"), args.length === 0);
+    }
+  }
+});
+
+test("another tool's hook in our group survives an upgrade and the uninstall", async (box) => {
+  placeRuntime(box, `home/.${OTHER}/bin/${OTHER}`, OTHER);
+  await box.install();
+  const settings = box.json(box.settingsPath);
+  settings.hooks.Stop[0].hooks.push(THEIRS);
+  box.write(box.settingsPath, { ...settings, theme: "dark" });
+  await box.install(["--runtime", OTHER]);
+  assert.deepEqual(box.json(box.settingsPath).hooks.Stop[0].hooks.map(({ command }) => command), [
+    `${box.home}/.${OTHER}/bin/${OTHER}`,
+    THEIRS.command,
+  ]);
+  assert.match((await box.install()).stdout, /is unchanged/, "the chosen runtime stays");
+  await box.install(["--uninstall"]);
+  assert.deepEqual(box.json(box.settingsPath), { hooks: { Stop: [{ hooks: [THEIRS] }] }, theme: "dark" });
+});
+
+test("an upgrade from the release adds SessionEnd, puts PostToolBatch in the background, and changes no command", async (box) => {
+  await box.install([], { from: released(box) });
+  const before = box.json(box.settingsPath).hooks;
+  assert.match(await doctor(box, 0), /warn hooks: .*lacks our SessionEnd hook.*ok hooks/s);
+  await box.install();
+  const { SessionEnd, ...after } = box.json(box.settingsPath).hooks;
+  before.PostToolBatch[0].hooks[0].async = true;
+  assert.deepEqual(after, before);
+  assert.ok(SessionEnd[0].hooks[0].args.some((arg) => arg.endsWith("/current/hooks/session_end.ts")));
+});
+
+test("a hook of ours that a matcher hides fails doctor, and an install moves it", async (box) => {
+  await box.install();
+  const settings = box.json(box.settingsPath);
+  const [ours] = settings.hooks.SessionStart[0].hooks;
+  settings.hooks.SessionStart = [{ matcher: "startup", hooks: [ours, THEIRS] }];
+  box.write(box.settingsPath, settings);
+  assert.match(await doctor(box, 1), /fail hooks: .*lacks our SessionStart hook/);
+  await box.install();
+  assert.deepEqual(box.json(box.settingsPath).hooks.SessionStart, [
+    { matcher: "startup", hooks: [THEIRS] },
+    { hooks: [ours] },
+  ]);
+});
+
+test("two machines that share one settings.json are told so, and the remedy leaves both working", async (box) => {
+  const second = scratch({ homeName: "other's home" });
+  box.onClose(second.close);
+  const shared = box.write("dotfiles/settings.json", SETTINGS);
+  for (const machine of [box, second]) fs.symlinkSync(shared, machine.settingsPath);
+  assert.doesNotMatch(findingsIn(await box.install(["--json"])), /shared settings/);
+  const onSecond = findingsIn(await second.install(["--json"]));
+  assert.match(onSecond, new RegExp(`warn shared settings: .*replaces.*${box.dirs.data}`));
+  const onFirst = await doctor(box, 1);
+  assert.match(onFirst, /fail hooks: .*another install's hooks/);
+
+  for (const [machine, findings] of [[second, onSecond], [box, onFirst]]) {
+    const env = { PATH: `${machine.env.PATH}:${machine.home}/.local/bin` };
+    assert.equal((await machine.exec(["sh", "-c", /: (cp .*)/.exec(findings)[1]], { env })).code, 0);
+  }
+  for (const machine of [box, second]) await doctor(machine, 0);
+});
