@@ -103,7 +103,7 @@ function replacedHookFindings(dirs: Dirs, runtimes: (Runtime | undefined)[]): Fi
 
 /** What is outside the installer's reach, and may keep the cycle from working. */
 function machineFindings(machine: Machine, settings: Settings): Finding[] {
-  const scripts = findOtherScripts(machine, settings.marker);
+  const scripts = findOtherScripts(machine, machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker);
   return [
     claudeFinding(machine),
     ...policyFindings(machine),

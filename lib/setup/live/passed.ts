@@ -27,7 +27,7 @@ export function forgetPass(dirs: Dirs): void {
 export function lastPassFinding(dirs: Dirs, programs: Programs): Finding {
   const passed = peekJson(passedPath(dirs));
   if (passed.version !== 1) {
-    return warn("live", "The cycle is not proven on this Claude Code: the live check failed, or never ran.", RUN_LIVE);
+    return warn("live", "The live check failed, or never ran.", RUN_LIVE);
   }
   const changes = Object.entries(programs).filter(([key, now]) => passed[key] !== now)
     .map(([key, now]) => `${string(passed[key])} has become ${now}`);
