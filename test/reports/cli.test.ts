@@ -21,6 +21,18 @@ test("status gives each live lane's figures, and what it waits for", async (box)
   assert.equal(lanes.find(({ lane }) => lane === wide.key).waitingFor, "Paused for 2 h more.");
 });
 
+test("status exits 1 for a crashed lane, and report puts it first", async (box) => {
+  const { child, done } = box.start(["sleep", "600"]);
+  const lane = piped(box, { pid: child.pid });
+  lane.say(reply(120_000));
+  await lane.loopStop();
+  assert.equal((await box.cli(["status"])).code, 0);
+  child.kill("SIGKILL");
+  await done;
+  assert.equal((await box.cli(["status"])).code, 1);
+  assert.match((await box.cli(["report"])).stdout, /1 lane needs you\..*crashed/s);
+});
+
 test("log gives each decision as a sentence, filters, and leads to a used handoff", async (box) => {
   const { api, wide } = await twoLanes(box);
   const { stdout } = await box.cli(["log", "--lane", "api", "--since", "1h"]);

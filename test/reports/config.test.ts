@@ -53,3 +53,8 @@ test("config refuses a bad key or value, and leaves a damaged or newer file as i
     assert.equal(box.read(box.configPath), text);
   }
 });
+
+test("config warns of a threshold that auto-compaction comes before", async (box) => {
+  assert.match(await output(box.cli(["config", "threshold", "99%"])), /can never fire.*config threshold \d+k`/s);
+  assert.doesNotMatch(await output(box.cli(["config", "threshold", "50k"])), /never/);
+});

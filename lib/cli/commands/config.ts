@@ -5,6 +5,7 @@ import { env, messageOf } from "../../base/runtime.ts";
 import {
   type Key,
   KEYS,
+  loadSettings,
   parseSetting,
   readConfig,
   SETTINGS,
@@ -13,10 +14,14 @@ import {
   variablesIn,
 } from "../../config/settings.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
+import { thresholdFindings } from "../../setup/checks/threshold.ts";
+import type { Finding } from "../../setup/finding.ts";
 import { set } from "../../setup/json_edit.ts";
+import { lookAtMachine } from "../../setup/machine.ts";
 import { liveLanes } from "../../state/live.ts";
 import { type Call, type Command, type Job, JSON_FLAG, usage, UsageError } from "../command.ts";
 import { editConfig } from "../edit_config.ts";
+import { findingText } from "../findings.ts";
 import { allAnswered, failureRows, type Fleet, fleetOf, fromNodes, NODE_FLAGS, runOn } from "../fleet.ts";
 import { card, type Cell, laneTitle, table } from "../layout.ts";
 import { suggest } from "../parse_call.ts";
@@ -39,6 +44,8 @@ interface Answer {
   problem?: string;
   /** What config.json held for the key that was set; null if nothing. */
   before?: string | null;
+  /** What doctor would say of a threshold that was set, if it cannot be reached. */
+  findings?: Finding[];
 }
 
 type Options = { key?: Key; value?: string };
@@ -90,7 +97,10 @@ async function runOnNode(dirs: Dirs, { key, value }: Options): Promise<Answer> {
   await parseSetting(key, value, key, dirs.home);
   if (config[key] !== value) await editConfig(dirs, (text) => set(text, [key], value));
   const before = config[key] === undefined ? null : typedText(config[key]);
-  return { ...await show(dirs, { ...config, [key]: value }, [key]), before };
+  const answer = { ...await show(dirs, { ...config, [key]: value }, [key]), before };
+  if (answer.problem || (key !== "threshold" && key !== "window")) return answer;
+  const machine = lookAtMachine(dirs);
+  return { ...answer, findings: thresholdFindings(machine, await loadSettings(dirs, variablesIn(machine.variables))) };
 }
 
 const job: Job<Options, Answer> = { verb: "config", copy: "installed", run: runOnNode };
@@ -176,7 +186,11 @@ async function run(call: Call): Promise<number> {
     return ok ? 0 : 1;
   }
   if (key && value !== undefined) {
-    for (const result of results) if (!result.error) printForNode(fleet, result.node, changeText(key, value, result));
+    for (const result of results.filter(({ error }) => !error)) {
+      const { node, findings = [] } = result;
+      printForNode(fleet, node, changeText(key, value, result));
+      printLines(findings.map((finding) => findingText(fleet, [node], { ...finding, level: "warn" })));
+    }
   } else printSettings(fleet, results, keys);
   for (const { node, problem } of results) {
     if (problem) printForNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");

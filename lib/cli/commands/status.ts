@@ -12,7 +12,7 @@ import { clip } from "../wrap.ts";
 
 interface Answer {
   installed: boolean;
-  lanes: (LaneStatus & { phase?: string })[];
+  lanes: LaneStatus[];
 }
 type Result = NodeResult<Answer>;
 

@@ -26,8 +26,6 @@ export interface Night {
   lanes: LaneNight[];
 }
 
-type Row = LaneStatus & { phase?: string };
-
 const LONGEST_LINE = 200;
 
 function firstLine(path: string | null): string | undefined {
@@ -40,13 +38,13 @@ function firstLine(path: string | null): string | undefined {
   }
 }
 
-function stateOf(counts: LaneCounts, row?: Row): LaneNight["state"] {
+function stateOf(counts: LaneCounts, row?: LaneStatus): LaneNight["state"] {
   if (!row) return counts.ending ?? "gone";
   if (row.phase === "crashed" || row.phase === "paused") return row.phase;
   return "live";
 }
 
-function laneNight(dirs: Dirs, counts: LaneCounts, row?: Row): LaneNight {
+function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight {
   const { ending: _ending, active: _active, handoffPath, ...counted } = counts;
   const state = stateOf(counts, row);
   // The lane knows best: version 0.1.0 let a report go with no word in the journal, and a write may fail.
@@ -67,7 +65,7 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: Row): LaneNight {
 }
 
 /** The counts of a lane that the journal does not know. */
-function noCounts({ lane, project }: Row): LaneCounts {
+function noCounts({ lane, project }: LaneStatus): LaneCounts {
   const figures = { rounds: 0, clears: 0, peak: null, errors: 0, errorKinds: {}, revivals: 0, resumes: [], stalls: [] };
   return { lane, project, ...figures, ending: null, handoffPath: null, active: false };
 }
@@ -75,7 +73,7 @@ function noCounts({ lane, project }: Row): LaneCounts {
 /** Every lane that is live, or that the journal has seen from `since` on. */
 export async function readNight(dirs: Dirs, since: number): Promise<Night> {
   // Status comes first, as it may notice a crash and journal it.
-  const rows: Row[] = await status(dirs);
+  const rows: LaneStatus[] = await status(dirs);
   const entries = readJournal(dirs);
   const all = sumUp(entries, since, Date.now());
   const present = new Map(rows.map((row) => [all.findLast(({ lane }) => lane === row.lane) ?? noCounts(row), row]));
