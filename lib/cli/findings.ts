@@ -17,7 +17,10 @@ export function findingText(
   { check, level, text, remedy }: Finding,
 ): string {
   const first = levelled(level, `${check}: ${fromNodes(fleet, nodes, text)}`);
-  return remedy ? `${first}\n${hanging(`${INDENT}→ `, fromNodes(fleet, nodes, remedy))}` : first;
+  if (!remedy) return first;
+  // After the arrow, a command alone says enough.
+  const aimed = fromNodes(fleet, nodes, remedy).replace(/^Run: (?=`[^`]*`$)/, "");
+  return `${first}\n${hanging(`${INDENT}→ `, aimed)}`;
 }
 
 /** Each finding that is not `ok` once, with the nodes that have it. Failures come first. */
@@ -34,6 +37,7 @@ export function problemLines(fleet: Fleet, results: { node: string; home?: strin
   return [...Map.groupBy(failuresFirst, ({ finding }) => JSON.stringify(finding))].map(([json, group]) => {
     const finding: Finding = JSON.parse(json);
     const nodes = [...new Set(group.map(({ node }) => node))];
-    return findingText(fleet, nodes, { ...finding, check: `${finding.check}, on ${nodes.join(", ")}` });
+    const where = nodes.length > 2 && nodes.length === results.length ? `all ${nodes.length}` : nodes.join(", ");
+    return findingText(fleet, nodes, { ...finding, check: `${finding.check}, on ${where}` });
   });
 }

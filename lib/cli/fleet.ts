@@ -93,8 +93,9 @@ export function allAnswered(results: { error?: string }[]): boolean {
 
 /** The flags that reach some of the fleet's nodes from this machine. */
 export function nodeFlagsOf(fleet: Fleet | undefined, nodes: string[]): string | undefined {
-  const names = nodes.join(",");
-  if (!fleet || names === "local") return undefined;
+  if (!fleet || `${nodes}` === "local") return undefined;
+  const isAll = nodes.length > 1 && `${nodes}` === `${fleet.remembered.nodes}`;
+  const names = isAll ? "all" : nodes.join(",");
   const isRemembered = chooseNodes(fleet.remembered, names).sshConfig === fleet.sshConfig;
   if (isRemembered || !fleet.sshConfig) return `--nodes ${names}`;
   return `--nodes ${names} --ssh-config ${shellWord(fleet.sshConfig)}`;

@@ -26,7 +26,7 @@ test("each target gets the events that it chose, with figures and no private tex
   lane.handoff("PRIVATE");
   await lane.loopStop();
   await lane.clear();
-  await lane.hook("stop_failure", { error: "rate_limit", last_assistant_message: "PRIVATE" });
+  await lane.hook("stop_failure", { error: "billing_error", last_assistant_message: "PRIVATE" });
   await until("the senders to end", () => senders(box).length === 0);
 
   const [{ url, headers, body }] = dashboard.got.sort((a, b) => a.body.tokens - b.body.tokens);

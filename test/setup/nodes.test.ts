@@ -81,12 +81,13 @@ test(
     ]);
     const upgrade = await json(box.script("install.ts", ["--nodes", "all", "--scope", "all", "--json"], { from }));
     assert.deepEqual(column(upgrade, "result"), ["updated", ...five("upgraded").slice(1)]);
+    fs.symlinkSync(`${REPO}/bin/next-cycle`, `${box.root}/bin/next-cycle`);
     const brief = await box.cli(["doctor", "--nodes", "all"], { env: { COLUMNS: "45" } });
     assert.equal(brief.code, 0);
     assert.doesNotMatch(brief.stdout, /drift/);
     assert.equal(brief.stdout.match(/^ok /gm).length, 5);
     assert.match(brief.stdout, /^warn notify, on mac, mini, desk, laptop: No/m);
-    assert.ok(brief.stdout.split("\n").length <= 24, brief.stdout);
+    assert.ok(brief.stdout.trimEnd().split("\n").length <= 24, brief.stdout);
     assert.match((await box.cli(["doctor", "--nodes", "mac", "--verbose"])).stdout, /^mac$.*^ok +hooks/ms);
 
     const lane = piped(nodes.mini, { live: true });
