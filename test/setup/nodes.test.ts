@@ -90,13 +90,17 @@ test(
     assert.ok(brief.stdout.trimEnd().split("\n").length <= 24, brief.stdout);
     assert.match((await box.cli(["doctor", "--nodes", "mac", "--verbose"])).stdout, /^mac$.*^ok +hooks/ms);
 
-    const lane = piped(nodes.mini, { live: true });
+    const claude = nodes.mini.start(["sleep", "600"]);
+    const lane = piped(nodes.mini, { pid: claude.child.pid });
     lane.say(reply(120_000));
     await lane.loopStop();
     assert.match(
       (await box.cli(["status", "--nodes", "mac,mini,local"])).stdout,
       /^mac +No live lanes\.$.*^mini .* 12% \(120k of 1M\).*^local .*not installed/ms,
     );
+    // Uninstalling leaves the allow rule to a session that still runs.
+    claude.child.kill();
+    await claude.done;
 
     assert.deepEqual(
       column(await json(box.cli(["uninstall", "--nodes", "all", "--json"])), "result"),
