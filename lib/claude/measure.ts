@@ -21,6 +21,8 @@ export interface MeasureOptions extends Learnt, Pick<WindowFacts, "setting" | "e
 }
 
 const WAIT_MS = 500;
+/** A busy machine may take longer, and a reading from before the turn would be far off. */
+const WAIT_FOR_TURN_MS = 2000;
 const FIRST_SEARCH_BYTES = 2 << 20;
 
 /** Whether the newest reply is the one that ended the turn. Its words alone may have ended an earlier turn too. */
@@ -33,12 +35,13 @@ function hasLanded({ reply, prompted }: Usage, lastText: string, notBefore: numb
   return found !== "" && expected.endsWith(found);
 }
 
-/** Reads the usage once the reply that ended the turn is on disk, or after 500 ms. */
+/** Reads the usage once the reply that ended the turn is on disk, or the wait for it is over. */
 export async function awaitUsage(path: string, lastText: string, notBefore: number): Promise<Usage> {
-  const deadline = Date.now() + WAIT_MS;
+  const start = Date.now();
   let size = stat(path)?.size;
   let usage = readUsage(path);
-  while (!hasLanded(usage, lastText, notBefore) && Date.now() < deadline) {
+  const patience = (): number => !usage.blank && (usage.reply?.at ?? 0) < notBefore ? WAIT_FOR_TURN_MS : WAIT_MS;
+  while (!hasLanded(usage, lastText, notBefore) && Math.abs(Date.now() - start) < patience()) {
     await sleep(10);
     const before = size;
     size = stat(path)?.size;

@@ -1,0 +1,167 @@
+// Every act of a driver is confirmed, and one that fails gives way to the next or is reported.
+import * as fs from "node:fs";
+import { FULL } from "../harness/model.ts";
+import { OLD_CLAUDE, which } from "../harness/scratch.ts";
+import { imitateTmux37, installed, pendingClear, startSession, typeDraft } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+const reasons = (session, event) => session.journal(event).map(({ reason }) => reason);
+
+/** Puts a script in front of the tmux that the product finds. It has the real one in `$tmux`. */
+function wrapTmux(box, lines) {
+  box.write("bin/tmux", `#!/bin/bash\ntmux='${which("tmux")}'\n${lines}\nexec "$tmux" "$@"\n`, { mode: 0o755 });
+}
+
+/** A tmux that turns every ESC of a paste into `^[`, the separator's too. */
+const ESCAPES_ALL = `set -- "\${@//'"\\033"'/'"^["'}"`;
+
+/** Installs a copy whose mod calls a method that Claude Code does not have. */
+async function installBrokenMod(box, method, flags = []) {
+  const from = box.clone();
+  const path = `${from}/hooks/mod/hooks/register.ts`;
+  assert.ok(box.read(path).includes(`$.${method}(`));
+  box.write(path, box.read(path).replaceAll(`$.${method}(`, `$.${method}Gone(`));
+  await box.install(flags, { from });
+}
+
+async function cycle(session, count) {
+  await session.turn("a small start ctx=30000");
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared", count);
+  await session.idle();
+}
+
+test("it clears under tmux 3.7, which escapes the control characters of a buffer", { needs }, async (box) => {
+  imitateTmux37(box);
+  const session = await installed(box, ["--driver", "tmux"]);
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared");
+  assert.deepEqual(reasons(session, "unsent"), []);
+});
+
+for (const claude of [undefined, OLD_CLAUDE]) {
+  const version = claude ? "2.1.276" : "2.1.358";
+
+  test(
+    `it clears a session with a 64-character name in a 60-column pane, on ${version}`,
+    { needs, claude },
+    async (box) => {
+      const args = ["--name", "night-shift-".repeat(6).slice(0, 64)];
+      const session = await installed(box, ["--driver", "tmux"], undefined, { width: 60, args });
+      session.send(`/loop work ${FULL}`);
+      await session.event("cleared");
+    },
+  );
+
+  test(`keys that are not submitted are taken back and reported, on ${version}`, { needs, claude }, async (box) => {
+    wrapTmux(box, ESCAPES_ALL);
+    const session = await installed(box, ["--driver", "tmux"]);
+    session.send(`/loop work ${FULL}`);
+    assert.match(
+      (await session.event("report")).text,
+      /tmux driver cannot work: our keys were not submitted, and were taken back/,
+    );
+    assert.equal(session.draft(), "");
+    assert.deepEqual([reasons(session, "sent"), reasons(session, "unsent")], [["tmux"], ["not-submitted"]]);
+
+    fs.rmSync(`${box.root}/bin/tmux`);
+    session.send("the next round");
+    await session.event("cleared");
+    assert.equal((await session.event("recovered")).reason, "driver");
+  });
+}
+
+test("where Enter is bound to a line break, our /clear is taken back", { needs }, async (box) => {
+  const bindings = { "enter": "chat:newline", "ctrl+y": "chat:submit" };
+  box.write(`${box.dirs.claude}/keybindings.json`, { bindings: [{ context: "Chat", bindings }] });
+  const session = await installed(box, ["--driver", "tmux"], undefined, { args: ["--", `/loop work ${FULL}`] });
+  const outcome = await session.until(
+    "an outcome",
+    () => session.journal("cleared")[0] ?? session.journal("report")[0],
+  );
+  assert.ok(outcome.event === "cleared" || /taken back/.test(outcome.text), outcome.text);
+  await session.until("an empty box", () => session.draft() === "");
+});
+
+test("what someone typed after our unsubmitted keys is left as it was", { needs }, async (box) => {
+  wrapTmux(box, ESCAPES_ALL);
+  const session = await installed(box, ["--driver", "tmux"]);
+  session.send(`/loop work ${FULL}`);
+  await session.until("our keys", () => session.draft()?.includes("/clear"));
+  session.keys("-l", "내 draft");
+  assert.equal((await session.event("unsent")).reason, "not-submitted");
+  assert.equal(session.draft(), "내 draft");
+});
+
+for (
+  const [what, lines, failure] of [
+    ["fails", '[[ "$*" == *paste-buffer\\ -d* ]] && exit 1', "tmux-error"],
+    ["swallows our keys", '[[ "$*" == *paste-buffer\\ -d* ]] && exit 0', "no-effect"],
+  ]
+) {
+  test(`a tmux that ${what} is reported, and is not counted as a clear`, { needs }, async (box) => {
+    wrapTmux(box, lines);
+    const session = await installed(box, ["--driver", "tmux"]);
+    session.send(`/loop work ${FULL}`);
+    assert.equal((await session.event("report")).reason, "driver");
+    assert.deepEqual(reasons(session, "unsent"), [failure]);
+    assert.equal(session.lane().request.sends, 0);
+  });
+}
+
+test("a mod that cannot take an order does not show itself, and tmux clears", { needs }, async (box) => {
+  await installBrokenMod(box, "fs.rename");
+  const session = await startSession(box);
+  await cycle(session, 1);
+  assert.deepEqual([reasons(session, "sent"), reasons(session, "unsent")], [["tmux"], []]);
+});
+
+test("a mod that fails at its order gives way to tmux in the same request, and for good", { needs }, async (box) => {
+  const from = box.clone();
+  const path = `${from}/hooks/mod/hooks/register.ts`;
+  box.write(path, box.read(path).replace(": { command })", ': { command: "no-such-command" })'));
+  await box.install([], { from });
+  const session = await pendingClear(box, typeDraft, { install: false });
+  assert.match((await session.event("waiting")).text, /draft/);
+  assert.equal(session.draft(), "half typed");
+  session.keys("C-u");
+  await session.event("cleared");
+  assert.equal(session.journal("stop").length, 2);
+  await cycle(session, 2);
+  assert.deepEqual(reasons(session, "sent"), ["mod", "tmux", "tmux"]);
+  assert.deepEqual(reasons(session, "start"), ["startup"]);
+  assert.deepEqual(reasons(session, "report"), []);
+});
+
+test("a mod that has stopped looking for orders gives way to tmux", { needs }, async (box) => {
+  await box.install();
+  const session = await startSession(box);
+  await session.turn("hello");
+  fs.rmSync(`${box.dirs.claude}/skills/next-cycle`, { recursive: true });
+  session.send("/reload-plugins");
+  await session.until("the reload", () => /Reloaded/.test(session.screen()));
+  await cycle(session, 1);
+  await cycle(session, 2);
+  assert.deepEqual([reasons(session, "sent"), reasons(session, "unsent")], [["mod", "tmux", "tmux"], ["mod-silent"]]);
+});
+
+test("an interactive session that has inherited the variables of a script cycles", { needs }, async (box) => {
+  const env = {
+    CLAUDE_CODE_ENTRYPOINT: "sdk-cli",
+    CLAUDE_CODE_SESSION_ATTENDED: "0",
+    CLAUDE_PID: "1",
+    CLAUDECODE: "1",
+  };
+  const session = await installed(box, [], undefined, { env });
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared");
+});
+
+test("a pane that was inherited from another terminal gets no keys", { needs }, async (box) => {
+  await box.install(["--driver", "tmux", "--stall-after", "1s"]);
+  const session = await startSession(box, undefined, { env: { TMUX_PANE: "%0" } });
+  session.send(`/loop work ${FULL}`);
+  assert.match((await session.event("report")).text, /not in the foreground of its pane/);
+  assert.equal(session.tmux("capture-pane", "-p", "-t", "%0").trim(), "");
+});

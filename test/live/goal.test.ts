@@ -1,0 +1,95 @@
+import { FULL, goalChecker, isAsk, latch, model, own } from "../harness/model.ts";
+import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { installed, typeDraft, workers } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+const GOAL = 'all tests pass; "모든 것" @done\nand the second line too';
+const goalsSet = (session) => session.requests.filter(({ news }) => news.includes("<command-name>/goal"));
+
+for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
+  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  test(`an unmet goal is handed off, cleared and set again, twice, with ${name}`, { needs, claude }, async (box) => {
+    const sessions = new Set();
+    const script = model((view) => {
+      sessions.add(view.session);
+      if (!isAsk(view)) return { text: "Working.", tokens: view.first || sessions.size > 2 ? 30_000 : 310_000 };
+    }, { tokens: 310_000 });
+    const aside = goalChecker(() => sessions.size > 2);
+    const session = await installed(box, ["--driver", driver], script, { aside });
+    session.send(`/goal ${GOAL}`);
+    await session.event("cleared", 2);
+    await session.until("the goal to be met", () => /Goal achieved/.test(session.screen()));
+    await session.until("the worker to leave", () => workers(box).length === 0);
+
+    assert.equal(goalsSet(session).length, 3);
+    for (const [index, { all, first }] of goalsSet(session).entries()) {
+      assert.ok(first && own(all).includes(`<command-args>${GOAL}</command-args>`), all.slice(-1500));
+      if (index > 0) assert.ok(all.includes(`Handoff number ${index}.`));
+    }
+    assert.deepEqual(session.journal("report"), []);
+  });
+}
+
+test("a goal that is met in the handoff's own turn is not set again", { needs }, async (box) => {
+  let written = false;
+  const script = model((view) => void (written ||= view.afterTool === "Write"));
+  const session = await installed(box, [], script, { aside: goalChecker(() => written) });
+  session.send(`/goal finish ${FULL}`);
+  await session.event("cleared");
+  await session.until("the worker to leave", () => workers(box).length === 0);
+  await session.idle();
+  assert.equal(goalsSet(session).length, 1);
+});
+
+/** Brings a goal to a request that a draft holds up. The goal is met once `state.met` is set. */
+async function heldGoal(box, flags) {
+  const [written, go, state] = [latch(), latch(), { met: false }];
+  const script = model(async (view) => void (view.afterTool === "Write" && (written.open(), await go)));
+  const session = await installed(box, ["--driver", "tmux", ...flags], script, { aside: goalChecker(() => state.met) });
+  session.send(`/goal finish ${FULL}`);
+  await written;
+  await typeDraft(session);
+  go.open();
+  await session.event("waiting");
+  return { session, state };
+}
+
+test("a goal that someone removes while the clear waits stays removed", { needs }, async (box) => {
+  const { session } = await heldGoal(box, []);
+  session.paste("\x15/goal clear\r");
+  await session.event("cleared");
+  await session.until("the worker to leave", () => workers(box).length === 0);
+  await session.idle();
+  assert.equal(goalsSet(session).filter(({ first }) => first).length, 1);
+});
+
+for (
+  const [why, flags, act] of [["is overdue", ["--stall-after", "2s"]], ["is paused", [], ["pause"]], [
+    "is uninstalled",
+    [],
+    ["uninstall"],
+  ]]
+) {
+  test(`a goal is not left paused when its clear ${why}`, { needs }, async (box) => {
+    const { session, state } = await heldGoal(box, flags);
+    if (act) assert.equal((await box.cli(act)).code, 0);
+    await session.event("withdrawn");
+    state.met = true;
+    session.keys("C-u");
+    assert.ok(!(await session.request("go on with the goal")).first);
+    await session.until("the worker to leave", () => workers(box).length === 0);
+    assert.equal(session.requests.filter(({ news }) => news.includes("go on with the goal")).length, 1);
+  });
+}
+
+test("a goal that someone interrupts is reported, and not started again", { needs }, async (box) => {
+  const session = await installed(box, ["--stall-after", "1s"], model(() => latch()), {
+    aside: goalChecker(() => false),
+  });
+  session.send("/goal finish");
+  await session.request("finish");
+  session.keys("Escape");
+  assert.equal((await session.event("report")).reason, "goal-paused");
+  assert.equal(session.requests.length, 1);
+});

@@ -1,0 +1,131 @@
+// Claude Code dies or is closed, and is started again with --continue.
+import { cronCreate, FULL, goalChecker, latch, model, own, steps } from "../harness/model.ts";
+import { OLD_CLAUDE, until } from "../harness/scratch.ts";
+import { installed, workers } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+const rounds = (session) => session.requests.filter(({ news }) => own(news).includes("<command-name>/loop"));
+const lanesOf = async (box) => {
+  const { code, stdout } = await box.cli(["status", "--json"]);
+  return { code, lanes: JSON.parse(stdout).nodes[0].lanes };
+};
+
+for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["tmux", "SIGTERM"], ["tmux", "SIGKILL", OLD_CLAUDE]]) {
+  const name = `${signal}, with ${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  test(
+    `a crash is reported, and a resume brings the loop and its pause back once: ${name}`,
+    { needs, claude },
+    async (box) => {
+      const first = await installed(box, ["--driver", driver]);
+      await first.turn("/loop work");
+      await box.cli(["pause", "2h"]);
+      await first.end(signal);
+      const crash = await until("the report", () => box.journal("report")[0], { seconds: 10 });
+      assert.match(crash.text, /has died.*claude --continue/);
+      const { code, lanes } = await lanesOf(box);
+      assert.deepEqual([code, lanes.map(({ stuck, phase }) => [stuck, phase])], [1, [[true, "crashed"]]]);
+
+      const session = await first.restart();
+      await session.request("<command-args>carry on");
+      await session.event("stop");
+      assert.deepEqual(session.journal("recovered").map(({ reason }) => reason), ["crashed"]);
+      assert.deepEqual((await lanesOf(box)).lanes.map(({ stuck, phase }) => [stuck, phase]), [[false, "paused"]]);
+      await session.turn("a directive");
+      assert.deepEqual([rounds(session).length, session.lane().crons.length, workers(box).length], [2, 1, 1]);
+      assert.equal(box.journal("report").length, 1);
+    },
+  );
+}
+
+test(
+  "after /exit there is a line in the journal, no alarm, and no self-paced loop at the next start",
+  { needs },
+  async (box) => {
+    const first = await installed(box, []);
+    await first.turn("/loop work");
+    first.send("/exit");
+    await until("the exit", () => box.journal("exit")[0] && workers(box).length === 0);
+    assert.deepEqual(await lanesOf(box), { code: 0, lanes: [] });
+    const session = await first.restart();
+    await session.turn("hello");
+    assert.deepEqual([rounds(session).length, session.lane().loop, workers(box), box.journal("report")], [
+      1,
+      "never",
+      [],
+      [],
+    ]);
+  },
+);
+
+test("a crash just after a clear loses neither the handoff nor the loop", { needs }, async (box) => {
+  const first = await installed(box, []);
+  first.send(`/loop work ${FULL}`);
+  await first.event("cleared");
+  const session = await first.restart("SIGKILL");
+  assert.match((await session.request("<command-args>carry on")).all, /Handoff number 1/);
+});
+
+test("a goal goes on after a crash", { needs }, async (box) => {
+  let resumed = false;
+  const script = model((view) => view.first || resumed ? undefined : latch());
+  const first = await installed(box, [], script, { aside: goalChecker(() => resumed) });
+  first.send("/goal finish");
+  await first.until("its second step", () => first.requests[1]);
+  resumed = true;
+  const session = await first.restart("SIGKILL");
+  await session.request("go on with the goal");
+  await session.until("the goal to be met", () => /Goal achieved/.test(session.screen()));
+});
+
+const LONG = `CHECK 배포 상태\n${"a line of the cron's prompt\n".repeat(80)}THE END`;
+
+for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
+  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  test(
+    `crons from before a clear are back once after each restart, whole, with ${name}`,
+    { needs, claude },
+    async (box) => {
+      const search = { tool: "ToolSearch", input: { query: "select:CronCreate,CronDelete,CronList" } };
+      const making = steps("MAKE", [search, cronCreate(LONG), cronCreate("DOOMED")]);
+      const later = steps("LATER", [search, cronCreate("MADE-AFTER")]);
+      const listing = steps("LIST", [search, { tool: "CronList", input: {} }]);
+      let restoring = [];
+      const script = model((view) => {
+        if (view.news.includes("a restart lost these crons")) {
+          restoring = [
+            search,
+            ...view.news.match(/^\{"cron".*\}/gm).map((line) => ({ tool: "CronCreate", input: JSON.parse(line) })),
+          ];
+        }
+        const id = /DELETE (\w+)/.exec(own(view.news))?.[1];
+        if (id) return { tool: "CronDelete", input: { id } };
+        return restoring.shift() ?? making(view) ?? later(view) ?? listing(view);
+      });
+      let session = await installed(box, ["--driver", driver], script);
+      session.send(`MAKE ${FULL}`);
+      await session.event("cleared");
+      await session.turn("LATER");
+      await session.turn(`DELETE ${session.lane().crons.find(({ prompt }) => prompt === "DOOMED").id}`);
+
+      for (const restart of [1, 2]) {
+        const count = session.requests.length;
+        session = await session.restart("SIGKILL");
+        // What the model made again, Claude Code itself restores the next time.
+        if (driver === "mod" || restart === 1) await session.event("restored");
+        if (driver === "mod") assert.equal(session.requests.length, count, "the mod needs no model");
+        else if (restart === 1) await session.event("stop");
+        await session.idle();
+        await session.turn("LIST");
+        const listed = session.requests.at(-1).news;
+        assert.deepEqual([/CHECK/g, /MADE-AFTER/g, /DOOMED/g].map((name) => listed.match(name)?.length), [
+          1,
+          1,
+          undefined,
+        ]);
+        assert.deepEqual(session.lane().crons.map(({ prompt }) => prompt).sort(), [LONG, "MADE-AFTER"]);
+      }
+      assert.deepEqual(box.journal("report").filter(({ reason }) => reason !== "crashed"), []);
+    },
+  );
+}
