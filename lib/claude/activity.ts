@@ -88,7 +88,7 @@ export function observeActivity(watched: Watched, { closely = false } = {}): Act
     queued: turn.queued.length > 0,
     seenAt: turn.seenAt,
     repliedAt: turn.repliedAt,
-    finished: turn.endedAt > 0 && turn.repliedAt > 0,
+    finished: turn.endedAt > 0 && turn.repliedAt > 0 && !turn.failed,
     goal: goal?.condition === null && goal.at >= watched.promptAt ? null : undefined,
   };
 }

@@ -13,7 +13,7 @@ export interface Scheduling {
   fired: string[];
   /** It ended the self-paced loop, and has scheduled no round since. */
   stopped: boolean;
-  /** Someone interrupted a turn. */
+  /** Someone interrupted a turn, and no round has begun since. */
   interrupted: boolean;
 }
 
@@ -24,12 +24,15 @@ export function readScheduling(path: string, session: string, since: number): Sc
   const found: Scheduling = { made: [], deleted: [], fired: [], stopped: false, interrupted: false };
   const results = new Map<unknown, Json | "failed">();
   let wakeUpIsSettled = false;
+  let roundHasBegun = false;
   for (const row of rowsBackward(path, ROWS, lookBack(path))) {
     const at = timeOf(row);
     const { content } = object(row.message);
     if (at < since) break;
     if (row.subtype === "scheduled_task_fire") found.fired.push(string(row.taskId));
-    if (row.type === "user" && textOf(content).startsWith("[Request interrupted")) found.interrupted = true;
+    const text = row.type === "user" ? textOf(content) : "";
+    roundHasBegun ||= text.includes("<command-name>/loop<") || row.taskKind === "loop";
+    found.interrupted ||= !roundHasBegun && text.startsWith("[Request interrupted");
 
     for (const block of array(content).map(object).reverse()) {
       if (block.tool_use_id) results.set(block.tool_use_id, block.is_error ? "failed" : object(row.toolUseResult));

@@ -38,14 +38,13 @@ function setsGoal(row: Json): boolean {
 /** Reads back to the prompt that began the newest turn. */
 export function readTurn(path: string): Turn {
   const turn: Turn = { seenAt: 0, queued: [], repliedAt: 0, endedAt: 0, failed: false, writes: [] };
-  const operations: [operation: string, text: string][] = [];
+  const operations: Json[] = [];
   let resultAt = Infinity;
   let began: number | undefined;
   for (const row of rowsBackward(path, TURN_ROWS, lookBack(path))) {
     const at = timeOf(row);
     if (row.type === "queue-operation") {
-      operations.push([string(row.operation), string(row.content)]);
-      if (row.operation === "dequeue" || row.operation === "remove") turn.seenAt = Math.max(turn.seenAt, at);
+      operations.push(row);
     } else if (began !== undefined) {
       if (!at || at < began - REORDER_MS) break;
     } else if (row.type === "assistant") {
@@ -66,12 +65,23 @@ export function readTurn(path: string): Turn {
     } else if (row.type === "user") resultAt = at || resultAt;
     else if (row.subtype === "turn_duration" && !turn.repliedAt) turn.endedAt ||= at;
   }
-  for (const [operation, text] of operations.reverse()) {
-    if (operation === "enqueue") turn.queued.push(text);
-    else if (operation === "popAll") turn.queued.length = 0;
-    else turn.queued.splice(Math.max(0, turn.queued.indexOf(text)), 1);
-  }
+  for (const row of operations.reverse()) followQueue(turn, row);
   return turn;
+}
+
+/** A queued /clear is no prompt, and while a mod is loaded a queued command's row has no text. */
+function isPromptText(text: string): boolean {
+  return text.trim() !== "/clear" && text.trim() !== "";
+}
+
+function followQueue(turn: Turn, row: Json): void {
+  const text = string(row.content);
+  if (row.operation === "enqueue") turn.queued.push(text);
+  else if (row.operation === "popAll") turn.queued = [];
+  else {
+    const [taken] = turn.queued.splice(Math.max(0, turn.queued.indexOf(text)), 1);
+    if (taken === undefined || isPromptText(taken)) turn.seenAt = Math.max(turn.seenAt, timeOf(row));
+  }
 }
 
 /** The prompts that the model saw after `since`, oldest first, each with what the model said in the rest of its turn. */
@@ -100,7 +110,7 @@ export function promptsSince(path: string, since: number): { prompt: string; ans
   return found.reverse();
 }
 
-/** Whether a prompt waits behind the turn. A queued /clear is none, and while a mod is loaded its row has no text. */
+/** Whether a prompt waits behind the turn. */
 export function hasQueuedPrompt({ queued }: Turn): boolean {
-  return queued.some((text) => text.trim() !== "/clear" && text.trim() !== "");
+  return queued.some(isPromptText);
 }

@@ -1,6 +1,7 @@
 /** What the command line and the installer can do to a lane. */
 import { newId } from "../base/files.ts";
 import type { Dirs } from "../base/paths.ts";
+import { OWN_ROOT } from "../base/runtime.ts";
 import { observeActivity } from "../claude/activity.ts";
 import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
 import { firstTokens, readUsage } from "../claude/usage.ts";
@@ -45,7 +46,7 @@ export function releaseLanes(dirs: Dirs): void {
 
 /** After an install, hands every lane to a worker of the installed copy at `root`. */
 export function takeOverLanes(dirs: Dirs, root: string): void {
-  for (const lane of liveLanes(dirs)) ensureWorker(dirs, lane, { root });
+  for (const lane of liveLanes(dirs)) ensureWorker(dirs, lane, { root, fresh: true });
 }
 
 function observeGate(dirs: Dirs, lane: Lane, settings: Settings): GateFacts {
@@ -88,7 +89,7 @@ export async function clearLane(dirs: Dirs, found: Lane): Promise<Answer> {
   if (!idle) return { ok: true, text: "It will be cleared when this turn ends, once it has a fresh handoff." };
 
   const { lane } = has(outcome, "clear-now") && await carryOut(dirs, outcome.lane, settings) || outcome;
-  ensureWorker(dirs, lane, { anyCopy: true });
+  ensureWorker(dirs, lane, { root: OWN_ROOT });
   const verdict = outcome.notes.find((note) => note.event === "stop");
   if (verdict?.action === "ask" && !lane.pendingPrompt) {
     return {

@@ -87,9 +87,10 @@ export function tellUnwritable(
 interface WorkerOptions {
   /** Start a new one even if the old one lives: a new one looks at once, and has not grown. */
   fresh?: boolean;
-  /** Leave a living worker of another copy of the product alone. */
-  anyCopy?: boolean;
-  /** The copy to start it from. */
+  /**
+   * The copy to start it from, where a command starts it. Such a worker lacks the session's variables, so the next hook
+   * replaces it.
+   */
   root?: string;
 }
 
@@ -98,9 +99,9 @@ export function ensureWorker(dirs: Dirs, lane: Lane, options: WorkerOptions = {}
   if (!needsWorker(lane)) return;
   const script = `${options.root ?? OWN_ROOT}/hooks/worker.ts`;
   // Each installed copy has its own time of writing. The two runtimes round it differently.
-  const copy = stat(script)?.mtime ?? 0;
+  const copy = options.root ? 0 : stat(script)?.mtime ?? 0;
   const old = lane.worker === undefined ? undefined : lane.workerProcess;
-  const isCurrent = old && (options.anyCopy || Math.abs(old.copy - copy) <= 1);
+  const isCurrent = old && (options.root || Math.abs(old.copy - copy) <= 1);
   if (isCurrent && !options.fresh && isRunning(old.pid)) return;
 
   // This process stands for the worker until that has started, so that no other starts a second one.

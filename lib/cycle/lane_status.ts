@@ -2,7 +2,7 @@
 import { newId } from "../base/files.ts";
 import { clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { isRunning, messageOf, remove, stat, write } from "../base/runtime.ts";
+import { isRunning, messageOf, OWN_ROOT, remove, stat, write } from "../base/runtime.ts";
 import { processInfo } from "../claude/process_info.ts";
 import { nextWake } from "../claude/cron.ts";
 import { limitOf, loadSettings, type Settings } from "../config/settings.ts";
@@ -63,7 +63,7 @@ async function rowOf(dirs: Dirs, key: string, unwritable?: string): Promise<Lane
   let lane = stored;
   // A lane that no worker of this version has watched belongs to an older installed copy.
   if (stored.workerProcess && !unwritable) {
-    if (lives) ensureWorker(dirs, stored, { anyCopy: true });
+    if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT });
     else lane = await noteDeath(dirs, stored);
   }
   const now = Date.now();

@@ -34,7 +34,8 @@ export function jobOf(lane: Lane, settings: Settings, now: number): Job | undefi
   if (lane.lostCrons?.length) return { kind: "restore-crons", id: lane.session, text: restorePrompt(lane.lostCrons) };
   // A pause keeps us from trying again, but a crash does not undo a paused loop.
   const mayRevive = settings.revive === "on" && (mayAct(lane, settings, now) || outage?.cause === "restart");
-  if (outage?.stopped && mayRevive && now >= (outage.nextAt ?? Infinity)) {
+  const hasStopped = outage?.stopped === "round" || (outage?.stopped === "goal" && goal !== undefined);
+  if (hasStopped && mayRevive && now >= (outage.nextAt ?? Infinity)) {
     const text = outage.stopped === "round" ? lane.roundPrompt ?? "/loop" : OWN_PROMPTS.goOn;
     return { kind: "revive", id: `${outage.nextAt}`, text };
   }
@@ -49,8 +50,11 @@ function restorePrompt(crons: readonly Cron[]): string {
 
 /** The drivers for a kind of job, best first: those that the setting allows, less those that have failed. */
 export function driversFor(lane: Lane, kind: Job["kind"], settings: Settings, means: Means): DriverName[] {
-  const failed = lane.failedDrivers ?? [];
-  return allowedDrivers(lane, kind, settings, means).filter((name) => !failed.some(({ driver }) => driver === name));
+  return allowedDrivers(lane, kind, settings, means).filter((driver) => !hasFailed(lane, driver));
+}
+
+function hasFailed({ failedDrivers = [] }: Lane, driver: DriverName): boolean {
+  return failedDrivers.some((failed) => failed.driver === driver);
 }
 
 function allowedDrivers(lane: Lane, kind: Job["kind"], { driver }: Settings, means: Means): DriverName[] {
@@ -97,7 +101,7 @@ export function onJobClaimed(change: Change, { job, driver, promptAt, settings }
   const { lane, now, notes, effects } = change;
   const due = jobOf(lane, settings, now);
   if (due?.kind !== job.kind || due.id !== job.id || lane.promptAt !== promptAt) return;
-  if (lane.attempt || lane.endingAt || lane.end) return;
+  if (lane.attempt || lane.endingAt || lane.end || hasFailed(lane, driver)) return;
   if (lane.request && job.kind === "clear") {
     const isStale = now - lane.request.handoff.at >= settings.handoffMaxAge * 1000;
     if (isStale || !mayAct(lane, settings, now)) return withdraw(change, isStale ? "stale" : "off");
@@ -131,8 +135,8 @@ export function onJobEnded(change: Change, { job, outcome }: EventOf<"job-ended"
 /** A driver cannot work, or what it sent did not land. The job is due again, for the next driver. */
 export function onJobFailed(change: Change, { job, driver, failure }: EventOf<"job-failed">): void {
   const { lane, now, notes } = change;
-  if (lane.failedDrivers?.some((failed) => failed.driver === driver)) return;
-  if (lane.attempt?.job.id === job.id) takeBack(change, job);
+  if (lane.attempt?.job.id === job.id && lane.attempt.driver === driver) takeBack(change, job);
+  if (hasFailed(lane, driver)) return;
   lane.failedDrivers = [...lane.failedDrivers ?? [], { driver, failure, at: now }];
   const text = `The ${driver} driver failed: ${DRIVER_FAILURES[failure].cause}.`;
   notes.push({ event: "unsent", reason: failure, text });
@@ -151,7 +155,7 @@ export function takeBack(change: Change, job: Job): void {
 /** Claude Code has taken the prompt that a driver sent, so its job is done. */
 export function landJob(change: Change, { byMod = false } = {}): void {
   const { lane, now, notes } = change;
-  const kind = lane.attempt?.job.kind;
+  const { kind, id } = lane.attempt?.job ?? {};
   lane.attempt = undefined;
   recover(change, "driver", "unprompted");
   if (kind === "prompt") lane.pendingPrompt = undefined;
@@ -170,7 +174,7 @@ export function landJob(change: Change, { byMod = false } = {}): void {
   if (kind === "revive" && lane.outage) {
     const { cause, stopped, tries } = lane.outage;
     lane.outage.tries = tries + 1;
-    lane.outage.nextAt = undefined;
+    if (id === `${lane.outage.nextAt}`) lane.outage.nextAt = undefined;
     const text = `Started the ${stopped} again${cause === "restart" ? " after the restart" : `: try ${tries + 1}`}.`;
     notes.push({ event: "revived", reason: cause, text });
   }

@@ -314,7 +314,7 @@ export function asksSince(lane: Lane, seenAt: number): number {
 /** Whether a worker has anything to do or to watch. */
 export function needsWorker(lane: Lane): boolean {
   if (!lane.pid || lane.end) return false;
-  if (lane.released) return lane.goalState === "held";
+  if (lane.released) return lane.goalState !== undefined;
   const hasWork = lane.request?.phase === "requested" || lane.request?.marker || lane.pendingPrompt || lane.attempt;
   return isUnattended(lane) || Boolean(hasWork || lane.dueSince || lane.vanishedAt);
 }

@@ -4,7 +4,7 @@ import type { Settings } from "../config/settings.ts";
 import type { Change, EventOf, FailureFacts, Means, StopFacts } from "./events.ts";
 import { canPrompt } from "./jobs.ts";
 import { isPaused, isUnattended, type Lane, LIMIT_GRACE_MS, type Outage } from "./lane.ts";
-import { recover, report } from "./reports.ts";
+import { dismiss, recover, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
 import { endLoop, setCrons } from "./schedule.ts";
 import { type NoRevival, REPORTS } from "./sentences.ts";
@@ -20,27 +20,45 @@ export const START_UP_MS = 10_000;
 /** A turn has ended in an API error. A self-paced round that fails has scheduled no next one. */
 export function onTurnFailed(change: Change, { facts, settings }: EventOf<"turn-failed">): void {
   const { lane, now, notes } = change;
-  const { error, resetsAt } = facts;
+  const { error } = facts;
   cancelPending(change, "api-error");
   lane.busy = lane.promptAt > facts.promptAt;
   lane.stopAt = now;
   lane.continuedByUs = undefined;
+  lane.told = lane.told?.filter((what) => what !== "schedule");
   lane.failures++;
   notes.push({ event: "failure", reason: "api-error", error, text: `A turn ended in an API error (${error}).` });
 
-  const stopped = whatStopped(change, facts);
-  const earlier = lane.outage?.cause === "error" ? lane.outage : undefined;
-  if (resetsAt !== undefined) {
-    lane.outage = { cause: "limit", error, since: resetsAt, stopped, tries: 0, nextAt: resetsAt + LIMIT_GRACE_MS };
-  } else if (isPassingError(error)) {
-    const tries = earlier?.tries ?? 0;
-    const first = Math.min(FIRST_WAIT_MS, (settings?.stallAfter ?? Infinity) * 1000);
-    const nextAt = lane.reports["gave-up"] ? undefined : now + Math.min(first * 2 ** tries, LONGEST_WAIT_MS);
-    lane.outage = { cause: "error", error, since: earlier?.since ?? now, stopped, tries, nextAt };
-  } else {
-    lane.outage = { cause: "fatal", error, since: now, stopped, tries: 0 };
-  }
+  const earlier = lane.outage;
+  const outage = outageAfter(change, facts, earlier, settings);
+  // What was said of an earlier error, or of an earlier limit, is no longer true.
+  if (earlier && (earlier.cause === "fatal") !== (outage.cause === "fatal")) dismiss(change, "api-error");
+  if (outage.cause === "limit" && outage.since !== earlier?.since) dismiss(change, "usage-limit");
+  lane.outage = outage;
   if (settings) watchOutage(change, settings, facts.means);
+
+  const hasTriedEnough = outage.tries >= QUIET_TRIES && now - outage.since >= GIVE_UP_MS;
+  if (!outage.stopped || !hasTriedEnough) return;
+  outage.nextAt = undefined;
+  report(change, "gave-up", REPORTS.gaveUp(error, outage.stopped));
+}
+
+/** The outage that a failed turn begins or prolongs. The wait doubles with each try. */
+function outageAfter(change: Change, facts: FailureFacts, earlier?: Outage, settings?: Settings): Outage {
+  const { now } = change;
+  const { error, resetsAt } = facts;
+  const stopped = whatStopped(change, facts);
+  if (resetsAt === undefined && !isPassingError(error)) return { cause: "fatal", error, since: now, stopped, tries: 0 };
+
+  const cause = resetsAt === undefined ? "error" : "limit";
+  const goesOn = earlier?.cause === cause && (cause === "error" || earlier.since === resetsAt);
+  const tries = goesOn ? earlier.tries : 0;
+  const firstWait = Math.min(FIRST_WAIT_MS, (settings?.stallAfter ?? Infinity) * 1000);
+  const soonest = now + Math.min(firstWait * 2 ** tries, LONGEST_WAIT_MS);
+  if (resetsAt === undefined) {
+    return { cause, error, since: goesOn ? earlier.since : now, stopped, tries, nextAt: soonest };
+  }
+  return { cause, error, since: resetsAt, stopped, tries, nextAt: Math.max(soonest, resetsAt + LIMIT_GRACE_MS) };
 }
 
 /** Brings the crons up to date, as a failed turn lists none, and tells what will not go on by itself. */
@@ -56,9 +74,12 @@ function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts): Outag
   const wasRound = lane.inRound || wakeUpFired || lane.outage?.stopped === "round";
   const goesOn = made.length > 0 || lane.crons.some((cron) => cron.wakeUp);
   if (!lane.busy) lane.inRound = undefined;
-  if (wasRound && !goesOn && !ended) return "round";
-  if (lane.crons.length > 0) lane.loop = "running";
-  else if (lane.loop === "running" && (ended || deleted.length > 0)) endLoop(lane, now, true);
+  const hasStopped = wasRound && !goesOn && !ended;
+  if (hasStopped && !scheduling.interrupted) return "round";
+  // Whoever interrupted the round may have meant to end the loop, so that is only reported.
+  if (hasStopped) lane.vanishedAt = now;
+  if (lane.crons.length > 0 || lane.lostCrons?.length) lane.loop = "running";
+  else if (lane.loop === "running" && !lane.inRound) endLoop(lane, now, ended || deleted.length > 0);
   if (lane.goal !== undefined) return "goal";
 }
 
@@ -70,7 +91,7 @@ function whyNoRevival(lane: Lane, settings: Settings, means: Means): NoRevival |
   if (!canPrompt(lane, settings, means) && !lane.failedDrivers?.length) return "no-driver";
 }
 
-/** Tells the user of an outage when it is time to, and gives up one that has lasted too long. */
+/** Tells the user of an outage when it is time to. */
 export function watchOutage(change: Change, settings: Settings, means: Means): void {
   const { lane, now } = change;
   const { outage } = lane;
@@ -91,11 +112,6 @@ export function watchOutage(change: Change, settings: Settings, means: Means): v
   } else if (stopped ? outage.tries >= QUIET_TRIES : lane.failures >= QUIET_TRIES) {
     report(change, "api-error", REPORTS.keepsFailing(error, lane.failures, unattended));
   }
-
-  if (stopped && !why && outage.nextAt !== undefined && now - outage.since >= GIVE_UP_MS) {
-    outage.nextAt = undefined;
-    report(change, "gave-up", REPORTS.gaveUp(error, stopped));
-  }
 }
 
 /** A turn has ended well, so the API works. A round that failed earlier may still need starting. */
@@ -112,7 +128,10 @@ export function endOutage(change: Change, { settings, means }: StopFacts): void 
   }
   lane.outage = undefined;
   recover(change, "api-error", "usage-limit");
-  if (outage?.stopped !== "round") return recover(change, "gave-up", "not-restarted");
+  if (outage?.stopped !== "round") {
+    if (isUnattended(lane)) recover(change, "gave-up", "not-restarted");
+    return;
+  }
   if (lane.crons.length === 0) endLoop(lane, now, false);
   const isTold = lane.reports["gave-up"] || lane.reports["not-restarted"];
   if (!isTold && settings.mode !== "off" && !isPaused(lane, now)) report(change, "loop-dropped", REPORTS.loopDropped());

@@ -33,8 +33,10 @@ export function trackSchedule(change: Change, facts: StopFacts): boolean {
   const onPurpose = Boolean(scheduling?.stopped || scheduling?.deleted.length);
   const ran = (cron: Cron): boolean => Boolean(scheduling?.fired.includes(cron.id ?? "") && !scheduling.interrupted);
 
+  // `/loop 5m X` needs no wake-up if a cron already runs X.
+  const hasItsCron = crons.some(({ recurring, prompt = "" }) => recurring && lane.roundPrompt?.includes(prompt));
   const hadWakeUp = gone.some((cron) => cron.wakeUp && ran(cron)) || lane.told?.includes("schedule");
-  const wasRound = hadWakeUp || (lane.inRound && (crons.length === 0 || lane.outage?.stopped === "round"));
+  const wasRound = hadWakeUp || (lane.inRound && !hasItsCron);
   const dropped = wasRound && !hasWakeUp && !isNew && !onPurpose && !scheduling?.interrupted;
   const vanished = gone.filter((cron) => cron.recurring || (cron.wakeUp && !ran(cron)));
   if (onPurpose || isNew) lane.vanishedAt = undefined;
@@ -43,7 +45,10 @@ export function trackSchedule(change: Change, facts: StopFacts): boolean {
   setCrons(lane, crons, now);
   lane.lostCrons = lane.lostCrons?.filter((cron) => !isListed(cron));
   // The `/loop` that marked this turn as a round may be the prompt that is still queued.
-  if (dropped && facts.queued) return false;
+  if (dropped && facts.queued) {
+    lane.vanishedAt = now;
+    return false;
+  }
   if (dropped && mayAct(lane, settings, now) && !lane.told?.includes("schedule")) {
     askToSchedule(change, facts);
     return true;
@@ -55,7 +60,7 @@ export function trackSchedule(change: Change, facts: StopFacts): boolean {
   if (isNew) recover(change, "wake-late", "loop-dropped");
   if (crons.length > 0 || lane.lostCrons?.length || lane.outage?.stopped === "round") lane.loop = "running";
   else endLoop(lane, now, onPurpose);
-  if (onPurpose) dismiss(change, "wake-late", "loop-dropped");
+  if (onPurpose) dismiss(change, "wake-late", "loop-dropped", "gave-up", "not-restarted");
   if (dropped && settings.mode !== "off" && !isPaused(lane, now)) report(change, "loop-dropped", REPORTS.loopDropped());
   return false;
 }

@@ -137,7 +137,9 @@ export const REPORTS = {
   hooksGone: () =>
     "Claude Code no longer runs next-cycle's hooks, so the lane is neither measured nor cleared. Something may have " +
     "replaced settings.json. Run `next-cycle install`, then `next-cycle doctor`.",
-  crashed: () => "Claude Code has died. Start it again in the project's folder with: claude --continue",
+  // `--continue` passes over a session that began with /loop.
+  crashed: (session: string) =>
+    `Claude Code has died. Start it again on that machine, in the project's folder: claude --resume ${session}`,
   usageLimit: (resetsAt: number, goesOn: boolean) =>
     `The usage limit is reached, until ${clockText(resetsAt)}. ` +
     (goesOn ? "The work goes on by itself after that." : "Look at the session after that."),

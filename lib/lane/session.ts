@@ -112,6 +112,8 @@ function takeOver(change: Change, { lane: dead, scheduling }: Resumed): void {
   const restart = { cause: "restart", error: "a restart", since: now, tries: 0, nextAt: now } as const;
   lane.goal = dead.goal;
   if (dead.goalState === "lost") lane.goalState = "lost";
+  const wasInterrupted = scheduling.interrupted && !dead.busy;
+  if (wasInterrupted) return;
   if (hadRound && !scheduling.stopped) {
     lane.loop = "running";
     lane.outage = { ...restart, stopped: "round" };
@@ -140,7 +142,7 @@ export function onFoundDead(change: Change, settings?: Settings): void {
   cancelPending(change, "exit");
   dismiss(change, ...openReports(lane));
   lane.end = { at: now, crashed };
-  if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed());
+  if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed(lane.session));
 }
 
 /** A new process has resumed this dead lane's session. Only the first to say so may continue it. */
@@ -180,6 +182,6 @@ export function onRelease(change: Change): void {
   const { lane } = change;
   cancelPending(change, "uninstall");
   lane.released = true;
-  // The worker's last job is a goal that we have paused.
-  if (lane.goalState !== "held") lane.worker = undefined;
+  // The worker's last job is a goal that we have paused, or that our clear has removed.
+  if (!lane.goalState) lane.worker = undefined;
 }

@@ -48,9 +48,9 @@ function followSession(change: Change, { activity }: TickFacts, waited: Waited):
   if (lane.goal !== undefined && lane.goalState !== "lost" && activity.goal === null) {
     lane.goal = undefined;
     lane.goalState = undefined;
-    if (lane.outage?.stopped === "goal") lane.outage = undefined;
     dismiss(change, "goal-paused", "goal-no-driver");
   }
+  if (lane.outage?.stopped === "goal" && lane.goal === undefined) lane.outage.stopped = undefined;
   if (activity.dialog === "menu" && lane.request && !lane.attempt) {
     cancelPending(change, "rewind");
     lane.request = undefined;
@@ -77,7 +77,8 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
   if (activity.state !== "idle" || activity.queued || waited(attempt.at, activity.since) < SETTLED_MS) return;
   const { job, driver } = attempt;
   const hadTurn = activity.seenAt >= attempt.at;
-  if (hadTurn && job.kind !== "clear") return landJob(change);
+  // With the hooks gone, nothing tells our prompt from another.
+  if (hadTurn && job.kind !== "clear" && lane.promptAt < attempt.at) return landJob(change);
   if (attempt.sent && !hadTurn) return onJobFailed(change, { type: "job-failed", job, driver, failure: "no-effect" });
   takeBack(change, job);
   if (job.kind === "clear") notes.push({ event: "unsent", reason: "lost", text: "The clear did not arrive." });
@@ -109,8 +110,8 @@ function watchHooks(change: Change, { activity, wired, settings }: TickFacts, wa
   const patience = Math.min(SETTLED_MS, settings.stallAfter * 1000);
   const unwired = lane.unwiredSince !== undefined && waited(lane.unwiredSince) >= patience;
   // A whole turn has come and gone, and no hook has run.
-  const unseen = activity.state === "idle" && activity.finished && activity.seenAt > activity.hookAt + SETTLED_MS &&
-    waited(activity.since) >= SETTLED_MS;
+  const hadTurn = activity.finished && activity.repliedAt > activity.hookAt;
+  const unseen = hadTurn && activity.state === "idle" && waited(activity.since) >= SETTLED_MS;
   if (isUnattended(lane) && (unwired || unseen)) report(change, "hooks-gone", REPORTS.hooksGone());
 }
 
@@ -153,13 +154,14 @@ function watchJob(change: Change, { settings, means, activity }: TickFacts, wait
 /** Reports a round that has not come, and a goal that has stopped. Neither is restarted: a person may have meant it. */
 function watchRound(change: Change, { settings, activity }: TickFacts, waited: Waited): void {
   const { lane, now } = change;
-  const patience = settings.stallAfter * 1000;
+  // Claude Code itself takes a second or so to start a round.
+  const patience = Math.max(settings.stallAfter * 1000, SETTLED_MS);
   const phase = phaseOf(lane, now);
   if (activity.state !== "idle" || activity.queued || lane.reports["hooks-gone"]) return;
   if (phase === "limited" || phase === "working" || phase === "asking" || phase === "stopped") return;
 
   const isAtWork = phase !== "resting" || lane.tasks.length > 0 || lane.crons.length > 0;
-  if (lane.goal !== undefined && !isAtWork && waited(activity.since) >= Math.max(patience, SETTLED_MS)) {
+  if (lane.goal !== undefined && !isAtWork && waited(activity.since) >= patience) {
     report(change, "goal-paused", REPORTS.goalPaused(now - activity.since));
   }
 

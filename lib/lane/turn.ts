@@ -6,7 +6,7 @@ import { limitOf, type Settings } from "../config/settings.ts";
 import type { Change, EventOf } from "./events.ts";
 import { landJob, OWN_PROMPTS } from "./jobs.ts";
 import { inScope, type Lane, mayAct } from "./lane.ts";
-import { recover, report } from "./reports.ts";
+import { dismiss, recover, report } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
 import { REPORTS } from "./sentences.ts";
 
@@ -35,7 +35,8 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   lane.busy = true;
   lane.promptAt = now;
   lane.asks = 0;
-  lane.staleBefore = undefined;
+  // If the clock has stepped back, a handoff of the last turn is dated after this prompt.
+  lane.staleBefore = lane.stopAt > now ? lane.stopAt : undefined;
   lane.pendingPrompt = undefined;
   lane.wakeAt = nextWake(lane.crons, now, { latest: true });
   if (lane.goalState === "held") lane.goalState = undefined;
@@ -43,6 +44,11 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
     lane.loop = "running";
     lane.inRound = true;
     lane.roundPrompt = prompt;
+    // A loop that someone starts after we gave up gets its tries anew.
+    if (!ours && lane.outage && lane.reports["gave-up"]) {
+      lane.outage = undefined;
+      dismiss(change, "gave-up", "api-error");
+    }
   } else if (name === "goal" && args) {
     lane.goal = args;
     lane.goalState = undefined;
@@ -122,6 +128,9 @@ export function onFault(change: Change, text: string, atStop: boolean): void {
   if (atStop) {
     lane.busy = false;
     lane.stopAt = now;
+    // What this turn scheduled is unknown, so no round can be said to be late.
+    lane.wakeAt = undefined;
+    lane.inRound = undefined;
     notes.push({ event: "fault", action: "pass", reason: "fault", text });
   }
   report(change, "fault", text);

@@ -15,7 +15,7 @@ import { thresholdFindings } from "./checks/threshold.ts";
 import { isIntact } from "./copies.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "./finding.ts";
 import type { HookCommands } from "./hook_commands.ts";
-import { forgetPass, lastPassFinding, type Programs, rememberPass } from "./live/passed.ts";
+import { lastLiveFinding, type Programs, rememberLiveCheck } from "./live/last_check.ts";
 import { lookAtMachine, type Machine } from "./machine.ts";
 import { RUNTIME_TITLES, runtimeVersion } from "./minimums.ts";
 import { findOtherScripts } from "./other_scripts.ts";
@@ -132,13 +132,12 @@ function programsOf({ machine: { claude, tmux }, record, runtimeVersion }: Exam)
 async function checkLive(exam: Exam): Promise<void> {
   const { machine, findings, hooks, drivers } = exam;
   if (!exam.options.live) {
-    if (exam.record) findings.push(lastPassFinding(machine.dirs, programsOf(exam)));
+    if (exam.record) findings.push(lastLiveFinding(machine.dirs, programsOf(exam)));
     return;
   }
   const results = await liveFindings(machine, { hooks, drivers }, exam.tell);
   findings.push(...results);
-  if (results.every(({ level }) => level === "ok")) rememberPass(machine.dirs, programsOf(exam));
-  else forgetPass(machine.dirs);
+  if (exam.record) rememberLiveCheck(machine.dirs, programsOf(exam), results.every(({ level }) => level === "ok"));
 }
 
 /** The checks in order, each with the remedy for a fault that it throws. */

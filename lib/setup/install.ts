@@ -11,10 +11,11 @@ import { pathFindings, statusLineFindings } from "./checks/paths.ts";
 import { foreignCommand, unshareRemedy } from "./checks/shared_settings.ts";
 import { thresholdFindings } from "./checks/threshold.ts";
 import { configure, type Flags } from "./configure.ts";
+import { takeOverLanes } from "../cycle/control.ts";
 import * as copies from "./copies.ts";
 import { applyEdit, type Edit, type Step } from "./edits.ts";
 import { type Finding, warn } from "./finding.ts";
-import { hookCommands } from "./hook_commands.ts";
+import { hookCommands, resolved } from "./hook_commands.ts";
 import { lookAtMachine, type Machine } from "./machine.ts";
 import { runtimeFault, runtimeVersion } from "./minimums.ts";
 import { findOtherScripts } from "./other_scripts.ts";
@@ -136,6 +137,7 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   const replaced = replacedHookFindings(dirs, [runtime, old?.runtime]);
   const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
   const steps = options.dryRun ? planned : await carryOut(dirs, wanted, tell);
+  if (!options.dryRun && !wasCurrent) takeOverLanes(resolved(dirs), copies.currentPath(dirs));
 
   const changes = steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]);
   if (!wasCurrent) changes.unshift(`${copies.currentPath(dirs)}: version ${build}`);

@@ -75,6 +75,7 @@ async function launch(box, api, options) {
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${value}`);
   const command = ["env", ...variables, `${box.root}/bin/claude`, "--permission-mode", "acceptEdits", ...args];
+  command.push(...options.resuming ?? []);
   const known = new Set(registered(box).map(({ pid }) => pid));
   const pane = tmux(
     ...["new-session", "-d", "-P", "-F", "#{pane_id}", "-x", `${width}`, "-y", "40", "-c", project],
@@ -122,10 +123,14 @@ async function launch(box, api, options) {
       if (isRunning()) process.kill(session.pid, signal);
       await until("Claude Code to exit", () => !isRunning());
     },
-    /** Ends it, and starts another with `--continue` in a new pane. That session shares the script and `requests`. */
-    async restart(signal) {
+    /**
+     * Ends it, and starts another with `--continue` in a new pane. That session shares the script and `requests`.
+     * `--continue` passes over a session that began with /loop, which has to be resumed `byId`.
+     */
+    async restart(signal, { byId = false } = {}) {
+      const resuming = byId ? ["--resume", session.lane().session] : ["--continue"];
       await session.end(signal);
-      return launch(box, api, { ...options, args: [...args.filter((arg) => arg !== "--continue"), "--continue"] });
+      return launch(box, api, { ...options, resuming });
     },
   };
   await session.until("Claude Code to start", () => {

@@ -58,7 +58,7 @@ test(
   { needs },
   async (box) => {
     await box.install(["--driver", "marker"]);
-    assert.match(await doctor(box, 0), /warn live: .*never ran.*Run: next-cycle doctor --live$/m);
+    assert.match(await doctor(box, 0), /warn live: .*never run.*Run: next-cycle doctor --live$/m);
     assert.deepEqual(passesIn(await doctor(box, 0, ["--live"])), ["marker"]);
     assert.match(await doctor(box, 0), /ok live: It last passed/);
     replaceProgram(box, "claude", "echo 2.1.400");

@@ -71,3 +71,22 @@ for (const driver of ["mod", "tmux"]) {
     },
   );
 }
+
+for (const driver of ["mod", "tmux"]) {
+  test(
+    `a script's /clear that is queued during the handoff's turn gets the handoff, with ${driver}`,
+    { needs },
+    async (box) => {
+      const script = model(async ({ afterTool }) => {
+        if (afterTool !== "Write") return;
+        session.send("/clear");
+        await session.until("it to be queued", () => box.read(session.lane().transcript).includes('"enqueue"'));
+      });
+      const session = await installed(box, ["--driver", driver], script);
+      session.send(`/loop work ${FULL}`);
+      await session.event("cleared");
+      assert.match((await session.turn("next")).all, /Handoff number 1/);
+      assert.deepEqual([reasons(session, "withdrawn"), reasons(session, "start")], [[], ["startup"]]);
+    },
+  );
+}

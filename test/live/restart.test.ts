@@ -22,11 +22,11 @@ for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["tmux", "SIGTERM"],
       await box.cli(["pause", "2h"]);
       await first.end(signal);
       const crash = await until("the report", () => box.journal("report")[0], { seconds: 10 });
-      assert.match(crash.text, /has died.*claude --continue/);
+      assert.match(crash.text, new RegExp(`has died.*claude --resume ${first.lane().session}$`));
       const { code, lanes } = await lanesOf(box);
       assert.deepEqual([code, lanes.map(({ stuck, phase }) => [stuck, phase])], [1, [[true, "crashed"]]]);
 
-      const session = await first.restart();
+      const session = await first.restart(undefined, { byId: true });
       await session.request("<command-args>carry on");
       await session.event("stop");
       assert.deepEqual(session.journal("recovered").map(({ reason }) => reason), ["crashed"]);
@@ -45,9 +45,11 @@ test(
     const first = await installed(box, []);
     await first.turn("/loop work");
     first.send("/exit");
+    await first.until("the question", () => first.screen().includes("Exit and stop tasks"));
+    first.keys("Enter");
     await until("the exit", () => box.journal("exit")[0] && workers(box).length === 0);
     assert.deepEqual(await lanesOf(box), { code: 0, lanes: [] });
-    const session = await first.restart();
+    const session = await first.restart(undefined, { byId: true });
     await session.turn("hello");
     assert.deepEqual([rounds(session).length, session.lane().loop, workers(box), box.journal("report")], [
       1,
@@ -62,6 +64,7 @@ test("a crash just after a clear loses neither the handoff nor the loop", { need
   const first = await installed(box, []);
   first.send(`/loop work ${FULL}`);
   await first.event("cleared");
+  await first.until("the new transcript", () => box.read(first.lane().transcript)?.includes("/clear"));
   const session = await first.restart("SIGKILL");
   assert.match((await session.request("<command-args>carry on")).all, /Handoff number 1/);
 });

@@ -1,6 +1,6 @@
 // A loop that a passing fault has stopped goes on by itself.
 import { editLane } from "../harness/edit_lane.ts";
-import { cronCreate, FULL, goalChecker, model, own, steps, usageLimit } from "../harness/model.ts";
+import { cronCreate, FULL, goalChecker, model, own, scheduleWakeup, steps, usageLimit } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
 import { installed, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -90,7 +90,10 @@ test(
   async (box) => {
     const search = { tool: "ToolSearch", input: { query: "select:CronCreate" } };
     const making = steps("5m CRON", [search, cronCreate("TICK"), OVERLOADED]);
-    const script = model((view) => view.afterTool === "ScheduleWakeup" ? OVERLOADED : making(view));
+    const script = model((view) => {
+      if (view.afterTool === "ScheduleWakeup") return OVERLOADED;
+      return view.news.includes("<command-args>work") ? scheduleWakeup("/loop work") : making(view);
+    });
     const session = await installed(box, QUICK, script, { env });
     for (const [index, text] of ["/loop 5m CRON", "/loop work"].entries()) {
       session.send(text);
@@ -144,7 +147,10 @@ test(
 
 test("the weekly limit's dialog is reported, and is not answered", { needs }, async (box) => {
   const script = model(() => usageLimit(Date.now() + 3 * 86_400_000, "seven_day"));
-  const session = await installed(box, QUICK, script, { env, subscription: true });
+  const session = await installed(box, QUICK, script, {
+    env: { ...env, CLAUDE_CODE_SUBSCRIPTION_TYPE: "max" },
+    subscription: true,
+  });
   session.send("/loop work");
   await session.until("the report", () => session.lane()?.reports.dialog);
   assert.match(session.lane().reports.dialog, /weekly limit/);

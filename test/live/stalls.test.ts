@@ -168,8 +168,9 @@ test("hooks that are turned off under a running loop are found out by the next t
   await session.turn("/loop work");
   box.write(box.settingsPath, { ...box.json(box.settingsPath), disableAllHooks: true });
   await session.until("a turn with no hook", async () => {
+    const { promptAt } = session.lane();
     await session.turn("a round");
-    return Date.now() > session.lane().stopAt + 6000;
+    return session.lane().promptAt === promptAt;
   });
   assert.equal((await session.event("report")).reason, "hooks-gone");
 });

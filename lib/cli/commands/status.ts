@@ -1,9 +1,9 @@
 import process from "node:process";
 import { durationText, readingText } from "../../base/format.ts";
-import { sleep } from "../../base/runtime.ts";
+import { sleep, stat } from "../../base/runtime.ts";
 import { type LaneStatus, status } from "../../cycle/lane_status.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import { readRecord } from "../../setup/record.ts";
+import { recordPath } from "../../setup/record.ts";
 import { type Call, type Command, type Job, JSON_FLAG } from "../command.ts";
 import { allAnswered, type Fleet, fleetOf, fromNodes, NODE_FLAGS, startOn } from "../fleet.ts";
 import { card, type Cell, counted, laneTitle, projectName, table } from "../layout.ts";
@@ -22,7 +22,7 @@ const BAR_CELLS = 6;
 const job: Job<object, Answer> = {
   verb: "status",
   copy: "installed",
-  run: async (dirs) => ({ installed: Boolean(readRecord(dirs)), lanes: await status(dirs) }),
+  run: async (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: await status(dirs) }),
 };
 
 /** A node with no install has no lanes, which for this verb is no failure. */
