@@ -129,6 +129,12 @@ export function startDetached(script: string, argv: string[], { net = false, ext
   return child.pid ?? 0;
 }
 
+/** What a program that cannot hang prints. Unlike `output` in programs.ts, it loads no `node:` module under Deno. */
+export function outputOf(program: string, argv: string[]): string {
+  if (deno) return new TextDecoder().decode(new deno.Command(program, { args: argv }).outputSync().stdout);
+  return process.getBuiltinModule("node:child_process").spawnSync(program, argv, { encoding: "utf8" }).stdout ?? "";
+}
+
 /** Resolves after `ms` milliseconds. */
 export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));

@@ -8,7 +8,7 @@ import { isPaused, type Lane, type Place } from "../lane/lane.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/archive.ts";
 import { readCarried, writeCarried } from "../state/carried_prompts.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import { isLive, laneKeys } from "../state/live.ts";
+import { hasDied, isLive, laneKeys } from "../state/live.ts";
 import { readLane, readStored } from "../state/store.ts";
 import { dispatch, has } from "./dispatch.ts";
 
@@ -34,7 +34,7 @@ export function takeOverDeadLane(dirs: Dirs, place: Place): Resumed | undefined 
   // A process that dies just after a clear leaves no transcript of its last session, so the one before is resumed.
   const wasThere = (lane: Lane): boolean =>
     lane.session === place.session || (lane.previous === place.session && lane.briefing !== undefined);
-  const dead = lanes.filter((lane) => wasThere(lane) && !lane.end?.resumed && !isLive(lane))
+  const dead = lanes.filter((lane) => wasThere(lane) && !lane.end?.resumed && hasDied(lane))
     .sort((a, b) => b.stopAt - a.stopAt)[0];
   const outcome = dead && dispatch(dirs, dead.key, { type: "taken-over" });
   if (!outcome || !has(outcome, "granted")) return;

@@ -1,6 +1,7 @@
 /** The rows of `status`. Looking also makes up for a worker that has died. */
 import { newId } from "../base/files.ts";
 import { clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
+import { hasExited } from "../base/has_exited.ts";
 import type { Dirs } from "../base/paths.ts";
 import { isRunning, messageOf, OWN_ROOT, remove, stat, write } from "../base/runtime.ts";
 import { processInfo } from "../claude/process_info.ts";
@@ -10,7 +11,7 @@ import type { Damage } from "../lane/events.ts";
 import { inScope, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
 import { OBSTACLES, REPORTS } from "../lane/sentences.ts";
 import { handoffPlaces } from "../state/handoffs.ts";
-import { isLive, laneKeys } from "../state/live.ts";
+import { hasDied, laneKeys } from "../state/live.ts";
 import { readStored } from "../state/store.ts";
 import { isRecentCrash, noteDeath } from "./dead_lanes.ts";
 import { ensureWorker, unwritableText } from "./dispatch.ts";
@@ -59,11 +60,11 @@ function writingProblem(dirs: Dirs): string | undefined {
 async function rowOf(dirs: Dirs, key: string, unwritable?: string): Promise<LaneStatus | undefined> {
   const { lane: stored, damage } = readStored(dirs, key);
   if (!stored) return damage && isRunning(Number(key)) ? damagedRow(key, damage) : undefined;
-  const lives = isLive(stored);
+  const lives = !hasDied(stored);
   let lane = stored;
   // A lane that no worker of this version has watched belongs to an older installed copy.
   if (stored.workerProcess && !unwritable) {
-    if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT });
+    if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT, fresh: hasExited(stored.workerProcess.pid) });
     else lane = await noteDeath(dirs, stored);
   }
   const now = Date.now();

@@ -5,7 +5,7 @@ import { observeActivity } from "../claude/activity.ts";
 import { hasOurStopHook } from "../claude/stop_hooks.ts";
 import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
 import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
-import { isLive } from "../state/live.ts";
+import { hasDied, isLive } from "../state/live.ts";
 import { meansOf } from "../state/means.ts";
 import { readStored } from "../state/store.ts";
 import { carryOut, inspectAttempt } from "./carry_out.ts";
@@ -19,10 +19,13 @@ const EAGER_MS = 25;
 const EAGER_LOOKS = 40;
 /** A look that comes this much later than it should means that the machine slept, or that its clock was set. */
 const SLEPT_MS = 2000;
+/** How often `ps` is asked whether Claude Code is dead, though its process id is still taken. */
+const CLOSE_LOOK_MS = 5000;
 /** An editor may take this long to save config.json. */
 const SAVING_MS = 2000;
 
 let looks = 0;
+let lookedCloselyAt = Date.now();
 let awakeSince = Date.now();
 let nextLookAt = Date.now();
 let brokenSince: number | undefined;
@@ -43,7 +46,7 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
   if (lane?.worker !== id || !needsWorker(lane)) return;
   let latest = lane;
   try {
-    if (!isLive(lane)) return void await noteDeath(dirs, lane);
+    if (isGone(lane)) return void await noteDeath(dirs, lane);
     const settings = await settingsOf(dirs, lane);
     if (settings) {
       const activity = observeActivity(lane);
@@ -65,6 +68,12 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
   const wait = waitAfter(latest);
   nextLookAt = Date.now() + wait;
   return wait;
+}
+
+function isGone(lane: Lane): boolean {
+  if (Math.abs(Date.now() - lookedCloselyAt) < CLOSE_LOOK_MS) return !isLive(lane);
+  lookedCloselyAt = Date.now();
+  return hasDied(lane);
 }
 
 function waitAfter(lane: Lane): number {

@@ -1,4 +1,5 @@
 /** Which lanes there are on this machine, and which of them still run. */
+import { hasExited } from "../base/has_exited.ts";
 import type { Dirs } from "../base/paths.ts";
 import { isRunning, list } from "../base/runtime.ts";
 import { processInfo } from "../claude/process_info.ts";
@@ -11,6 +12,11 @@ export function isLive(lane: Lane): boolean {
   if (lane.end || !isRunning(lane.pid)) return false;
   const { started } = processInfo(lane.claudeDir, lane.pid);
   return !started || !lane.started || started === lane.started;
+}
+
+/** The same as `!isLive`, but it also knows a process that is dead and not yet reaped, and takes milliseconds. */
+export function hasDied(lane: Lane): boolean {
+  return !isLive(lane) || (lane.pid !== undefined && hasExited(lane.pid));
 }
 
 /** The keys of all lanes, dead ones too. */

@@ -104,7 +104,7 @@ test("doctor --live names the injection when the briefing never reaches the mode
     'const log = console.log;\nconsole.log = (text) => log(text.replace("additionalContext", "other"));\n';
   damage(`${box.dirs.data}/current/hooks/session_start.ts`, (text) => misname + text);
   assert.match(await doctor(box, 1, ["--live"]), /ok hooks.*fail live mod: The step "injection" failed/s);
-  assert.match(await doctor(box, 0), /warn live: /, "the earlier pass no longer counts");
+  assert.match(await doctor(box, 1), /fail live: .*failed when it last ran/, "the earlier pass no longer counts");
 });
 
 test("doctor --live names the start when claude will not start, or is missing", { needs }, async (box) => {

@@ -146,12 +146,13 @@ test(
 );
 
 test("the weekly limit's dialog is reported, and is not answered", { needs }, async (box) => {
-  const script = model(() => usageLimit(Date.now() + 3 * 86_400_000, "seven_day"));
+  const script = model(steps("DIRECTIVE", [usageLimit(Date.now() + 3 * 86_400_000, "seven_day")]));
   const session = await installed(box, QUICK, script, {
     env: { ...env, CLAUDE_CODE_SUBSCRIPTION_TYPE: "max" },
     subscription: true,
   });
-  session.send("/loop work");
+  await session.turn("/loop work");
+  session.send("DIRECTIVE");
   await session.until("the report", () => session.lane()?.reports.dialog);
   assert.match(session.lane().reports.dialog, /weekly limit/);
   assert.equal(session.info().status, "waiting");
