@@ -1,0 +1,65 @@
+/** What must come of any state, once nothing more goes wrong. */
+import { STALLS } from "../../../lib/lane/reports.ts";
+import { assert } from "../../harness/test.ts";
+import * as cc from "./claude.ts";
+import { finishTurn, runScript, startLoop, wait } from "./steps.ts";
+import { ensureWorker } from "./workers.ts";
+import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world.ts";
+
+/** Together these are longer than a step back of the clock, a round's period and `stallAfter`. */
+const WAITS = [6 * SECOND, 6 * SECOND, 6 * SECOND, 6 * MINUTE, 6 * MINUTE, HOUR, 4 * HOUR, 6 * MINUTE, 6 * MINUTE];
+
+/** Lets time pass with a model that does as it is told, until `isDone`. */
+function runUntil(world, tokens, isDone) {
+  for (const ms of [...WAITS, ...WAITS]) {
+    if (isDone()) return true;
+    world.trace.push(`calm ${ms}`);
+    runScript(world);
+    wait(world, ms);
+    world.now += 20;
+    if (!world.claude.turn || isDone()) continue;
+    if (world.claude.goal) cc.meetGoal(world);
+    finishTurn(world, tokens);
+    wait(world, SECOND);
+    wait(world, SECOND);
+  }
+  return isDone();
+}
+
+function isStallReported(world) {
+  return Object.keys(laneOf(world).reports).some((code) => STALLS.includes(code) || code === "driver");
+}
+
+/** Ends every trouble, and checks that the work goes on or is reported, and then that it can be cleared. */
+export function checkCalm(world) {
+  world.trace.push("calm");
+  world.now += 20;
+  if (!world.claude.alive) cc.resume(world);
+  const { claude, settings } = world;
+  world.broken = {};
+  claude.hasDraft = false;
+  claude.dialog = undefined;
+  dispatch(world, { type: "resumed" });
+  ensureWorker(world);
+
+  // A lane is promised nothing for a time in which it was uninstalled, or could record nothing.
+  const isOwed = !world.blind && !world.wasReleased;
+  if (world.hasGoal && !world.wasClosed && (isOwed || claude.isHeld)) {
+    const goesOn = () => claude.goal && claude.turn;
+    assert.ok(runUntil(world, 30_000, () => goesOn() || isStallReported(world)), "9: the goal goes on or is reported");
+  }
+  if (isOwed && !world.mayRest && (world.loop === "self-paced" || world.loop === "cron")) {
+    world.rounds = 0;
+    const isAlive = () => world.rounds > 0 || isStallReported(world);
+    assert.ok(runUntil(world, 30_000, isAlive), "10: the loop goes on or is reported");
+  }
+
+  if (settings.mode !== "on") return;
+  runUntil(world, 30_000, () => !claude.turn && !laneOf(world).goalState);
+  if (!claude.wakeUp && !claude.cron) startLoop(world, "self-paced");
+  const clears = world.ledger.clears.length;
+  const isCleared = () => world.ledger.clears.length > clears;
+  const cannotType = !world.means.hasMod && (settings.driver === "mod" || settings.driver === "marker");
+  const cannot = () => cannotType && (laneOf(world).reports.driver || laneOf(world).reports["goal-no-driver"]);
+  assert.ok(runUntil(world, 400_000, () => isCleared() || cannot()), "8: nothing stays stuck");
+}

@@ -1,0 +1,222 @@
+/** A model of Claude Code: turns, wake-ups, one cron, a goal, errors, clears and restarts. */
+import { isPaused } from "../../../lib/lane/lane.ts";
+import { gateFactsOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";
+import { checkAsk, checkCleared, PRIVATE } from "./promises.ts";
+import { carryOutNow, noteDeath } from "./workers.ts";
+import { dispatch, has, laneOf, MINUTE, newId, newProcess } from "./world.ts";
+
+export const ROUND = `/loop ${PRIVATE} work`;
+export const CRON_LOOP = `/loop 30m ${PRIVATE} check`;
+export const GOAL = `/goal ${PRIVATE} passes`;
+const PERIOD = 30 * MINUTE;
+
+export function isIdle({ claude }) {
+  return !claude.turn && !claude.dialog;
+}
+
+function record(world, row) {
+  world.claude.rows.push({ at: world.now, ...row });
+}
+
+/** A prompt is typed, or fires. During a turn it is queued, though its hook runs at once. */
+export function submit(world, prompt) {
+  const { claude, settings } = world;
+  runHook(world, { type: "prompted", prompt, settings, reading: readingOf(world) });
+  claude.asks = 0;
+  if (claude.turn) claude.queue.push(prompt);
+  else beginTurn(world, prompt);
+}
+
+function beginTurn(world, prompt) {
+  const { claude, now, handoff } = world;
+  claude.turn = { prompt, isRound: prompt === ROUND || prompt === CRON_LOOP };
+  claude.since = now;
+  claude.seenAt = now;
+  claude.asks = 0;
+  claude.isHeld = false;
+  if (claude.turn.isRound) record(world, { isRound: true });
+  if (handoff) handoff.isOutdated = true;
+  if (prompt.startsWith("/goal ")) claude.goal = prompt.slice("/goal ".length);
+}
+
+function leaveTurn(world, { finished }) {
+  const { claude } = world;
+  claude.turn = undefined;
+  claude.dialog = undefined;
+  claude.since = world.now;
+  claude.finished = finished;
+  if (claude.queue.length > 0) beginTurn(world, claude.queue.shift());
+}
+
+export function writeHandoff(world) {
+  world.handoff = { at: world.now, text: newId(world, PRIVATE), session: world.claude.session };
+}
+
+/** The model's last tool call: a round schedules the next, and a prompt that asks for the cron gets it. */
+export function schedule(world) {
+  const { claude, now } = world;
+  const { prompt, isRound } = claude.turn;
+  const id = newId(world, "c");
+  const { session } = claude;
+  if (isRound && world.loop === "self-paced") {
+    claude.wakeUp = { id, schedule: id, recurring: false, at: now + PERIOD, prompt: ROUND, wakeUp: true, session };
+    record(world, { wakeUp: claude.wakeUp });
+  }
+  if (prompt === CRON_LOOP || prompt.includes("CronCreate")) makeCron(world);
+}
+
+export function makeCron(world, { byMod = false } = {}) {
+  const { claude, now } = world;
+  if (claude.cron || world.loop !== "cron") return;
+  const session = byMod ? undefined : claude.session;
+  const id = newId(world, "c");
+  claude.cron = { id, schedule: "*/30 * * * *", recurring: true, at: now + PERIOD, prompt: PRIVATE, session };
+  if (!byMod) record(world, { cron: claude.cron });
+}
+
+/** The model ends the loop in so many words. */
+export function endLoop(world) {
+  const { claude } = world;
+  if (world.loop === "self-paced") record(world, { stopped: true });
+  else if (claude.cron) record(world, { deleted: claude.cron.id });
+  else return;
+  claude.wakeUp = undefined;
+  claude.cron = undefined;
+  world.loop = "ended";
+}
+
+export function meetGoal(world) {
+  world.claude.goal = null;
+  world.hasGoal = false;
+}
+
+/** Starts the round that is due, if there is one. */
+export function fireIfDue(world) {
+  const { claude, now } = world;
+  const due = claude.wakeUp ?? claude.cron;
+  if (!due || due.at > now || !isIdle(world)) return;
+  if (due.recurring) claude.cron = { ...due, at: now + PERIOD };
+  else claude.wakeUp = undefined;
+  record(world, { fired: due.id });
+  submit(world, due.prompt);
+}
+
+/** The model stops. The turn goes on if our hook, a goal or `otherHook` continues it. */
+export function stop(world, { otherHook = false, faults = false } = {}) {
+  const { claude } = world;
+  claude.repliedAt = world.now;
+  world.limitEnd = undefined;
+  const event = faults ? { type: "faulted", text: "A fault.", atStop: true } : undefined;
+  const outcome = runHook(world, event ?? { type: "stopped", facts: stopFactsOf(world) });
+  if (faults) world.blind = true;
+  if (outcome?.effects.some((effect) => effect.what === "ask")) checkAsk(world);
+  if (has(outcome, "clear-now")) carryOutNow(world, { ahead: true });
+
+  const goesOn = has(outcome, "tell-model") || claude.goal || otherHook;
+  if (goesOn && !has(outcome, "end-turn")) {
+    claude.turn.continued = true;
+    return;
+  }
+  claude.isHeld = Boolean(claude.goal);
+  const isScheduled = claude.wakeUp || claude.cron;
+  // The end of a paused lane's loop is not reported.
+  if (!isScheduled && isPaused(laneOf(world), world.now)) world.mayRest = true;
+  if (isScheduled) world.mayRest = false;
+  if (isScheduled && (claude.turn.isRound || claude.turn.prompt === PRIVATE)) world.rounds++;
+  leaveTurn(world, { finished: true });
+}
+
+/** The turn ends in an API error. `resetsAt` makes it a usage limit. */
+export function fail(world, error, resetsAt) {
+  const { settings, means } = world;
+  const lane = laneOf(world);
+  const facts = { error, resetsAt, scheduling: schedulingOf(world, lane), means, promptAt: lane?.promptAt ?? 0 };
+  const outcome = runHook(world, { type: "turn-failed", facts, settings });
+  world.limitEnd = outcome && resetsAt;
+  leaveTurn(world, { finished: false });
+}
+
+/** Escape in a turn. In a round that has scheduled no next one, a person has thereby ended the loop. */
+export function interrupt(world) {
+  const { claude } = world;
+  if (claude.turn.isRound && !claude.wakeUp && !claude.cron) world.loop = "ended";
+  record(world, { interrupted: true });
+  claude.queue = [];
+  leaveTurn(world, { finished: false });
+}
+
+/** `/clear` runs. The wake-up and the cron survive it, and the goal does not. */
+export function clear(world) {
+  const { claude } = world;
+  const { goal, session } = claude;
+  // A SessionStart that cannot write is made good by the next hook, so it is not modelled as lost.
+  world.diskIsFull = false;
+  runHook(world, { type: "session-ended", reason: "clear" });
+  const { request } = laneOf(world);
+  Object.assign(claude, newProcess(claude.pid, newId(world, "s")), {
+    goal: undefined,
+    isHeld: false,
+    since: world.now,
+  });
+  if (!request) {
+    runHook(world, { type: "session-started", source: "clear", chosen: "" });
+    world.hasGoal &&= laneOf(world).goalState === "lost";
+  } else {
+    const lost = laneOf(world).goalState === "lost" ? laneOf(world).goal : undefined;
+    const outcome = runHook(world, {
+      type: "cleared",
+      briefing: request.handoff.text,
+      goal: lost ?? goal ?? undefined,
+    });
+    checkCleared(world, { request, session, outcome });
+  }
+}
+
+/** Claude Code takes what a driver has sent. A clear waits for the end of the turn. */
+export function takeTyped(world) {
+  const { claude } = world;
+  const [text] = claude.typed;
+  if (text === undefined || claude.dialog || (text === "/clear" && claude.turn)) return;
+  claude.typed.shift();
+  if (text !== "/clear") return submit(world, text);
+  if (!laneOf(world).request) throw new Error("1: a clear that was sent always finds its handoff");
+  clear(world);
+}
+
+/** `next-cycle clear`. */
+export function commandClear(world) {
+  const outcome = dispatch(world, { type: "clear-commanded", facts: gateFactsOf(world), idle: isIdle(world) });
+  if (has(outcome, "clear-now")) carryOutNow(world, { ahead: false });
+}
+
+/** The user knows of a loop's end that has been reported, though a crash or a pause then closes that report. */
+export function acceptEnd(world) {
+  const { reports } = laneOf(world);
+  if (reports["loop-dropped"] || reports["wake-late"]) world.mayRest = true;
+}
+
+export function die(world, { saysGoodbye }) {
+  if (saysGoodbye) runHook(world, { type: "session-ended", reason: "exit" });
+  if (saysGoodbye && world.loop === "self-paced") world.loop = "ended";
+  if (saysGoodbye && !world.claude.cron) world.mayRest = true;
+  if (saysGoodbye) world.wasClosed = true;
+  acceptEnd(world);
+  world.claude.alive = false;
+  world.tasks = [];
+}
+
+/** `claude --continue`. It restores the goal, and a cron that the model made in that very session. */
+export function resume(world) {
+  const old = world.claude;
+  world.diskIsFull = false;
+  if (world.workers.size > 0) noteDeath(world);
+  const taken = dispatch(world, { type: "taken-over" });
+  const resumes = has(taken, "granted") ? { lane: taken.lane, scheduling: schedulingOf(world, taken.lane) } : undefined;
+  const cron = old.cron?.session === old.session ? old.cron : undefined;
+  world.claude = { ...newProcess(old.pid + 1, old.session), cron, goal: old.goal, tokens: old.tokens, rows: old.rows };
+  world.claude.seenAt = old.seenAt;
+  world.claude.since = world.now;
+  world.limitEnd = undefined;
+  world.marker = false;
+  runHook(world, { type: "session-started", source: "resume", chosen: "", resumes });
+}

@@ -1,0 +1,91 @@
+/** What the hook scripts observe of the model's Claude Code, and the events that they make of it. */
+import { count, dispatch, laneOf, newId } from "./world.ts";
+import { ensureWorker } from "./workers.ts";
+
+/** Dispatches a hook's event. Each hook also sees to it that the lane has a worker. */
+export function runHook(world, event) {
+  const { pid, session } = world.claude;
+  const place = { key: `${pid}`, pid, session, transcript: "", project: "", claudeDir: "", variables: {} };
+  const before = laneOf(world);
+  const outcome = dispatch(world, { ...event, place, canShow: event.type === "stopped" || event.type === "prompted" });
+  if (!outcome) {
+    world.blind = true;
+    count(world, "dropped");
+    return;
+  }
+  const { request } = outcome.lane;
+  ensureWorker(world, { fresh: request?.phase === "requested" && request.id !== before?.request?.id });
+  return outcome;
+}
+
+export function readingOf({ claude }) {
+  return { tokens: claude.tokens, window: 1e6, windowSource: "event" };
+}
+
+/** What the transcript shows of wake-ups and crons since the lane's last Stop. */
+export function schedulingOf({ claude }, lane) {
+  const rows = claude.rows.slice(claude.rows.findLastIndex((row) => row.at < (lane?.stopAt ?? 0)) + 1);
+  const all = (kind) => rows.flatMap((row) => row[kind] ?? []);
+  const deleted = all("deleted");
+  const lastCall = rows.findLast((row) => row.wakeUp || row.stopped);
+  const crons = all("cron").filter((cron) => !deleted.includes(cron.id));
+  return {
+    made: lastCall?.wakeUp ? [...crons, { ...lastCall.wakeUp, id: "" }] : crons,
+    deleted,
+    fired: all("fired"),
+    stopped: Boolean(lastCall?.stopped),
+    interrupted: Boolean(rows.findLast((row) => row.interrupted || row.fired || row.isRound)?.interrupted),
+  };
+}
+
+export function gateFactsOf(world) {
+  const { claude, handoff } = world;
+  return {
+    id: newId(world, "r"),
+    settings: world.settings,
+    reading: readingOf(world),
+    memory: {},
+    means: world.means,
+    seenAt: claude.seenAt,
+    queued: claude.queue.length > 0,
+    handoffs: handoff ? [{ path: "handoff", at: handoff.at, text: handoff.text }] : [],
+    firstTokens: 30_000,
+    live: true,
+  };
+}
+
+export function stopFactsOf(world) {
+  const { claude } = world;
+  return {
+    ...gateFactsOf(world),
+    cwd: "",
+    continued: Boolean(claude.turn.continued),
+    transcript: claude.tokens === null ? "no-usage" : "measured",
+    tasks: [],
+    crons: [claude.wakeUp, claude.cron].filter(Boolean),
+    scheduling: schedulingOf(world, laneOf(world)),
+    goal: claude.goal,
+    otherStopHooks: world.settings.driver === "marker",
+  };
+}
+
+/** The worker's look at Claude Code. */
+export function activityOf(world) {
+  const { claude, now } = world;
+  const lane = laneOf(world);
+  const hookAt = Math.max(lane.promptAt, lane.stopAt);
+  const atRest = claude.turn ? "busy" : "idle";
+  return {
+    at: now,
+    hookAt,
+    state: claude.dialog ? "dialog" : atRest,
+    dialog: claude.dialog,
+    since: claude.dialog ? claude.since : Math.max(claude.since, hookAt),
+    certain: true,
+    queued: claude.queue.length > 0,
+    seenAt: claude.seenAt,
+    repliedAt: claude.repliedAt,
+    finished: !claude.turn && Boolean(claude.finished),
+    goal: claude.goal === null ? null : undefined,
+  };
+}

@@ -1,0 +1,174 @@
+/** All that can happen in the world. A step that does not fit the moment does nothing. */
+import { phaseOf } from "../../../lib/lane/lane.ts";
+import * as cc from "./claude.ts";
+import { readingOf, runHook } from "./hooks.ts";
+import { PRIVATE } from "./promises.ts";
+import { advance, ensureWorker, finishTasks, killWorkers, look } from "./workers.ts";
+import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world.ts";
+
+const pick = (choice, items) => items[choice % items.length];
+
+/** Whatever is under way comes to its end. */
+export function settle(world) {
+  finishTasks(world);
+  if (world.claude.alive) cc.takeTyped(world);
+}
+
+/** Time passes, and the worker does all that it can. */
+export function wait(world, ms) {
+  settle(world);
+  world.now += ms;
+  if (world.claude.alive) cc.fireIfDue(world);
+  look(world);
+  settle(world);
+}
+
+/** The clock jumps, as when it is set or the machine has slept. The worker notices that. */
+export function jump(world, ms) {
+  settle(world);
+  world.now += ms;
+  world.awakeSince = world.now;
+  if (ms > 0) return;
+  world.clockWentBack = true;
+  if (world.handoff) world.handoff.clockWentBack = true;
+}
+
+export function startLoop(world, kind) {
+  world.loop = kind;
+  world.hadDirective = false;
+  cc.submit(world, kind === "cron" ? cc.CRON_LOOP : cc.ROUND);
+}
+
+/** The model does all that it is told, and stops at that size. */
+export function finishTurn(world, tokens) {
+  world.claude.tokens = tokens;
+  cc.writeHandoff(world);
+  cc.schedule(world);
+  world.now += 1;
+  cc.stop(world);
+}
+
+/** The user's script for the marker driver. */
+export function runScript(world) {
+  if (!world.marker || !cc.isIdle(world)) return;
+  world.marker = false;
+  cc.clear(world);
+}
+
+const SIZES = [null, 30_000, 299_999, 300_000, 310_000, 350_000, 350_000, 350_000];
+const hasLoop = ({ loop }) => loop === "self-paced" || loop === "cron";
+
+const always = () => true;
+const alive = ({ claude }) => claude.alive;
+const idle = (world) => alive(world) && cc.isIdle(world);
+const inTurn = ({ claude }) => claude.alive && claude.turn && !claude.dialog;
+const atPrompt = ({ claude }) => claude.alive && !claude.dialog;
+
+/** Each step has a weight, the moments that it fits, and what it does with a random number. */
+export const STEPS = {
+  // People and scripts
+  startLoop: [8, (world) => idle(world) && !hasLoop(world), (world, choice) => {
+    startLoop(world, pick(choice, ["self-paced", "self-paced", "cron"]));
+  }],
+  setGoal: [1, idle, (world) => {
+    world.hasGoal = true;
+    world.wasClosed = false;
+    cc.submit(world, cc.GOAL);
+  }],
+  directive: [4, atPrompt, (world) => {
+    world.hadDirective = true;
+    cc.submit(world, `${PRIVATE} directive`);
+  }],
+  interrupt: [1, inTurn, cc.interrupt],
+  draft: [1, alive, ({ claude }, choice) => claude.hasDraft = choice % 2 === 0],
+  userClear: [1, idle, cc.clear],
+  answer: [10, ({ claude }) => claude.alive && claude.dialog, (world) => {
+    world.claude.dialog = undefined;
+    world.claude.since = world.now;
+  }],
+  script: [8, (world) => idle(world) && world.marker, runScript],
+
+  // The model and the API
+  finishTurn: [16, inTurn, (world, choice) => finishTurn(world, pick(choice, SIZES))],
+  write: [2, inTurn, cc.writeHandoff],
+  schedule: [2, inTurn, cc.schedule],
+  stop: [7, inTurn, (world, choice) => {
+    world.claude.tokens = pick(choice, SIZES);
+    cc.stop(world, { otherHook: choice % 7 === 0 });
+  }],
+  tools: [1, inTurn, (world) => {
+    runHook(world, { type: "tools-ran", settings: world.settings, reading: readingOf(world), repliedAt: world.now });
+  }],
+  endLoop: [1, inTurn, cc.endLoop],
+  meetGoal: [2, (world) => inTurn(world) && world.claude.goal, (world) => {
+    cc.meetGoal(world);
+    cc.stop(world);
+  }],
+  fail: [7, inTurn, (world, choice) => cc.fail(world, choice % 6 === 0 ? "billing_error" : "overloaded")],
+  limit: [1, inTurn, (world) => cc.fail(world, "rate_limit", world.now + 20 * MINUTE)],
+  dialog: [1, inTurn, (world) => {
+    world.claude.dialog = "permission";
+    world.claude.since = world.now;
+  }],
+
+  // Claude Code
+  takeTyped: [12, ({ claude }) => claude.alive && claude.typed.length > 0, cc.takeTyped],
+  nextRound: [6, (world) => idle(world) && (world.claude.wakeUp || world.claude.cron), (world) => {
+    wait(world, Math.max(0, (world.claude.wakeUp ?? world.claude.cron).at - world.now));
+  }],
+  compact: [0.5, alive, (world) => {
+    runHook(world, { type: "compacting", settings: world.settings, reading: readingOf(world), prompted: false });
+  }],
+  crash: [0.7, alive, (world) => cc.die(world, { saysGoodbye: false })],
+  exit: [0.3, idle, (world) => cc.die(world, { saysGoodbye: true })],
+  resume: [12, (world) => !alive(world), cc.resume],
+
+  // Workers and drivers
+  look: [10, always, look],
+  advance: [25, ({ tasks }) => tasks.length > 0, (world, choice) => advance(world, choice, { slips: choice % 3 > 0 })],
+  killWorker: [1, always, killWorkers],
+  breakDriver: [1.5, always, (world, choice) => {
+    world.broken = pick(choice, [{}, {}, { mod: "errs" }, { mod: "deaf" }, { mod: "deaf", tmux: "errs" }]);
+  }],
+
+  // The command line
+  status: [1, alive, (world) => ensureWorker(world)],
+  pause: [0.6, alive, (world, choice) => {
+    cc.acceptEnd(world);
+    dispatch(world, { type: "paused", ms: pick(choice, [5000, HOUR, undefined]) });
+  }],
+  unpause: [2, (world) => alive(world) && laneOf(world).pausedUntil, (world) => dispatch(world, { type: "resumed" })],
+  commandClear: [1, (world) => alive(world) && world.settings.mode === "on", (world) => {
+    if (["paused", "limited"].includes(phaseOf(laneOf(world), world.now))) return;
+    world.wasCommanded = true;
+    world.claude.asks = 0;
+    cc.commandClear(world);
+    ensureWorker(world);
+  }],
+  reinstall: [0.2, alive, (world) => {
+    dispatch(world, { type: "released" });
+    world.wasReleased = true;
+  }],
+
+  // Faults of our own
+  stopFaults: [0.3, inTurn, (world) => cc.stop(world, { faults: true })],
+  workerFaults: [0.4, alive, (world) => dispatch(world, { type: "worker-faulted", text: "A fault." })],
+  damage: [0.2, alive, (world) => dispatch(world, { type: "found-damaged", damage: { path: "1", cause: "empty" } })],
+
+  // Time
+  wait: [10, always, (world, choice) => wait(world, pick(choice, [SECOND, 6 * SECOND, 70 * SECOND, 6 * MINUTE]))],
+  sleep: [0.7, always, (world, choice) => jump(world, pick(choice, [40 * SECOND, 400 * SECOND, 13 * HOUR]))],
+  stepBack: [0.5, always, (world, choice) => jump(world, -pick(choice, [3 * SECOND, 40 * SECOND, HOUR]))],
+};
+
+/** Takes one of the steps that fit the moment. `which` is from 0 to 1. */
+export function takeStep(world, { which, choice, diskIsFull }) {
+  const fitting = Object.entries(STEPS).filter(([, [, fits]]) => fits(world));
+  let left = which * fitting.reduce((sum, [, [weight]]) => sum + weight, 0);
+  const [name, [, , take]] = fitting.find(([, [weight]]) => (left -= weight) < 0);
+  world.now += 20;
+  world.diskIsFull = diskIsFull;
+  world.trace.push(`${new Date(world.now).toISOString().slice(8, 23)} ${name} ${choice}`);
+  take(world, choice);
+  world.diskIsFull = false;
+}
