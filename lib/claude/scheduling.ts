@@ -11,7 +11,7 @@ export interface Scheduling {
   /** The ids of those that it deleted, and of those that fired. */
   deleted: string[];
   fired: string[];
-  /** It ended the self-paced loop, and has scheduled no round since. */
+  /** It ended the self-paced loop, and no round has been scheduled or begun since. */
   stopped: boolean;
   /** Someone interrupted a turn, and no round has begun since. */
   interrupted: boolean;
@@ -48,9 +48,9 @@ export function readScheduling(path: string, session: string, since: number): Sc
       if (block.name !== "ScheduleWakeup" || wakeUpIsSettled) continue;
       // Each call replaces the one before it.
       wakeUpIsSettled = true;
-      found.stopped = stop === true;
+      found.stopped = stop === true && !roundHasBegun;
       const next = result.scheduledFor ?? at + Number(delaySeconds) * 1000;
-      if (!found.stopped) found.made.push(cronOf({ prompt, loop: true, next_fire_at: next }, session, at));
+      if (stop !== true) found.made.push(cronOf({ prompt, loop: true, next_fire_at: next }, session, at));
     }
   }
   return found;

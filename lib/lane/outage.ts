@@ -74,7 +74,7 @@ function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts): Outag
   const wasRound = lane.inRound || wakeUpFired || lane.outage?.stopped === "round";
   const goesOn = made.length > 0 || lane.crons.some((cron) => cron.wakeUp);
   if (!lane.busy) lane.inRound = undefined;
-  const hasStopped = wasRound && !goesOn && !ended;
+  const hasStopped = wasRound && !goesOn && !(ended || (deleted.length > 0 && !wakeUpFired));
   if (hasStopped && !scheduling.interrupted) return "round";
   // Whoever interrupted the round may have meant to end the loop, so that is only reported.
   if (hasStopped) lane.vanishedAt = now;

@@ -53,7 +53,8 @@ export function trackSchedule(change: Change, facts: StopFacts): boolean {
     askToSchedule(change, facts);
     return true;
   }
-  if (lane.outage?.stopped === "round" && (hasWakeUp || onPurpose || lane.inRound)) lane.outage.stopped = undefined;
+  const isSettled = hasWakeUp || hasItsCron || onPurpose || lane.inRound;
+  if (lane.outage?.stopped === "round" && isSettled) lane.outage.stopped = undefined;
   lane.inRound = undefined;
   lane.told = lane.told?.filter((what) => what !== "schedule");
 

@@ -34,6 +34,8 @@ export function onSessionStart(change: Change, event: EventOf<"session-started">
   enter(lane, place);
   lane.reading = undefined;
   lane.end = undefined;
+  // What an earlier process scheduled in this transcript is not this one's.
+  if (source === "resume") lane.stopAt = change.now;
   if (event.chosen) lane.memory.chosen = event.chosen;
   const text = source === "clear" ? "A /clear with no request open: nothing injected." : `Session start (${source}).`;
   notes.push({ event: "start", reason: source, text, resumes: resumes?.lane.key });
@@ -92,6 +94,12 @@ function takeOver(change: Change, { lane: dead, scheduling }: Resumed): void {
   lane.startedByClear = dead.startedByClear;
   lane.firstTokens = dead.firstTokens;
   lane.roundPrompt = dead.roundPrompt;
+  // Until it is shown to go on, a loop that the dead lane had has ended, and gets no prompt after a clear.
+  if (dead.loop === "running" || dead.loop === "ended") {
+    lane.loop = "ended";
+    lane.loopEnd = dead.loop === "ended" ? dead.loopEnd : { at: now, onPurpose: false };
+    lane.directiveAt = dead.directiveAt;
+  }
   lane.reports = { ...lane.reports, ...dead.reports.crashed && { crashed: dead.reports.crashed } };
   recover(change, "crashed");
 
@@ -112,12 +120,16 @@ function takeOver(change: Change, { lane: dead, scheduling }: Resumed): void {
   const restart = { cause: "restart", error: "a restart", since: now, tries: 0, nextAt: now } as const;
   lane.goal = dead.goal;
   if (dead.goalState === "lost") lane.goalState = "lost";
-  const wasInterrupted = scheduling.interrupted && !dead.busy;
-  if (wasInterrupted) return;
-  if (hadRound && !scheduling.stopped) {
-    lane.loop = "running";
-    lane.outage = { ...restart, stopped: "round" };
-  } else if (lane.goal !== undefined && !lane.goalState) lane.outage = { ...restart, stopped: "goal" };
+  const wasWaiting = [...dead.crons, ...scheduling.made].some((cron) =>
+    cron.wakeUp && !scheduling.fired.includes(cron.id ?? "")
+  );
+  const wantsRound = hadRound && !scheduling.stopped && (wasWaiting || scheduling.deleted.length === 0);
+  if (wantsRound) lane.loop = "running";
+  // Whoever interrupted the round may have meant to end the loop, so that is only reported.
+  if (wantsRound && scheduling.interrupted && !wasWaiting) lane.vanishedAt = now;
+  else if (wantsRound) lane.outage = { ...restart, stopped: "round" };
+  const goalWasAtWork = lane.goal !== undefined && !lane.goalState && (dead.busy || !scheduling.interrupted);
+  if (!lane.outage && goalWasAtWork) lane.outage = { ...restart, stopped: "goal" };
 }
 
 /** A session is being cleared, or someone has closed Claude Code. */

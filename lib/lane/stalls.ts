@@ -76,7 +76,7 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
   if (!attempt || lane.endingAt) return;
   if (activity.state !== "idle" || activity.queued || waited(attempt.at, activity.since) < SETTLED_MS) return;
   const { job, driver } = attempt;
-  const hadTurn = activity.seenAt >= attempt.at;
+  const hadTurn = activity.seenAt >= attempt.at && activity.seenAt <= change.now;
   // With the hooks gone, nothing tells our prompt from another.
   if (hadTurn && job.kind !== "clear" && lane.promptAt < attempt.at) return landJob(change);
   if (attempt.sent && !hadTurn) return onJobFailed(change, { type: "job-failed", job, driver, failure: "no-effect" });
@@ -130,6 +130,9 @@ function watchJob(change: Change, { settings, means, activity }: TickFacts, wait
   const { request, obstacle } = lane;
   if (request?.marker && activity.state === "idle" && waited(request.at) >= patience) {
     report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? request.at), "marker"));
+  }
+  if (lane.lostCrons?.length && settings.mode === "observe") {
+    report(change, "not-restarted", REPORTS.notRestarted("round", "observing"));
   }
   const job = jobOf(lane, settings, now);
   if (!job) return clearObstacle(lane);

@@ -37,6 +37,7 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   lane.asks = 0;
   // If the clock has stepped back, a handoff of the last turn is dated after this prompt.
   lane.staleBefore = lane.stopAt > now ? lane.stopAt : undefined;
+  lane.stopAt = Math.min(lane.stopAt, now);
   lane.pendingPrompt = undefined;
   lane.wakeAt = nextWake(lane.crons, now, { latest: true });
   if (lane.goalState === "held") lane.goalState = undefined;
