@@ -39,7 +39,7 @@ const keepsakes = fc.record({
   gaps: few(texts),
 });
 
-test("a briefing is whole text of at most 10,000 characters, and gives the handoff or its path", () => {
+test("a briefing is whole text of at most 10,000 characters, and gives the handoff or its path", async () => {
   const holds = (keepsakes, canKeep) => {
     const { handoff, archived } = keepsakes;
     const briefing = briefingOf(keepsakes, () => canKeep ? "/archive/more/next-cycle.md" : undefined);
@@ -47,10 +47,10 @@ test("a briefing is whole text of at most 10,000 characters, and gives the hando
     const byPath = `before anything else: ${archived ?? handoff.path}`;
     assert.ok(briefing.includes(`<handoff>\n${handoff.text}\n</handoff>`) || briefing.includes(byPath));
   };
-  fc.assert(fc.property(keepsakes, fc.boolean(), holds), { seed: 1, numRuns: 300 });
+  await fc.assert(fc.property(keepsakes, fc.boolean(), holds), { seed: 1, numRuns: 300 });
 });
 
-test("what has no room in a briefing is in the file that it names, word for word", () => {
+test("what has no room in a briefing is in the file that it names, word for word", async () => {
   const holds = (keepsakes) => {
     let kept = "";
     const briefing = briefingOf(keepsakes, (text) => {
@@ -64,7 +64,7 @@ test("what has no room in a briefing is in the file that it names, word for word
       assert.ok(briefing.includes(text) || kept.includes(text));
     }
   };
-  fc.assert(fc.property(keepsakes, holds), { seed: 1, numRuns: 300 });
+  await fc.assert(fc.property(keepsakes, holds), { seed: 1, numRuns: 300 });
 });
 
 test("the folder comes first and the handoff next, however much else there is", () => {

@@ -10,7 +10,7 @@ const controls = fc.oneof(fc.nat(0x1f), fc.integer({ min: 0x7f, max: 0x9f })).ma
 const pieces = fc.constantFrom("/loop ", "/goal ", "word", " ", "지시", "😀", "@", "\r\n", "[201~", PASTE_END, ENTER);
 const texts = fc.array(fc.oneof(controls, pieces), { maxLength: 12 }).map((parts) => parts.join(""));
 
-test("no control character of a text reaches the terminal, but tabs and line ends inside a paste", () => {
+test("no control character of a text reaches the terminal, but tabs and line ends inside a paste", async () => {
   const holds = (text) => {
     const keys = keysFor(text);
     assert.ok(keys.startsWith(START) && keys.endsWith(ENTER));
@@ -19,7 +19,7 @@ test("no control character of a text reaches the terminal, but tabs and line end
     assert.ok(paste.endsWith(PASTE_END) && more.length === 0);
     assert.doesNotMatch(paste.slice(0, -PASTE_END.length).replace(/[\t\r]/g, ""), /\p{Cc}/u);
   };
-  fc.assert(fc.property(texts, holds), { seed: 1, numRuns: 2000 });
+  await fc.assert(fc.property(texts, holds), { seed: 1, numRuns: 2000 });
 });
 
 test("a short command is typed, and other text is pasted whole after its command", () => {
