@@ -80,6 +80,7 @@ export function endLoop(world) {
   if (world.loop === "self-paced") record(world, { stopped: true });
   else if (claude.cron) record(world, { deleted: claude.cron.id });
   else return;
+  claude.turn.endedLoop = true;
   claude.wakeUp = undefined;
   claude.cron = undefined;
   world.loop = "ended";
@@ -104,6 +105,7 @@ export function fireIfDue(world) {
 /** The model stops. The turn goes on if our hook, a goal or `otherHook` continues it. */
 export function stop(world, { otherHook = false, faults = false } = {}) {
   const { claude } = world;
+  acceptEnd(world);
   claude.repliedAt = world.now;
   world.limitEnd = undefined;
   const event = faults ? { type: "faulted", text: "A fault.", atStop: true } : undefined;
@@ -112,16 +114,17 @@ export function stop(world, { otherHook = false, faults = false } = {}) {
   if (outcome?.effects.some((effect) => effect.what === "ask")) checkAsk(world);
   if (has(outcome, "clear-now")) carryOutNow(world, { ahead: true });
 
+  const isScheduled = claude.wakeUp || claude.cron;
+  if (isScheduled) world.mayRest = false;
+  // The end of a paused lane's loop is not reported.
+  else if (isPaused(laneOf(world), world.now)) world.mayRest = true;
+
   const goesOn = has(outcome, "tell-model") || claude.goal || otherHook;
   if (goesOn && !has(outcome, "end-turn")) {
     claude.turn.continued = true;
     return;
   }
   claude.isHeld = Boolean(claude.goal);
-  const isScheduled = claude.wakeUp || claude.cron;
-  // The end of a paused lane's loop is not reported.
-  if (!isScheduled && isPaused(laneOf(world), world.now)) world.mayRest = true;
-  if (isScheduled) world.mayRest = false;
   if (isScheduled && (claude.turn.isRound || claude.turn.prompt === PRIVATE)) world.rounds++;
   leaveTurn(world, { finished: true });
 }
@@ -139,7 +142,11 @@ export function fail(world, error, resetsAt) {
 /** Escape in a turn. In a round that has scheduled no next one, a person has thereby ended the loop. */
 export function interrupt(world) {
   const { claude } = world;
-  if (claude.turn.isRound && !claude.wakeUp && !claude.cron) world.loop = "ended";
+  const isScheduled = claude.wakeUp || claude.cron;
+  if (!isScheduled) world.mayRest = true;
+  if (!isScheduled && claude.turn.isRound) world.loop = "ended";
+  // No hook reads this turn's end of the loop, so the next turn is taken to have made it.
+  if (claude.turn.endedLoop) world.blind = true;
   record(world, { interrupted: true });
   claude.queue = [];
   leaveTurn(world, { finished: false });
@@ -189,10 +196,10 @@ export function commandClear(world) {
   if (has(outcome, "clear-now")) carryOutNow(world, { ahead: false });
 }
 
-/** The user knows of a loop's end that has been reported, though a crash or a pause then closes that report. */
+/** The user knows of a loop's end that has been reported, though a crash, a pause or a goal then closes that report. */
 export function acceptEnd(world) {
   const { reports } = laneOf(world);
-  if (reports["loop-dropped"] || reports["wake-late"]) world.mayRest = true;
+  if (["loop-dropped", "wake-late", "gave-up", "not-restarted"].some((code) => reports[code])) world.mayRest = true;
 }
 
 export function die(world, { saysGoodbye }) {

@@ -30,6 +30,8 @@ export function jump(world, ms) {
   world.awakeSince = world.now;
   if (ms > 0) return;
   world.clockWentBack = true;
+  // The rest of this turn may be dated before the last Stop, where no hook looks for it.
+  if (world.claude.turn) world.blind = true;
   if (world.handoff) world.handoff.clockWentBack = true;
 }
 
@@ -70,7 +72,7 @@ export const STEPS = {
   startLoop: [8, (world) => idle(world) && !hasLoop(world), (world, choice) => {
     startLoop(world, pick(choice, ["self-paced", "self-paced", "cron"]));
   }],
-  setGoal: [1, idle, (world) => {
+  setGoal: [2, idle, (world) => {
     world.hasGoal = true;
     world.wasClosed = false;
     cc.submit(world, cc.GOAL);
@@ -79,7 +81,7 @@ export const STEPS = {
     world.hadDirective = true;
     cc.submit(world, `${PRIVATE} directive`);
   }],
-  interrupt: [1, inTurn, cc.interrupt],
+  interrupt: [2, inTurn, cc.interrupt],
   draft: [1, alive, ({ claude }, choice) => claude.hasDraft = choice % 2 === 0],
   userClear: [1, idle, cc.clear],
   answer: [10, ({ claude }) => claude.alive && claude.dialog, (world) => {
@@ -104,7 +106,10 @@ export const STEPS = {
     cc.meetGoal(world);
     cc.stop(world);
   }],
-  fail: [7, inTurn, (world, choice) => cc.fail(world, choice % 6 === 0 ? "billing_error" : "overloaded")],
+  fail: [7, inTurn, (world, choice) => {
+    if (choice % 4 === 1) cc.schedule(world);
+    cc.fail(world, choice % 6 === 0 ? "billing_error" : "overloaded");
+  }],
   limit: [1, inTurn, (world) => cc.fail(world, "rate_limit", world.now + 20 * MINUTE)],
   dialog: [1, inTurn, (world) => {
     world.claude.dialog = "permission";
@@ -119,7 +124,7 @@ export const STEPS = {
   compact: [0.5, alive, (world) => {
     runHook(world, { type: "compacting", settings: world.settings, reading: readingOf(world), prompted: false });
   }],
-  crash: [0.7, alive, (world) => cc.die(world, { saysGoodbye: false })],
+  crash: [1, alive, (world) => cc.die(world, { saysGoodbye: false })],
   exit: [0.3, idle, (world) => cc.die(world, { saysGoodbye: true })],
   resume: [12, (world) => !alive(world), cc.resume],
 
