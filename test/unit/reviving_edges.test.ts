@@ -1,7 +1,7 @@
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
-import { endTurn, failTurn, inRound, journaled, openReports, watch } from "./world/night.ts";
-import { jump, wait } from "./world/steps.ts";
+import { endTurn, failTurn, inRound, journaled, openReports, started, watch } from "./world/night.ts";
+import { jump, startLoop, wait } from "./world/steps.ts";
 import { advance, killWorkers, look } from "./world/workers.ts";
 import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
@@ -120,4 +120,22 @@ test("a round that schedules nothing is reported though a queued prompt is inter
   cc.interrupt(world);
   watch(world, 20 * MINUTE);
   assert.equal(openReports(world).length, 1);
+});
+
+test("a cron that the model made and deleted in a turn that then fails is not made again", () => {
+  const world = started();
+  startLoop(world, "cron");
+  cc.schedule(world);
+  cc.endLoop(world);
+  failTurn(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+});
+
+test("a /loop that was queued behind a failed turn, and has made its cron, is not submitted again", () => {
+  const world = started();
+  cc.submit(world, "a directive");
+  startLoop(world, "cron");
+  failTurn(world);
+  endTurn(world);
+  assert.equal(watch(world, 20 * MINUTE), 20 * MINUTE);
 });

@@ -1,0 +1,58 @@
+import { assert, test } from "../harness/test.ts";
+import * as cc from "./world/claude.ts";
+import { endTurn, failTurn, inRound, journaled, openReports, watch } from "./world/night.ts";
+import { HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
+
+function crashAndResume(world) {
+  world.now += SECOND;
+  cc.die(world, { saysGoodbye: false });
+  cc.resume(world);
+}
+
+test("the round that is started after a crash is tried again if it fails", () => {
+  const world = inRound();
+  endTurn(world);
+  crashAndResume(world);
+  watch(world, MINUTE);
+  failTurn(world);
+  assert.equal(watch(world, HOUR), MINUTE);
+  assert.deepEqual(journaled(world, "revived"), ["restart", "error"]);
+});
+
+test("a loop is back after a crash though someone had interrupted a directive", () => {
+  const world = inRound();
+  endTurn(world);
+  cc.submit(world, "a directive");
+  cc.interrupt(world);
+  watch(world, MINUTE);
+  crashAndResume(world);
+  watch(world, MINUTE);
+  assert.equal(world.claude.turn?.prompt, cc.ROUND);
+});
+
+test("a round that was interrupted just before a crash is reported, and not started again", () => {
+  const world = inRound();
+  cc.interrupt(world);
+  crashAndResume(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+  assert.deepEqual(openReports(world), ["wake-late"]);
+});
+
+test("a loop that had ended before a restart is still known to have ended", () => {
+  const world = inRound();
+  cc.endLoop(world);
+  endTurn(world);
+  crashAndResume(world);
+  cc.submit(world, "a directive");
+  endTurn(world);
+  assert.equal(laneOf(world).loop, "ended");
+});
+
+test("in observe mode, a cron that a restart lost is reported", () => {
+  const world = inRound({ mode: "observe" }, { kind: "cron" });
+  endTurn(world);
+  cc.clear(world);
+  crashAndResume(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+  assert.deepEqual(openReports(world), ["not-restarted"]);
+});
