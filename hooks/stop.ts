@@ -1,4 +1,5 @@
 // Stop: observe, let the lane decide, then ask for a handoff or set a clear going.
+import { unseen } from "../lib/base/runtime.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";
@@ -17,8 +18,8 @@ await runHook("Stop", async (hook) => {
   if (has(outcome, "end-turn")) output.endTurn = "next-cycle: clearing the context. The work goes on after that.";
   if (!has(outcome, "clear-now")) return;
 
-  const { carryOut } = await import("../lib/cycle/carry_out.ts");
-  const { markerText } = await import("../lib/cycle/wording.ts");
+  const { carryOut }: typeof import("../lib/cycle/carry_out.ts") = await import(unseen("../lib/cycle/carry_out.ts"));
+  const { markerText }: typeof import("../lib/cycle/wording.ts") = await import(unseen("../lib/cycle/wording.ts"));
   hook.latest = (await carryOut(dirs, outcome.lane, settings, true))?.lane ?? outcome.lane;
   if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
 });

@@ -43,6 +43,11 @@ export function configPath(dirs: Dirs): string {
   return `${dirs.config}/config.json`;
 }
 
+/** A lane's key: Claude Code's process id, which outlives a clear, or else the session's id. */
+export function laneKey(pid: number | undefined, session: string): string {
+  return pid ? `${pid}` : `s-${session.replace(/[^\w-]/g, "_").slice(0, 100)}`;
+}
+
 /** The folder of one lane. */
 export function laneDir(dirs: Dirs, key: string): string {
   return `${dirs.state}/lanes/${key}`;

@@ -139,3 +139,8 @@ export function outputOf(program: string, argv: string[]): string {
 export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
+
+/** Hides the path of a dynamic import from Deno, which would read that module and all below it at every start. */
+export function unseen(path: string): string {
+  return path;
+}

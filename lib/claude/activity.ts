@@ -62,11 +62,13 @@ function readEnd({ transcript, goal }: Watched): { turn: Turn; goal?: GoalStatus
 export function observeActivity(watched: Watched, { closely = false } = {}): Activity {
   const at = Date.now();
   const hookAt = Math.max(watched.promptAt, watched.stopAt);
-  const { status, statusAt, waitingFor, session } = processInfo(watched.claudeDir, watched.pid);
+  const { status, statusAt, waitingFor, session, started = 0 } = processInfo(watched.claudeDir, watched.pid);
   // A background subagent keeps the status at busy, though the main thread is at its prompt.
   const hasSubagent = watched.tasks.some((task) => !task.startsWith("shell"));
   const isRunning = status === "busy" && !hasSubagent;
-  const { turn, goal } = isRunning && !closely ? { turn: NO_TURN, goal: undefined } : readEnd(watched);
+  const { turn: newest, goal } = isRunning && !closely ? { turn: NO_TURN, goal: undefined } : readEnd(watched);
+  // A resumed transcript may end in the middle of a dead process's turn.
+  const turn = Math.max(newest.seenAt, newest.repliedAt) < started ? NO_TURN : newest;
   const ended = turn.endedAt > 0 || !turn.seenAt;
 
   let idle = false;

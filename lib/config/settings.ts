@@ -1,7 +1,7 @@
 import { configPath, type Dirs } from "../base/paths.ts";
 import { type Json, object, readText } from "../base/files.ts";
 import { nearest, type Threshold } from "../base/format.ts";
-import { type Env, messageOf } from "../base/runtime.ts";
+import { type Env, messageOf, unseen } from "../base/runtime.ts";
 import type { Target } from "./targets.ts";
 
 /** The ways to type into a session. */
@@ -123,12 +123,17 @@ export function variablesIn(env: Env): Record<string, string> {
 
 /** Parses one setting. `where` names the flag, variable or file entry in the error. */
 export async function parseSetting(key: Key, value: unknown, where: string, home: string): Promise<Settings[Key]> {
-  const parsers = await import("./values.ts");
+  const parsers: typeof import("./values.ts") = await import(unseen("./values.ts"));
   try {
     return SETTINGS[key].parse(parsers, value, home);
   } catch (error) {
     throw new Error(`${where}: ${JSON.stringify(value)} ${messageOf(error)}`);
   }
+}
+
+async function parseNotify(value: unknown, path: string): Promise<Target[]> {
+  const { parseTargets }: typeof import("./targets.ts") = await import(unseen("./targets.ts"));
+  return parseTargets(value, path);
 }
 
 /** The entries of config.json, unparsed. */
@@ -141,7 +146,8 @@ export async function readConfig(path: string): Promise<Json> {
     const value: unknown = JSON.parse(text);
     if (object(value) === value) return object(value);
   } catch { /* The slower parser below says where and why. */ }
-  (await import("../base/parse_tree.ts")).parseTree(text, path);
+  const { parseTree }: typeof import("../base/parse_tree.ts") = await import(unseen("../base/parse_tree.ts"));
+  parseTree(text, path);
   throw new Error(`${path} is not valid JSON. Mend it or delete it.`);
 }
 
@@ -151,7 +157,7 @@ export async function settingsFrom(config: Json, path: string, variables: Env, h
   for (const [name, value] of Object.entries(config)) {
     const key = KEYS.find((key) => key === name);
     if (key) parsed[key] = await parseSetting(key, value, `${name} in ${path}`, home);
-    else if (name === "notify") parsed.notify = (await import("./targets.ts")).parseTargets(value, path);
+    else if (name === "notify") parsed.notify = await parseNotify(value, path);
     else if (name !== "version") {
       throw new Error(`${path}: unknown setting "${name}". The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`);
     } else if (value !== 1) throw new Error(`${path} is not in format version 1. Upgrade next-cycle.`);

@@ -9,7 +9,7 @@ import { archiveUnused, removeFlat, trimArchive } from "../state/archive.ts";
 import { readCarried, writeCarried } from "../state/carried_prompts.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { hasDied, isLive, laneKeys } from "../state/live.ts";
-import { readLane, readStored } from "../state/store.ts";
+import { readLane, readStored } from "../state/lane_files.ts";
 import { dispatch, has } from "./dispatch.ts";
 
 const DAY_MS = 86_400_000;

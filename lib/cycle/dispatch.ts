@@ -5,7 +5,8 @@ import { isRunning, messageOf, OWN_ROOT, ownPid, remove, startDetached, stat, wr
 import type { Effect, LaneEvent } from "../lane/events.ts";
 import { type Lane, needsWorker } from "../lane/lane.ts";
 import { type Entry, entryOf, journal } from "../state/journal.ts";
-import { changeLane, type Outcome, type Stored } from "../state/store.ts";
+import type { Stored } from "../state/lane_files.ts";
+import { changeLane, type Outcome } from "../state/store.ts";
 
 /** The journal's events that a notify target may want. Most want no `stop`, which comes at every round. */
 const NOTIFIED = ["stop", "cleared", "report", "recovered", "heartbeat"];

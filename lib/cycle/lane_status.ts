@@ -12,7 +12,7 @@ import { inScope, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
 import { OBSTACLES, REPORTS } from "../lane/sentences.ts";
 import { handoffPlaces } from "../state/handoffs.ts";
 import { hasDied, laneKeys } from "../state/live.ts";
-import { readStored } from "../state/store.ts";
+import { readStored } from "../state/lane_files.ts";
 import { isRecentCrash, noteDeath } from "./dead_lanes.ts";
 import { ensureWorker, unwritableText } from "./dispatch.ts";
 

@@ -1,6 +1,6 @@
 /** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is loaded and read when needed. */
 import { newId } from "../base/files.ts";
-import { stat } from "../base/runtime.ts";
+import { stat, unseen } from "../base/runtime.ts";
 import { CERTAIN_CHARACTERS, type Cron, cronOf, isSameCron } from "../claude/cron.ts";
 import { awaitUsage } from "../claude/measure.ts";
 import type { Usage } from "../claude/usage.ts";
@@ -37,7 +37,7 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
   const goal = over || input.continued || lane.goal !== undefined;
   const schedule = facts.crons !== undefined && isScheduleInDoubt(hook, facts.crons);
   if (!goal && !schedule) return facts;
-  const { observeMore } = await import("./observe_more.ts");
+  const { observeMore }: typeof import("./observe_more.ts") = await import(unseen("./observe_more.ts"));
   return observeMore(hook, facts, { over, goal, schedule });
 }
 

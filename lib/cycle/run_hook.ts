@@ -1,6 +1,6 @@
 /** What every hook script does around its own work, and the boundary that keeps its faults from the session. */
-import { type Dirs, dirsOf, expandHome } from "../base/paths.ts";
-import { args, env, messageOf } from "../base/runtime.ts";
+import { type Dirs, dirsOf, expandHome, laneKey } from "../base/paths.ts";
+import { args, env, messageOf, unseen } from "../base/runtime.ts";
 import { type HookInput, type HookOutput, printHookOutput, readHookInput } from "../claude/hook_input.ts";
 import { measure } from "../claude/measure.ts";
 import { processInfo } from "../claude/process_info.ts";
@@ -10,7 +10,8 @@ import { type Settings, variablesIn } from "../config/settings.ts";
 import type { HookEvent } from "../lane/events.ts";
 import type { Lane, Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import { laneAt, type Outcome, readStored, type Stored } from "../state/store.ts";
+import { readStored, type Stored } from "../state/lane_files.ts";
+import { laneAt, type Outcome } from "../state/store.ts";
 import { dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
 
 /** One event in one lane. */
@@ -35,11 +36,15 @@ const PASSED = {
 };
 
 /** Runs a hook script. Whatever goes wrong, it exits 0, says why, and decides nothing. */
-export async function runHook(name: string, handle: (hook: Hook) => Promise<void> | void): Promise<void> {
+export async function runHook(
+  name: string,
+  handle: (hook: Hook) => Promise<void> | void,
+  reading = readHookInput(),
+): Promise<void> {
   const output: HookOutput = { messages: [] };
   let hook: Hook | undefined;
   try {
-    const input = await readHookInput();
+    const input = await reading;
     const dirs = dirsOf(env, args);
     const place = placeOf(input, dirs);
     if (input.runner !== "session") {
@@ -64,7 +69,7 @@ export async function runHook(name: string, handle: (hook: Hook) => Promise<void
 
 function placeOf({ pid, session, transcript, project, pane }: HookInput, dirs: Dirs): Place {
   return {
-    key: pid ? `${pid}` : `s-${session.replace(/[^\w-]/g, "_").slice(0, 100)}`,
+    key: laneKey(pid, session),
     pid,
     started: processInfo(dirs.claude, pid).started,
     session,
@@ -113,7 +118,7 @@ export function send(hook: Hook, event: HookEvent): Outcome {
 export async function tellModel(hook: Hook, { lane, effects }: Outcome, settings: Settings, reading = lane.reading) {
   const what = effects.find((effect) => effect.type === "tell-model")?.what;
   if (!what || !reading) return;
-  const { wordsFor } = await import("./wording.ts");
+  const { wordsFor }: typeof import("./wording.ts") = await import(unseen("./wording.ts"));
   const words = wordsFor(what, { dirs: hook.dirs, lane, reading, settings, permissionMode: hook.input.permissionMode });
   hook.output.context = hook.output.context ? `${hook.output.context}\n\n${words}` : words;
 }

@@ -7,7 +7,7 @@ import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
 import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
 import { hasDied, isLive } from "../state/live.ts";
 import { meansOf } from "../state/means.ts";
-import { readStored } from "../state/store.ts";
+import { readStored } from "../state/lane_files.ts";
 import { carryOut, inspectAttempt } from "./carry_out.ts";
 import { noteDeath } from "./dead_lanes.ts";
 import { dispatch, tellUnwritable } from "./dispatch.ts";

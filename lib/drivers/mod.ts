@@ -3,7 +3,7 @@ import { type Dirs, laneDir } from "../base/paths.ts";
 import { remove, sleep, stat } from "../base/runtime.ts";
 import type { Lane } from "../lane/lane.ts";
 import { hasMod } from "../state/means.ts";
-import { readLane } from "../state/store.ts";
+import { readLane } from "../state/lane_files.ts";
 import type { Driver, Order, Result } from "./driver.ts";
 
 /** The mod looks for an order at least every 3 s. */

@@ -4,7 +4,7 @@ import type { Dirs } from "../base/paths.ts";
 import { isRunning, list } from "../base/runtime.ts";
 import { processInfo } from "../claude/process_info.ts";
 import type { Lane } from "../lane/lane.ts";
-import { readLane } from "./store.ts";
+import { readLane } from "./lane_files.ts";
 
 /** Whether the lane's own process still runs. A lane with no pid counts as live for a day after its last event. */
 export function isLive(lane: Lane): boolean {

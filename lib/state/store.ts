@@ -3,57 +3,22 @@
  * another process took that number first; the loser reads again and applies its event to the newer state. A process
  * that dies at any point leaves a whole state behind, and holds nobody up.
  */
-import { newId, readText } from "../base/files.ts";
+import { newId } from "../base/files.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { codeOf, link, list, makeDir, remove, write } from "../base/runtime.ts";
 import { type Applied, apply } from "../lane/apply.ts";
 import type { Damage, LaneEvent } from "../lane/events.ts";
 import { type Lane, newLane, type Place } from "../lane/lane.ts";
-import { decodeLane, encodeLane } from "./lane_format.ts";
+import { encodeLane, numbersIn, readStored, type Stored } from "./lane_files.ts";
+
+export { readLane, readStored } from "./lane_files.ts";
 
 /** So many older states are kept, to fall back on if the newest is damaged. */
 const KEEP = 8;
 
-/** What a lane's folder holds. */
-export interface Stored {
-  /** The number of the newest file; 0 if there is none. */
-  number: number;
-  /** The newest whole state, and its text. */
-  lane?: Lane;
-  text?: string;
-  /** What is wrong with the newest file, if that is not it. */
-  damage?: Damage;
-}
-
 /** An event that has been applied and stored. */
 export interface Outcome extends Applied {
   before: Lane;
-}
-
-/** The numbers of the state files among some names, newest first. */
-function numbersIn(names: string[]): number[] {
-  return names.filter((name) => /^\d+\.json$/.test(name)).map((name) => parseInt(name)).sort((a, b) => b - a);
-}
-
-/** Reads a lane's folder. */
-export function readStored(dirs: Dirs, key: string): Stored {
-  const dir = laneDir(dirs, key);
-  const numbers = numbersIn(list(dir));
-  const stored: Stored = { number: numbers[0] ?? 0 };
-  for (const number of numbers) {
-    const path = `${dir}/${number}.json`;
-    const text = readText(path);
-    if (text === undefined && numbersIn(list(dir))[0] !== stored.number) return readStored(dirs, key);
-    const decoded = decodeLane(text ?? "");
-    if (typeof decoded !== "string") return { ...stored, lane: decoded, text };
-    stored.damage ??= { path, cause: decoded };
-  }
-  return stored;
-}
-
-/** The newest whole state of a lane. */
-export function readLane(dirs: Dirs, key: string): Lane | undefined {
-  return readStored(dirs, key).lane;
 }
 
 /** The lane that a hook belongs to: the stored one, unless that is of an earlier process with the same pid. */

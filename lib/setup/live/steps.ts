@@ -5,7 +5,7 @@ import { INPUT_MARK } from "../../claude/no_account.ts";
 import type { DriverName } from "../../config/settings.ts";
 import type { Entry } from "../../state/journal.ts";
 import { readJournal } from "../../state/read_journal.ts";
-import { readLane } from "../../state/store.ts";
+import { readLane } from "../../state/lane_files.ts";
 import { HANDOFF, isAsk, NEXT_PROMPT, ROUND } from "./model.ts";
 import type { View } from "./scripted_api.ts";
 import type { Session } from "./session.ts";

@@ -2,7 +2,7 @@
 import { DEFAULTS } from "../../../lib/config/settings.ts";
 import { apply } from "../../../lib/lane/apply.ts";
 import { newLane } from "../../../lib/lane/lane.ts";
-import { decodeLane, encodeLane } from "../../../lib/state/lane_format.ts";
+import { decodeLane, encodeLane } from "../../../lib/state/lane_files.ts";
 import { assert } from "../../harness/test.ts";
 import { checkChange } from "./promises.ts";
 
