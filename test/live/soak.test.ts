@@ -1,18 +1,28 @@
-import { soak } from "../harness/soak.ts";
 import { assert, test } from "../harness/test.ts";
+import { DISTURBANCES } from "../soak/disturbances.ts";
+import { soak } from "../soak/soak.ts";
+import { faultsOf, summaryOf } from "../soak/summary.ts";
 
 const needs = ["tmux"];
 
 for (const driver of ["mod", "tmux"]) {
-  test(`a short soak finds no fault, with ${driver}`, { needs }, async (box) => {
-    const { faults, figures } = await soak(box, { driver, cycles: 10, seed: 3 });
-    assert.deepEqual(Object.entries(faults).filter(([, count]) => count > 0), []);
-    assert.ok(figures.clears >= 10);
-    for (const kind of ["directive", "draft", "dialog", "kill"]) assert.ok(figures[kind] > 0, `no ${kind} was made`);
+  test(`a short soak finds no fault, with ${driver}`, { needs, together: true }, async (box) => {
+    const result = await soak(box, { driver, clears: 10, seed: 3 });
+    const journal = result.evidence.journal.map(({ ts, text }) => `${ts} ${text}`).join("\n");
+    assert.deepEqual(faultsOf(result), [], `${faultsOf(result)}\n${summaryOf(result)}\n${journal}`);
+    assert.ok(result.figures.clears >= 10);
+    for (const name of [...Object.keys(DISTURBANCES), "leftOut", "folders", "tasks"]) {
+      assert.ok(result.figures[name] > 0, `the soak had no ${name}`);
+    }
   });
 }
 
 test("the soak fails when the guard for drafts is broken", { needs }, async (box) => {
-  const { faults } = await soak(box, { driver: "tmux", cycles: 3, seed: 3, broken: "draft", only: "draft" });
-  assert.ok(faults.draftsChanged > 0 && faults.fused > 0);
+  const { faults } = await soak(box, { driver: "tmux", clears: 4, seed: 3, broken: "draft", kinds: ["draft"] });
+  assert.ok(faults.draftsChanged > 0 && faults.fused > 0, JSON.stringify(faults));
+});
+
+test("the soak fails when the briefing has none of the facts that next-cycle recorded", { needs }, async (box) => {
+  const result = await soak(box, { driver: "mod", clears: 2, seed: 3, broken: "facts", kinds: ["calm"] });
+  assert.deepEqual(faultsOf(result), ["unknownDirectives: 2", "unknownFolders: 1", "unknownTasks: 1"]);
 });

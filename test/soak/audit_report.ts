@@ -1,0 +1,29 @@
+// Whether `next-cycle report` agrees with what the soak has counted by itself.
+
+/** The figures of a night, from Claude Code's own hook inputs, the API and the stalls that the soak made. */
+export function ownCounts({ witnessed, model, rounds, clears }, stalls) {
+  return {
+    lanes: 1,
+    rounds: witnessed("Stop").filter(({ stop_hook_active }) => !stop_hook_active).length,
+    clears: clears(),
+    errors: witnessed("StopFailure").length,
+    revivals: model.rounds.length - rounds.sent,
+    stalls: stalls.toSorted().join(),
+    peak: model.peak,
+  };
+}
+
+/** A sentence for each figure of `report --json` that differs from the soak's. */
+export function differences(counted, reportJson) {
+  const { lanes } = JSON.parse(reportJson).nodes[0];
+  const [lane] = lanes;
+  const reported = {
+    ...lane,
+    lanes: lanes.length,
+    stalls: lane.stalls.map(({ reason }) => reason).sort().join(),
+    peak: lane.peak?.tokens,
+  };
+  return Object.keys(counted)
+    .filter((name) => reported[name] !== counted[name])
+    .map((name) => `${name}: report gives ${reported[name]}, and the soak counted ${counted[name]}`);
+}

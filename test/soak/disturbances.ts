@@ -1,0 +1,186 @@
+// What a soak does to a session. Each gets the stage and its cycle, and notes in `cycle.stalls` what is to be reported.
+import process from "node:process";
+import { editLane } from "../harness/edit_lane.ts";
+import { usageLimit } from "../harness/model.ts";
+import { sleep } from "../harness/scratch.ts";
+import { workers } from "../harness/session.ts";
+import { ROUND } from "./model.ts";
+import { seen, STALL_MS } from "./stage.ts";
+
+const API_ERRORS = [
+  { status: 529, errorType: "overloaded_error" },
+  { status: 500, errorType: "api_error" },
+  { status: 429, errorType: "rate_limit_error" },
+  { drop: true },
+];
+/** After a limit's reset the product leaves Claude Code alone for this long. */
+const LIMIT_GRACE_MS = 120_000;
+
+/** Notes a stall that must be reported. */
+function mustTell(cycle, reason, words) {
+  const stall = { reason, words, from: Date.now(), certain: true };
+  cycle.stalls.push(stall);
+  return stall;
+}
+
+/** Notes a hindrance that is a stall only if it lasts for `stallAfter`. */
+function mayTell(cycle, reason, words, since = Date.now()) {
+  const stall = { reason, words, from: since + STALL_MS, certain: false };
+  cycle.stalls.push(stall);
+  return stall;
+}
+
+function isTold({ messages }, { reason, from }) {
+  return messages.some((sent) => sent.event === "report" && sent.reason === reason && Date.parse(sent.ts) >= from);
+}
+
+/** Every third draft and dialog, from the first on, is left there until it is reported. */
+function isLeftOpen(cycle) {
+  return cycle.nth % 3 === 1;
+}
+
+async function directive(stage, cycle) {
+  const { random } = stage;
+  mayTell(cycle, "overdue", /prompts keep coming|a prompt is queued/, cycle.from);
+  while (true) {
+    await stage.send(random() < 0.25 ? "WORK" : undefined);
+    if (random() >= 0.3) break;
+    await sleep(random() * 400);
+  }
+  await stage.ran(stage.directives.size);
+}
+
+async function draft(stage, cycle) {
+  const { session, random } = stage;
+  const text = `DRAFT-${cycle.nth} 쓰는 중`;
+  const stall = mayTell(cycle, "overdue", /a draft/);
+  if (random() < 0.5) session.keys("-l", text);
+  else session.paste(`\x1b[200~${text}\x1b[201~`);
+  await sleep(600 + random() * 900);
+  if (isLeftOpen(cycle)) {
+    const hasCleared = () => stage.clears() > cycle.clearsBefore;
+    await seen(() => hasCleared() || isTold(stage, stall));
+    stall.certain = !hasCleared();
+  }
+  if (!await seen(() => session.draft() === text, 5)) stage.faults.draftsChanged++;
+  session.keys("C-u");
+  await seen(() => session.draft() === "");
+}
+
+async function dialog(stage, cycle) {
+  const { box, session, random } = stage;
+  const stall = mayTell(cycle, "dialog", /permission dialog/);
+  const number = await stage.send("RISKY");
+  const isOpen = () => session.screen().includes("Do you want to proceed?");
+  await seen(isOpen);
+  await sleep(400 + random() * 800);
+  stall.certain = isLeftOpen(cycle);
+  if (stall.certain) await seen(() => isTold(stage, stall));
+  if (!isOpen() || box.read(`approved-${number}`) !== undefined) {
+    stage.faults.dialogsAnswered++;
+    return;
+  }
+  // Refusing ends the turn with no Stop, so it takes another prompt to gate again.
+  session.keys("Escape");
+  await seen(() => !isOpen());
+  await stage.atRest();
+  await sleep(300);
+  await stage.run();
+}
+
+async function kill(stage) {
+  for (const { pid } of workers(stage.box)) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch { /* It has just left. */ }
+  }
+  await stage.run();
+}
+
+/** Waits until the API has had every round that is due, and the last one has ended. */
+async function awaitRevival(stage) {
+  const { model, rounds, session } = stage;
+  if (!await seen(() => model.rounds.length >= rounds.sent + rounds.owed)) stage.faults.notRevived++;
+  await seen(() => session.requests.at(-1).afterTool && !stage.lane()?.outage);
+}
+
+/** Takes the API down, and submits a round as a wake-up would. The API is back when `count` rounds have failed. */
+async function failRounds(stage, count, refusal) {
+  const { model, rounds } = stage;
+  const lastToFail = model.rounds.length + count;
+  model.refusal = (view) => model.rounds.length <= lastToFail ? refusal(view) : undefined;
+  rounds.sent++;
+  rounds.owed += count;
+  await stage.submit(ROUND);
+}
+
+function anyError({ random }) {
+  const error = API_ERRORS[Math.floor(random() * API_ERRORS.length)];
+  return () => error;
+}
+
+/** The first or the second try succeeds, so nothing is to be reported. */
+async function shortOutage(stage) {
+  await failRounds(stage, stage.random() < 0.5 ? 1 : 2, anyError(stage));
+  await awaitRevival(stage);
+}
+
+/** The round and three tries fail. Every other time, a directive then finds the API working before the fourth does. */
+async function longOutage(stage, cycle) {
+  const stall = mustTell(cycle, "api-error", /turns in a row/);
+  await failRounds(stage, 4, anyError(stage));
+  await seen(() => isTold(stage, stall));
+  if (cycle.nth % 2 === 1) {
+    stage.model.refusal = () => undefined;
+    await stage.run();
+  }
+  await awaitRevival(stage);
+}
+
+/** The reset is an hour away. When a try would be long overdue, the lane's times are edited to end the wait. */
+async function limit(stage, cycle) {
+  const { box, model, session } = stage;
+  const stall = mustTell(cycle, "usage-limit", /usage limit is reached/);
+  const roundsBefore = model.rounds.length;
+  await failRounds(stage, 1, () => usageLimit(Date.now() + 3_600_000));
+  await seen(() => isTold(stage, stall));
+  await sleep(STALL_MS * (1 + stage.random()));
+  if (model.rounds.length > roundsBefore + 1) stage.faults.duringLimit++;
+  editLane(box, session.pid, ({ outage }) => {
+    if (!outage) return;
+    outage.since = Date.now() - LIMIT_GRACE_MS;
+    outage.nextAt = Date.now();
+  });
+  await awaitRevival(stage);
+}
+
+async function crash(stage, cycle) {
+  const { box, directives } = stage;
+  // A prompt that Claude Code has not yet saved dies with it, whatever the product does.
+  const isSaved = ({ transcript_path }) => box.read(transcript_path)?.includes(`END-${directives.size}.`);
+  await stage.ran(directives.size);
+  await seen(() => stage.witnessed("SessionStart").slice(-2).some(isSaved));
+
+  const stall = mustTell(cycle, "crashed", /has died/);
+  await stage.session.end("SIGKILL");
+  await seen(() => isTold(stage, stall));
+  stage.rounds.owed++;
+  stage.session = await stage.session.restart();
+  await awaitRevival(stage);
+}
+
+/**
+ * Each kind of disturbance, and how many cycles in twenty get it. A round that fails needs reviving only if no wake-up
+ * is pending, as after one has fired, so the directive before it has the `mark` that makes the model cancel that.
+ */
+export const DISTURBANCES = {
+  calm: { share: 4, make: () => {} },
+  directive: { share: 5, make: directive },
+  draft: { share: 3, make: draft },
+  dialog: { share: 2, make: dialog },
+  kill: { share: 2, make: kill },
+  shortOutage: { share: 1, make: shortOutage, mark: "HALT" },
+  longOutage: { share: 1, make: longOutage, mark: "HALT" },
+  limit: { share: 1, make: limit, mark: "HALT" },
+  crash: { share: 1, make: crash },
+};

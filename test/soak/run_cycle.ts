@@ -1,0 +1,48 @@
+import { sleep } from "../harness/scratch.ts";
+import { DISTURBANCES } from "./disturbances.ts";
+import { seen } from "./stage.ts";
+
+/** Fills the context with directives, and waits until a random moment shortly after the ask or the request. */
+async function aim(stage, cycle) {
+  const { random, lane } = stage;
+  const atRequest = cycle.kind === "kill" || random() < 0.7;
+  const wait = random() * 450 + (atRequest ? 0 : 150);
+  const isWork = cycle.nth === 1 || random() < 0.5;
+  const mark = DISTURBANCES[cycle.kind].mark ?? (isWork ? "WORK" : undefined);
+  stage.model.fullTokens = 305_000 + Math.floor(random() * 35_000);
+
+  // A session's first reply is small, so it takes a second directive.
+  if (!lane().reading) {
+    await stage.run();
+    await settle(stage);
+  }
+  const sent = stage.send(mark);
+  await seen(() => (atRequest ? lane().request : lane().dueSince) || stage.clears() > cycle.clearsBefore);
+  await Promise.all([sent, sleep(wait)]);
+}
+
+/** Waits until no turn runs and no clear is due. False if that never comes. */
+export async function settle(stage) {
+  return await seen(() => {
+    const { busy, dueSince, request } = stage.lane();
+    return !busy && !dueSince && !request && stage.session.info()?.status === "idle";
+  });
+}
+
+/** Counts a fault unless Claude Code's own list, at the last Stop, held one wake-up or cron. */
+export function checkLoop(stage) {
+  if (stage.witnessed("Stop").at(-1).session_crons.length !== 1) stage.faults.notOneLoop++;
+}
+
+/** Takes the session to a clear, with the `nth` disturbance of a kind aimed at it. Gives the cycle's record. */
+export async function runCycle(stage, kind, nth) {
+  const cycle = { kind, nth, from: Date.now(), clearsBefore: stage.clears(), stalls: [] };
+  await aim(stage, cycle);
+  await DISTURBANCES[kind].make(stage, cycle);
+  const hasCleared = await seen(() => stage.clears() > cycle.clearsBefore);
+  // A disturbance that came after the clear may have brought the next one due already.
+  const hasSettled = await settle(stage);
+  if (!hasCleared || !hasSettled) stage.faults.neverCame++;
+  checkLoop(stage);
+  return { ...cycle, until: Date.now() };
+}

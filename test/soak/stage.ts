@@ -1,0 +1,77 @@
+import { serve } from "../harness/api.ts";
+import { sleep, until } from "../harness/scratch.ts";
+import { startSession } from "../harness/session.ts";
+import { breakCopy } from "./breaks.ts";
+import { directiveText } from "./directives.ts";
+import { soakModel } from "./model.ts";
+import { seeded } from "./random.ts";
+import { wireWitness } from "./witness.ts";
+
+/** The `stallAfter` setting, which is also the wait before the first try after an API error. */
+export const STALL_MS = 1000;
+
+const FLAGS = ["--scope", "all", "--max-clears-per-hour", "100000", "--stall-after", `${STALL_MS / 1000}s`];
+const ENV = { CLAUDE_CODE_MAX_RETRIES: "0", CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" };
+
+/** Waits until `look` gives something. Gives false if it never does, which the caller or an audit counts. */
+export function seen(look, seconds = 20) {
+  return until("", look, { seconds }).catch(() => false);
+}
+
+/** Makes a loopback webhook the target of reports, and gives the list that its messages go into. */
+async function addWebhook(box) {
+  const messages = [];
+  const url = await serve(box, (_request, message, response) => {
+    messages.push(message);
+    response.end();
+  });
+  box.write(box.configPath, { notify: [{ type: "webhook", url, events: ["report", "recovered"] }] });
+  return messages;
+}
+
+/** Installs a copy of the product and starts Claude Code. Gives all that a soak acts on and looks at. */
+export async function setStage(box, { driver, seed, runtime, broken }) {
+  const from = box.clone();
+  if (broken) breakCopy(box, from, broken);
+  const witnessed = wireWitness(box);
+  const messages = await addWebhook(box);
+  await box.install(["--driver", driver, ...FLAGS], { from, runtime });
+  const model = soakModel(box, seeded(seed + 1));
+
+  const stage = {
+    box,
+    model,
+    witnessed,
+    messages,
+    random: seeded(seed),
+    /** The running Claude Code. A crash replaces it. */
+    session: await startSession(box, model.script, { env: ENV, subscription: true }),
+    /** The text of each directive that was sent, by its number. */
+    directives: new Map(),
+    /** How many rounds the soak has submitted itself, and how many the product has had to. */
+    rounds: { sent: 0, owed: 0 },
+    /** The faults that only show while the soak runs. */
+    faults: { draftsChanged: 0, dialogsAnswered: 0, neverCame: 0, notRevived: 0, duringLimit: 0, notOneLoop: 0 },
+
+    lane: () => stage.session.lane(),
+    clears: () => witnessed("SessionStart").filter(({ source }) => source === "clear").length,
+    atRest: () => seen(() => stage.session.info()?.status === "idle"),
+    async submit(text) {
+      stage.session.send(text);
+      // Claude Code itself fuses two pastes that come within some tens of milliseconds.
+      await sleep(150);
+    },
+    /** Sends the next directive, and gives its number. */
+    async send(mark) {
+      const number = stage.directives.size + 1;
+      stage.directives.set(number, directiveText(number, mark));
+      await stage.submit(stage.directives.get(number));
+      return number;
+    },
+    /** Waits until the API has had a directive. */
+    ran: (number) => seen(() => stage.session.requests.findLast(({ news }) => news.includes(`END-${number}.`))),
+    /** Sends the next directive, and waits until the API has had it. */
+    run: async (mark) => stage.ran(await stage.send(mark)),
+  };
+  return stage;
+}

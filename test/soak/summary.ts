@@ -1,0 +1,35 @@
+/** The rows of the table in docs/reliability.md: a label, and the names of its figures or faults. */
+const ROWS = [
+  ["Clears", "clears"],
+  ["Directives, and those left out of the handoff", "directives", "leftOut"],
+  ["Changed folders, open tasks", "folders", "tasks"],
+  ["Drafts, dialogs, killed workers", "draft", "dialog", "kill"],
+  ["Short outages, long outages, usage limits, crashes", "shortOutage", "longOutage", "limit", "crash"],
+  ["Rounds, API errors, revivals, stalls", "rounds", "errors", "revivals", "stalls"],
+  ["Requests withdrawn, clears unsent, prompts that slipped in", "withdrawn", "unsent", "slipped"],
+  ["Directives lost, fused, delivered twice", "lost", "fused", "twice"],
+  ["Directives, folders, tasks unknown to the next session", "unknownDirectives", "unknownFolders", "unknownTasks"],
+  ["Drafts changed, dialogs answered", "draftsChanged", "dialogsAnswered"],
+  ["Clears without a handoff, clears that never came", "noHandoff", "neverCame"],
+  ["Rounds not revived, revived during a limit, run in excess", "notRevived", "duringLimit", "extraRounds"],
+  ["Cycles that did not end with exactly one loop", "notOneLoop"],
+  ["Stalls untold, told twice, never closed", "untold", "toldTwice", "neverClosed"],
+  ["False alarms, messages that the webhook missed or got twice", "falseAlarms", "webhookDiffers"],
+  ["Figures of `report` that differ from the soak's", "reportDiffers"],
+  ["Processes left", "processesLeft"],
+  ["Undisturbed cycles, and their median ms from request to new session", "calm", "medianMs"],
+  ["Seconds in all", "seconds"],
+];
+
+/** A soak's result as text: its figures and faults, then what `next-cycle report` said. */
+export function summaryOf({ figures, faults, disagreements, reportText }) {
+  const values = { ...figures, ...faults };
+  const width = Math.max(...ROWS.map(([label]) => label.length));
+  const rows = ROWS.map(([label, ...names]) => `${label.padEnd(width)}  ${names.map((n) => values[n]).join(", ")}`);
+  return [...rows, ...disagreements, "", "$ next-cycle report", reportText].join("\n");
+}
+
+/** The faults that a soak found, each with its count. */
+export function faultsOf({ faults }) {
+  return Object.entries(faults).filter(([, count]) => count > 0).map(([name, count]) => `${name}: ${count}`);
+}
