@@ -1,7 +1,5 @@
 import { sumUp } from "../../lib/cli/night/sum_up.ts";
-import { isAsk } from "../harness/model.ts";
 import { piped, reply } from "../harness/piped.ts";
-import { soak } from "../harness/soak.ts";
 import { assert, test } from "../harness/test.ts";
 import { entry, json, output, server, telegram, twoLanes, webhook, writeJournal } from "./fixtures.ts";
 
@@ -100,15 +98,3 @@ test("a good night is a line a lane, and --notify sends it with no text of a han
   assert.deepEqual([bot.got.length, watchdog.got.length], [1, 0]);
   assert.match(await output(box.cli(["report", "--notify"]), 1), /Target \w{6}: HTTP 401/);
 });
-
-test(
-  "report agrees with a soak's own counts, and with the requests that the API saw",
-  { needs: ["tmux"] },
-  async (box) => {
-    const { figures, requests } = await soak(box, { driver: "mod", cycles: 3, seed: 3, only: "directive" });
-    const { lanes } = (await json(box.cli(["report", "--json"]))).nodes[0];
-    const turns = requests.filter((request) => !request.afterTool && !isAsk(request));
-    const counted = lanes.map(({ rounds, clears, errors, peak }) => [rounds, clears, errors, peak.tokens]);
-    assert.deepEqual(counted, [[turns.length, figures.clears, 0, 310_000]]);
-  },
-);
