@@ -36,14 +36,15 @@ function toolsFor(box, view) {
   if (risky) return [bash(`touch ${box.root}/approved-${risky}`)];
   const tools = directivesIn(news, "WORK").flatMap((number) => workFor(box, number));
   if (directivesIn(news, "HALT").length > 0) tools.push({ tool: "ScheduleWakeup", input: { stop: true } });
-  if (isAsk(view)) tools.push(writeHandoff(view, handoffOf(view)));
-  if (news.includes(ROUND_AS_SENT)) tools.push(scheduleWakeup(ROUND));
+  // After a restart the conversation also holds the old lane's path, so the path is taken from the ask.
+  if (isAsk(view)) tools.push(writeHandoff({ all: view.news }, handoffOf(view)));
+  if (view.isRound) tools.push(scheduleWakeup(ROUND));
   return tools;
 }
 
 /**
  * The soak's model and API. A session's first reply is small, and every later one is over the threshold. Each request
- * is given `told`, and `refused` if the API was down.
+ * is given `told`, `isRound`, and `refused` if the API was down.
  */
 export function soakModel(box, random) {
   let last;
@@ -53,6 +54,7 @@ export function soakModel(box, random) {
     const count = own(view.all).split(ROUND_AS_SENT).length - 1;
     const before = last?.session === view.session ? last.count : 0;
     for (let seen = before; seen < count; seen++) model.rounds.push(Date.now());
+    view.isRound = count > before;
     last = { session: view.session, count };
   }
 
