@@ -33,7 +33,7 @@ async function runCycles(stage, { clears, kinds, progress }) {
 /** Closes Claude Code, and gives the number of the box's processes that do not end with it. */
 async function close({ box, session }) {
   const left = () => processes().filter(({ args }) => args.includes(box.root) && !args.includes("tmux"));
-  session.send("/exit");
+  session.tmux("kill-pane", "-t", session.pane);
   await seen(() => left().length === 0);
   return left().length;
 }
@@ -68,11 +68,13 @@ export async function soak(box, options) {
   await seen(() => webhookGaps(box.journal(), stage.messages) === 0);
   const reportJson = (await box.cli(["report", "--json"], { runtime })).stdout;
   const reportText = (await box.cli(["report"], { runtime })).stdout;
+  // Closing the pane is a crash of its own, which is no part of the night.
+  const journal = box.journal();
+  const messages = [...stage.messages];
   const processesLeft = await close(stage);
 
-  const journal = box.journal();
   const briefings = auditBriefings(stage);
-  const told = auditStalls(cycles, journal, stage.messages);
+  const told = auditStalls(cycles, journal, messages);
   const counted = ownCounts(stage, told.stalls);
   const disagreements = differences(counted, reportJson);
   const faults = {
@@ -98,6 +100,6 @@ export async function soak(box, options) {
   };
   const requests = stage.session.requests.map(({ session, news, refused }) => ({ session, news, refused }));
   const witnessed = stage.witnessed("SessionStart", "Stop", "StopFailure");
-  const evidence = { cycles, journal, messages: stage.messages, requests, witnessed };
+  const evidence = { cycles, journal, messages, requests, witnessed };
   return { faults, disagreements, figures, reportText, evidence };
 }
