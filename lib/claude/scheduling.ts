@@ -50,7 +50,10 @@ export function readScheduling(path: string, session: string, since: number): Sc
       wakeUpIsSettled = true;
       found.stopped = stop === true && !roundHasBegun;
       const next = result.scheduledFor ?? at + Number(delaySeconds) * 1000;
-      if (stop !== true) found.made.push(cronOf({ prompt, loop: true, next_fire_at: next }, session, at));
+      // A round that has begun since has used that wake-up.
+      if (stop !== true && !roundHasBegun) {
+        found.made.push(cronOf({ prompt, loop: true, next_fire_at: next }, session, at));
+      }
     }
   }
   return found;

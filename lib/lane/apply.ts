@@ -1,12 +1,13 @@
 import type { Change, Effect, LaneEvent, Note } from "./events.ts";
 import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed } from "./jobs.ts";
-import type { Lane, LaneState } from "./lane.ts";
+import { type Lane, type LaneState, needsWorker } from "./lane.ts";
 import { onTurnFailed } from "./outage.ts";
 import { report } from "./reports.ts";
 import { REPORTS } from "./sentences.ts";
 import * as session from "./session.ts";
 import { onTick } from "./stalls.ts";
 import { onClearCommanded, onStop } from "./stop.ts";
+import { onTakenOver } from "./take_over.ts";
 import { onCompacting, onFault, onPrompt, onToolBatch } from "./turn.ts";
 
 /** A lane after an event, with the journal's lines and what is to be done. */
@@ -21,6 +22,8 @@ export function apply(before: Lane, event: LaneEvent, now: number): Applied {
   const lane: LaneState = JSON.parse(JSON.stringify(before));
   const change: Change = { lane, now, notes: [], effects: [] };
   route(change, event);
+  // The worker leaves when it reads this state. Its process may linger, and must not be taken for one that watches.
+  if (!needsWorker(lane)) lane.worker = undefined;
 
   const marker = before.request?.marker;
   if (marker && marker !== lane.request?.marker) change.effects.unshift({ type: "remove-marker", path: marker });
@@ -78,7 +81,7 @@ function route(change: Change, event: LaneEvent): void {
     case "released":
       return session.onRelease(change);
     case "taken-over":
-      return session.onTakenOver(change);
+      return onTakenOver(change);
     default:
       return event satisfies never;
   }

@@ -314,6 +314,7 @@ export function asksSince(lane: Lane, seenAt: number): number {
 /** Whether a worker has anything to do or to watch. */
 export function needsWorker(lane: Lane): boolean {
   if (!lane.pid || lane.end) return false;
+  // After an uninstall, its last job is a goal that we have paused, or that our clear has removed.
   if (lane.released) return lane.goalState !== undefined;
   const hasWork = lane.request?.phase === "requested" || lane.request?.marker || lane.pendingPrompt || lane.attempt;
   return isUnattended(lane) || Boolean(hasWork || lane.dueSince || lane.vanishedAt);

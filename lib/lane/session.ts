@@ -1,14 +1,13 @@
 /** How a lane's sessions and its process begin and end, and what the command line does to it. */
 import { durationText, readingText } from "../base/format.ts";
-import type { Cron } from "../claude/cron.ts";
 import type { Settings } from "../config/settings.ts";
-import type { Change, EventOf, Resumed } from "./events.ts";
+import type { Change, EventOf } from "./events.ts";
 import { OWN_PROMPTS } from "./jobs.ts";
 import { isPaused, isUnattended, type LaneState, newSession, type Place } from "./lane.ts";
 import { dismiss, openReports, recover, report, STALLS } from "./reports.ts";
 import { cancelPending } from "./request.ts";
-import { setCrons } from "./schedule.ts";
 import { REPORTS } from "./sentences.ts";
+import { takeOver } from "./take_over.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -84,54 +83,6 @@ export function onCleared(change: Change, { place, archived, briefing, goal }: E
   }
 }
 
-/** Continues a dead lane in the process that has resumed its session. */
-function takeOver(change: Change, { lane: dead, scheduling }: Resumed): void {
-  const { lane, now } = change;
-  lane.pausedUntil = dead.pausedUntil;
-  lane.clears = [...dead.clears];
-  lane.history = [...dead.history];
-  lane.used = dead.used;
-  lane.startedByClear = dead.startedByClear;
-  lane.firstTokens = dead.firstTokens;
-  lane.roundPrompt = dead.roundPrompt;
-  // Until it is shown to go on, a loop that the dead lane had has ended, and gets no prompt after a clear.
-  if (dead.loop === "running" || dead.loop === "ended") {
-    lane.loop = "ended";
-    lane.loopEnd = dead.loop === "ended" ? dead.loopEnd : { at: now, onPurpose: false };
-    lane.directiveAt = dead.directiveAt;
-  }
-  lane.reports = { ...lane.reports, ...dead.reports.crashed && { crashed: dead.reports.crashed } };
-  recover(change, "crashed");
-
-  // Claude Code restores the crons that were made in this session, and never a wake-up.
-  const stands = (cron: Cron): boolean =>
-    !cron.wakeUp && cron.prompt !== undefined && !scheduling.deleted.includes(cron.id ?? "") &&
-    now < ((cron.recurring ? cron.expiresAt : cron.at) ?? Infinity);
-  const crons = [...dead.crons, ...dead.lostCrons ?? []].filter(stands).map((cron) => ({ ...cron, id: undefined }));
-  const madeHere = scheduling.made.filter(stands).map((cron) => ({ ...cron, session: lane.session }));
-  setCrons(lane, [...crons.filter((cron) => cron.session === lane.session), ...madeHere], now);
-  lane.lostCrons = crons.filter((cron) => cron.session !== lane.session);
-  if (crons.length + madeHere.length > 0) lane.loop = "running";
-
-  const crashed = dead.end === undefined || (dead.end.crashed && now - dead.end.at < DAY_MS);
-  if (!crashed) return;
-  const hadRound = dead.crons.some((cron) => cron.wakeUp) || (dead.inRound && madeHere.length === 0) ||
-    dead.outage?.stopped === "round";
-  const restart = { cause: "restart", error: "a restart", since: now, tries: 0, nextAt: now } as const;
-  lane.goal = dead.goal;
-  if (dead.goalState === "lost") lane.goalState = "lost";
-  const wasWaiting = [...dead.crons, ...scheduling.made].some((cron) =>
-    cron.wakeUp && !scheduling.fired.includes(cron.id ?? "")
-  );
-  const wantsRound = hadRound && !scheduling.stopped && (wasWaiting || scheduling.deleted.length === 0);
-  if (wantsRound) lane.loop = "running";
-  // Whoever interrupted the round may have meant to end the loop, so that is only reported.
-  if (wantsRound && scheduling.interrupted && !wasWaiting) lane.vanishedAt = now;
-  else if (wantsRound) lane.outage = { ...restart, stopped: "round" };
-  const goalWasAtWork = lane.goal !== undefined && !lane.goalState && (dead.busy || !scheduling.interrupted);
-  if (!lane.outage && goalWasAtWork) lane.outage = { ...restart, stopped: "goal" };
-}
-
 /** A session is being cleared, or someone has closed Claude Code. */
 export function onSessionEnd(change: Change, reason: "clear" | "exit"): void {
   const { lane, now, notes } = change;
@@ -150,18 +101,12 @@ export function onFoundDead(change: Change, settings?: Settings): void {
   const { lane, now } = change;
   if (lane.end) return;
   // A lane that no worker of this version has watched may have had no SessionEnd hook to say goodbye with.
-  const crashed = isUnattended(lane) && lane.workerProcess !== undefined && !lane.released;
+  const wasWatched = lane.workerProcess !== undefined && !lane.released;
+  const crashed = wasWatched && (isUnattended(lane) || lane.vanishedAt !== undefined);
   cancelPending(change, "exit");
   dismiss(change, ...openReports(lane));
   lane.end = { at: now, crashed };
   if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed(lane.session));
-}
-
-/** A new process has resumed this dead lane's session. Only the first to say so may continue it. */
-export function onTakenOver({ lane, now, effects }: Change): void {
-  if (lane.end?.resumed) return;
-  lane.end = { ...lane.end ?? { at: now, crashed: lane.workerProcess !== undefined && !lane.released }, resumed: true };
-  effects.push({ type: "granted" });
 }
 
 /** Names the lane's worker, unless another process has named one first. */
@@ -191,9 +136,6 @@ export function onResume({ lane, now, notes }: Change): void {
 
 /** next-cycle is being uninstalled. With the hooks gone, a clear would come with no handoff after it. */
 export function onRelease(change: Change): void {
-  const { lane } = change;
   cancelPending(change, "uninstall");
-  lane.released = true;
-  // The worker's last job is a goal that we have paused, or that our clear has removed.
-  if (!lane.goalState) lane.worker = undefined;
+  change.lane.released = true;
 }

@@ -53,7 +53,7 @@ test(
     await session.turn("hello");
     assert.deepEqual([rounds(session).length, session.lane().loop, workers(box), box.journal("report")], [
       1,
-      "never",
+      "ended",
       [],
       [],
     ]);

@@ -1,6 +1,7 @@
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
-import { endTurn, failTurn, inRound, journaled, openReports, watch } from "./world/night.ts";
+import { endTurn, failTurn, inRound, journaled, openReports, started, watch } from "./world/night.ts";
+import { startLoop } from "./world/steps.ts";
 import { HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
 function crashAndResume(world) {
@@ -55,4 +56,27 @@ test("in observe mode, a cron that a restart lost is reported", () => {
   crashAndResume(world);
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
   assert.deepEqual(openReports(world), ["not-restarted"]);
+});
+
+test("a loop whose first round failed and then made its cron comes back from a crash as that cron alone", () => {
+  const world = started();
+  startLoop(world, "cron");
+  failTurn(world);
+  watch(world, HOUR);
+  cc.schedule(world);
+  crashAndResume(world);
+  watch(world, 10 * MINUTE);
+  assert.deepEqual(journaled(world, "revived"), ["error"]);
+  assert.ok(world.claude.cron);
+});
+
+test("a wake-up that had vanished before a crash is still reported after it", () => {
+  const world = inRound();
+  endTurn(world);
+  world.claude.wakeUp = undefined;
+  cc.submit(world, "a directive");
+  endTurn(world);
+  crashAndResume(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+  assert.deepEqual(openReports(world), ["wake-late"]);
 });

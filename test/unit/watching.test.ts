@@ -162,3 +162,11 @@ test("with handoffWhen near, a round that jumps past the threshold is asked at i
   cc.stop(world);
   assert.deepEqual([world.effects.at(-1).what, laneOf(world).request], ["ask", undefined]);
 });
+
+test("a lane that needs no worker names none, so that one which is leaving is not taken for its next", () => {
+  const world = inRound();
+  assert.ok(laneOf(world).worker);
+  cc.endLoop(world);
+  endTurn(world);
+  assert.equal(laneOf(world).worker, undefined);
+});

@@ -27,7 +27,7 @@ export function schedulingOf({ claude }, lane) {
   const rows = claude.rows.slice(claude.rows.findLastIndex((row) => row.at < (lane?.stopAt ?? 0)) + 1);
   const all = (kind) => rows.flatMap((row) => row[kind] ?? []);
   const deleted = all("deleted");
-  const lastCall = rows.findLast((row) => row.wakeUp || row.stopped);
+  const lastCall = rows.findLast((row) => row.wakeUp || row.stopped || row.isRound);
   const crons = all("cron").filter((cron) => !deleted.includes(cron.id));
   return {
     made: lastCall?.wakeUp ? [...crons, { ...lastCall.wakeUp, id: "" }] : crons,
