@@ -7,7 +7,8 @@ import { marker } from "../drivers/marker.ts";
 import { mod } from "../drivers/mod.ts";
 import { tmux } from "../drivers/tmux.ts";
 import { driversFor, jobOf } from "../lane/jobs.ts";
-import type { Lane, Obstacle } from "../lane/lane.ts";
+import type { DriverFailure, Lane, Obstacle } from "../lane/lane.ts";
+import { hasDied } from "../state/live.ts";
 import { meansOf } from "../state/means.ts";
 import type { Outcome } from "../state/store.ts";
 import { dispatch, has } from "./dispatch.ts";
@@ -49,9 +50,7 @@ export async function carryOut(
   if (early) return dispatch(dirs, lane.key, { type: "job-blocked", job, obstacle: early });
   const ready = await DRIVERS[driver].prepare(order);
   try {
-    if ("failure" in ready) {
-      return dispatch(dirs, lane.key, { type: "job-failed", job, driver, failure: ready.failure });
-    }
+    if ("failure" in ready) return fail(order, driver, ready.failure);
     if ("obstacle" in ready) return dispatch(dirs, lane.key, { type: "job-blocked", job, obstacle: ready.obstacle });
     const late = check();
     if (late) return dispatch(dirs, lane.key, { type: "job-blocked", job, obstacle: late });
@@ -64,11 +63,12 @@ export async function carryOut(
 }
 
 async function act(
-  { dirs, lane, job }: Order,
+  order: Order,
   driver: DriverName,
   action: () => Promise<Result>,
   check: () => string | undefined,
 ): Promise<Outcome | undefined> {
+  const { dirs, lane, job } = order;
   let result: Result;
   try {
     result = await action();
@@ -81,7 +81,13 @@ async function act(
   if (result === "sent" || result === "done" || result === "held") {
     return dispatch(dirs, lane.key, { type: "job-ended", job, outcome: result });
   }
-  return dispatch(dirs, lane.key, { type: "job-failed", job, driver, failure: result });
+  return fail(order, driver, result);
+}
+
+/** Records that a driver has failed, unless the cause is that Claude Code has died. */
+function fail({ dirs, lane, job, settings }: Order, driver: DriverName, failure: DriverFailure): Outcome | undefined {
+  if (hasDied(lane)) return dispatch(dirs, lane.key, { type: "found-dead", settings });
+  return dispatch(dirs, lane.key, { type: "job-failed", job, driver, failure });
 }
 
 /** Has the driver look for what it sent, if Claude Code has not confirmed that by now. */
