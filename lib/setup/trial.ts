@@ -77,6 +77,9 @@ export function tryAllHooks(hooks: HookCommands): Promise<void> {
       event: { source: "clear" },
       worked: (stdout) => stdout.includes(HANDOFF),
     });
+    // That hook waits for the error's row.
+    const error = { type: "assistant", isApiErrorMessage: true, timestamp: new Date().toISOString() };
+    fs.appendFileSync(`${dir}/trial.jsonl`, `${JSON.stringify(error)}\n`);
     await run(dir, { name: "StopFailure", hook: hooks.StopFailure });
     if (hooks.SessionEnd) await run(dir, { name: "SessionEnd", hook: hooks.SessionEnd });
   });

@@ -11,8 +11,6 @@ import type { Damage, LaneEvent } from "../lane/events.ts";
 import { type Lane, newLane, type Place } from "../lane/lane.ts";
 import { encodeLane, numbersIn, readStored, type Stored } from "./lane_files.ts";
 
-export { readLane, readStored } from "./lane_files.ts";
-
 /** So many older states are kept, to fall back on if the newest is damaged. */
 const KEEP = 8;
 

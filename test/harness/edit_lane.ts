@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { laneDir } from "../../lib/base/paths.ts";
 import { encodeLane } from "../../lib/state/lane_files.ts";
-import { readStored } from "../../lib/state/store.ts";
+import { readStored } from "../../lib/state/lane_files.ts";
 
 /** Edits a lane's stored state behind the product's back, to stand for time that a test cannot wait. */
 export function editLane(box, key, edit) {

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import process from "node:process";
 import { dirsOf } from "../../lib/base/paths.ts";
-import { readLane } from "../../lib/state/store.ts";
+import { readLane } from "../../lib/state/lane_files.ts";
 import { readJournal } from "../../lib/state/read_journal.ts";
 
 export const REPO = resolve(import.meta.dirname, "../..");

@@ -1,5 +1,5 @@
 import process from "node:process";
-import { readStored } from "../../lib/state/store.ts";
+import { readStored } from "../../lib/state/lane_files.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
 

@@ -29,6 +29,7 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
         /failure|revived|report|recovered/.test(event)
       );
       const tries = ["revived", "failure"];
+      assert.deepEqual(reasons(session, "report"), ["api-error"], JSON.stringify(session.journal(), null, 1));
       assert.deepEqual(story, ["failure", ...tries, ...tries, ...tries, "report", "revived", "recovered"]);
       assert.ok(session.requests.at(-1).all.includes(`<command-args>${round.slice(6)}</command-args>`));
       assert.deepEqual([session.lane().crons.length, session.lane().outage], [1, undefined]);

@@ -38,9 +38,9 @@ for (const width of [45, 120]) {
   });
 }
 
-test("wrapping keeps every word, and fits every line that has a space to break at", () => {
+test("wrapping keeps every word, and fits every line that has a space to break at", async () => {
   const word = fc.string({ unit: fc.constantFrom("a", "/", "한", "🚀", "👩‍💻"), minLength: 1, maxLength: 20 });
-  fc.assert(fc.property(fc.array(word, { minLength: 1 }), fc.integer({ min: 20, max: 60 }), (words, width) => {
+  await fc.assert(fc.property(fc.array(word, { minLength: 1 }), fc.integer({ min: 20, max: 60 }), (words, width) => {
     const lines = wrap(words.join(" "), width);
     assert.equal(lines.join(" "), words.join(" "));
     assert.ok(lines.every((line) => widthOf(line) <= width || !line.includes(" ")));

@@ -64,17 +64,17 @@ function compare(box, content, chunks) {
   }
 }
 
-test("the backward reader agrees with a whole-file reader on generated transcripts", (box) => {
+test("the backward reader agrees with a whole-file reader on generated transcripts", async (box) => {
   const chunk = fc.integer({ min: 8, max: 4000 });
-  fc.assert(fc.property(transcript, chunk, (content, size) => compare(box, content, [size, 65536])), {
+  await fc.assert(fc.property(transcript, chunk, (content, size) => compare(box, content, [size, 65536])), {
     seed: 1,
     numRuns: 400,
   });
 });
 
-test("the backward reader agrees wherever a chunk's boundary falls", (box) => {
+test("the backward reader agrees wherever a chunk's boundary falls", async (box) => {
   const short = transcript.filter((content) => content.length > 300 && content.length < 800);
   const everySize = (content) =>
     Array.from({ length: new TextEncoder().encode(content).length + 1 }, (_, index) => index + 1);
-  fc.assert(fc.property(short, (content) => compare(box, content, everySize(content))), { seed: 2, numRuns: 12 });
+  await fc.assert(fc.property(short, (content) => compare(box, content, everySize(content))), { seed: 2, numRuns: 12 });
 });

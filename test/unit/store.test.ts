@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
-import { changeLane, readStored } from "../../lib/state/store.ts";
+import { readStored } from "../../lib/state/lane_files.ts";
+import { changeLane } from "../../lib/state/store.ts";
 import { REPO, RUN, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
