@@ -24,7 +24,7 @@ export async function overview(): Promise<string> {
   const verbs: [string, string][] = [];
   for (const name of VERBS) verbs.push([name, (await loadCommand(name))?.about ?? ""]);
   return [
-    hanging("", "next-cycle keeps a Claude Code /loop at a small context."),
+    hanging("", "next-cycle keeps a Claude Code /loop or /goal at a small context, and watches it."),
     "\nUsage: next-cycle VERB [FLAGS]\n",
     ...list(verbs),
     ...exampleLines(["status --nodes all", "log --help", "--version"]),

@@ -3,7 +3,8 @@ import process from "node:process";
 import { dirsOf } from "../base/paths.ts";
 import { type Aim, aimRemedies, shellWord } from "../base/remedy.ts";
 import { env } from "../base/runtime.ts";
-import { ROOT } from "../setup/product.ts";
+import { currentBuild, currentPath } from "../setup/copies.ts";
+import { buildOf, ROOT } from "../setup/product.ts";
 
 function realPath(path: string): string | undefined {
   try {
@@ -13,11 +14,12 @@ function realPath(path: string): string | undefined {
   }
 }
 
-/** What to type to start this copy. Another may be older, and a clone or a launcher may be off PATH. */
+/** What to type to start this version. Another may be older, and a clone or a launcher may be off PATH. */
 function programName(): string {
   if (!env.HOME) return "next-cycle";
-  const { home, data } = dirsOf(env);
-  const isInstalled = realPath(`${data}/current`) === realPath(ROOT);
+  const dirs = dirsOf(env);
+  const { home } = dirs;
+  const isInstalled = realPath(currentPath(dirs)) === realPath(ROOT) || currentBuild(dirs) === buildOf();
   const path = isInstalled ? `${home}/.local/bin/next-cycle` : `${ROOT}/bin/next-cycle`;
   const onPath = env.PATH?.split(":").map((dir) => realPath(`${dir}/next-cycle`)).find(Boolean);
   if (onPath && onPath === realPath(path)) return "next-cycle";

@@ -14,7 +14,8 @@ export function showProgress(): Progress {
   const steps = new Map<string, string>();
   let drawn = 0;
   const draw = (lines: string[]): void => {
-    const erase = drawn > 0 ? `\x1b[${drawn}F\x1b[J` : "";
+    // Line by line, since tmux keeps a screen that is erased from its top row as history.
+    const erase = "\x1b[F\x1b[K".repeat(drawn);
     process.stdout.write(erase + lines.map((line) => `${line}\n`).join(""));
     drawn = lines.length;
   };

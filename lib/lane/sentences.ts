@@ -138,8 +138,8 @@ export const REPORTS = {
     "Claude Code no longer runs next-cycle's hooks, so the lane is neither measured nor cleared. Something may have " +
     "replaced settings.json. Run `next-cycle install`, then `next-cycle doctor`.",
   // `--continue` passes over a session that began with /loop.
-  crashed: (session: string) =>
-    `Claude Code has died. Start it again on that machine, in the project's folder: claude --resume ${session}`,
+  crashed: ({ project, session }: Lane) =>
+    `Claude Code has died. In a terminal on that machine, go to ${project} and run \`claude --resume ${session}\`.`,
   usageLimit: (resetsAt: number, goesOn: boolean) =>
     `The usage limit is reached, until ${clockText(resetsAt)}. ` +
     (goesOn ? "The work goes on by itself after that." : "Look at the session after that."),

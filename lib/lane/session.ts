@@ -106,7 +106,7 @@ export function onFoundDead(change: Change, settings?: Settings): void {
   cancelPending(change, "exit");
   dismiss(change, ...openReports(lane));
   lane.end = { at: now, crashed };
-  if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed(lane.session));
+  if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed(lane));
 }
 
 /** Names the lane's worker, unless another process has named one first. */

@@ -22,7 +22,7 @@ for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["tmux", "SIGTERM"],
       await box.cli(["pause", "2h"]);
       await first.end(signal);
       const crash = await until("the report", () => box.journal("report")[0], { seconds: 10 });
-      assert.match(crash.text, new RegExp(`has died.*claude --resume ${first.lane().session}$`));
+      assert.match(crash.text, new RegExp(`has died.*${box.project} .*\`claude --resume ${first.lane().session}\``));
       const { code, lanes } = await lanesOf(box);
       assert.deepEqual([code, lanes.map(({ stuck, phase }) => [stuck, phase])], [1, [[true, "crashed"]]]);
 

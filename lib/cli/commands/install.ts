@@ -33,7 +33,7 @@ async function optionsOf(call: Call): Promise<InstallOptions> {
 
 function summarise({ after, result, runtime }: Partial<SetupReport>): string {
   return `next-cycle ${after} is ${result}; its hooks passed a trial run under ${runtime}. ` +
-    "Next: start Claude Code, run /loop, and look at `next-cycle status`. A session that is already running gets " +
+    "Next, prove it on your own Claude Code with `next-cycle doctor --live`. A session that is already running gets " +
     "the hooks at once, and the mod at its next start.";
 }
 

@@ -1,5 +1,6 @@
 /** The words of `report`, for a terminal and for a message alike. */
 import { durationText, tokensText } from "../../base/format.ts";
+import { STALLS } from "../../lane/reports.ts";
 import { counted } from "../layout.ts";
 import { minuteText } from "../times.ts";
 import type { LaneNight, Night } from "./read_night.ts";
@@ -26,13 +27,13 @@ export function figuresOf(lane: LaneNight): string[] {
   return figures;
 }
 
-function stallText({ from, until, seconds, text }: Stall): string {
+function stallText({ reason, from, until, seconds, text }: Stall): string {
   const start = minuteText(from);
-  if (seconds === null) return `Stalled at ${start}, until a time that was not recorded: ${text}`;
+  const what = STALLS.some((code) => code === reason) ? "Stalled" : "Trouble";
+  if (seconds === null) return `${what} at ${start}, until a time that was not recorded: ${text}`;
   const length = durationText(seconds * 1000);
-  return until === null
-    ? `Stuck since ${start}, ${length} so far: ${text}`
-    : `Stalled at ${start}, for ${length}: ${text}`;
+  if (until === null) return `Stuck since ${start}, ${length} so far: ${text}`;
+  return `${what} at ${start}, over after ${length}: ${text}`;
 }
 
 /** What went wrong in a lane, a sentence each, with what still waits for the user first. */
