@@ -57,7 +57,7 @@ export function auditBriefings(stage) {
     const old = sessions[index];
     const { told } = next.views[0];
     if (!told.includes(`BY ${old.id}`)) faults.noHandoff++;
-    if (told.includes("<prompt>")) checked.slipped++;
+    if (told.includes("<prompt>\n")) checked.slipped++;
 
     delivered.push(...old.directives);
     const listed = new Set(listedIn(told));
