@@ -31,7 +31,8 @@ export function askedPrompts(path: string, count: number, isOurs: (text: string)
     // What was typed after a wake-up with the same words is that round, submitted again.
     if (row.scheduledTaskId) found.delete(text);
     if (row.scheduledTaskId || !(isPrompt(row) || row.reason === "absorbed_mid_turn")) continue;
-    if (!text.trim() || HOUSEKEEPING.test(text) || isOurs(text) || found.has(text)) continue;
+    if (isOurs(text) || object(row.origin).name === "next-cycle") continue;
+    if (!text.trim() || HOUSEKEEPING.test(text) || found.has(text)) continue;
     if (found.size === count) break;
     found.set(text, timeOf(row));
   }

@@ -25,6 +25,8 @@ export function textOf(content: unknown): string {
 /** Whether a row starts a turn: typed text, a wake-up or a notification, but no tool result or local command. */
 export function isPrompt(row: Json): boolean {
   if (row.type !== "user" || row.isCompactSummary || (row.isMeta && !row.turnOrigin && !row.origin)) return false;
+  // The instructions that a command such as `/loop` expands to.
+  if (row.turnCompanion) return false;
   const { content } = object(row.message);
   if (array(content).some((block) => object(block).type === "tool_result")) return false;
   return !/^<(command-name>|local-command-)/.test(textOf(content));

@@ -15,8 +15,10 @@ const RELEASED = "1f6dd0f";
 const WARM_UPS = 3;
 const TOKENS = 120_000;
 const WINDOW = { context_window: { context_window_size: 1e6 } };
+/** As the pinned Claude Code lists it. */
+const NEXT_ROUND = { ...WAKE_UP, loop: true, next_fire_at: new Date(Date.now() + 3_600_000).toISOString() };
 const EVENTS = {
-  Stop: { ...WINDOW, last_assistant_message: "Done.", session_crons: [WAKE_UP], background_tasks: [] },
+  Stop: { ...WINDOW, last_assistant_message: "Done.", session_crons: [NEXT_ROUND], background_tasks: [] },
   UserPromptSubmit: { prompt: "/loop work" },
   PostToolBatch: { tool_calls: [{ tool_response: "output ".repeat(500) }] },
 };
