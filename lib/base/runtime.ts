@@ -117,10 +117,25 @@ export const OWN_ROOT = `${import.meta.dirname}/../..`;
 /** This process's id. */
 export const ownPid: number = deno ? deno.pid : process.pid;
 
-/** Starts a script in a session of its own, holding none of this process's pipes, and gives its process id. */
-export function startDetached(script: string, argv: string[], { net = false, extraEnv = {} } = {}): number {
-  const all = [...runtimeFlags(deno ? "deno" : "bun", { net }), script, ...argv];
-  const options = { cwd: "/", detached: true, env: { ...env, ...extraEnv } as Record<string, string> };
+/**
+ * Starts a script in a session of its own, holding none of this process's pipes, and gives its process id. A `lean` one
+ * is never compiled to machine code, which costs some 20 MB and gains nothing in a process that mostly sleeps.
+ */
+export function startDetached(
+  script: string,
+  argv: string[],
+  { net = false, lean = false, extraEnv = {} } = {},
+): number {
+  const leanFlags = lean ? [deno ? "--v8-flags=--lite-mode" : "--smol"] : [];
+  const leanEnv = lean && !deno ? { BUN_JSC_useJIT: "0" } : {};
+  // The user's notify commands must not inherit it from a lean worker.
+  const { BUN_JSC_useJIT: _, ...inherited } = env;
+  const all = [...runtimeFlags(deno ? "deno" : "bun", { net }), ...leanFlags, script, ...argv];
+  const options = {
+    cwd: "/",
+    detached: true,
+    env: { ...inherited, ...leanEnv, ...extraEnv } as Record<string, string>,
+  };
   const child = deno
     ? new deno.Command(deno.execPath(), { ...options, args: all, stdin: "null", stdout: "null", stderr: "null" })
       .spawn()

@@ -109,6 +109,6 @@ export function ensureWorker(dirs: Dirs, lane: Lane, options: WorkerOptions = {}
   const id = newId();
   const named = dispatch(dirs, lane.key, { type: "worker-named", id, replaces: lane.worker, pid: ownPid, copy });
   if (!has(named, "granted")) return;
-  const pid = startDetached(script, [lane.key, id, ...pin(dirs)]);
+  const pid = startDetached(script, [lane.key, id, ...pin(dirs)], { lean: true });
   dispatch(dirs, lane.key, { type: "worker-named", id, replaces: id, pid, copy });
 }

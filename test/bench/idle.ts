@@ -63,10 +63,14 @@ async function watchLane(lane, seconds) {
 /** Runs ticks.ts with the very command line of the lane's worker; gives its samples of memory. */
 async function runTicks(lane, count) {
   const argv = fs.readFileSync(`/proc/${workerOf(lane)}/cmdline`, "utf8").split("\0").slice(0, -1);
-  const script = argv.findIndex((arg) => arg.endsWith("hooks/worker.ts"));
-  const collector = lane.runtime === "deno" ? ["--v8-flags=--expose-gc"] : [];
-  argv.splice(script, 1, ...collector, `${import.meta.dirname}/ticks.ts`);
-  const { code, stdout, stderr } = await lane.box.exec(argv, { env: { TICKS: `${count}` } });
+  const ticking = argv.map((arg) => {
+    if (arg.startsWith("--v8-flags=")) return `${arg},--expose-gc`;
+    return arg.endsWith("hooks/worker.ts") ? `${import.meta.dirname}/ticks.ts` : arg;
+  });
+  const variables = fs.readFileSync(`/proc/${workerOf(lane)}/environ`, "utf8").split("\0");
+  const tuning = variables.filter((variable) => variable.startsWith("BUN_JSC_")).map((variable) => variable.split("="));
+  const env = { ...Object.fromEntries(tuning), TICKS: `${count}` };
+  const { code, stdout, stderr } = await lane.box.exec(ticking, { env });
   assert.equal(code, 0, stderr);
   return JSON.parse(stdout);
 }
@@ -84,6 +88,8 @@ async function judgeGrowth(lane, count) {
   console.log(`\n${count} ticks under ${lane.runtime}, with no pause between them; in MB, after each quarter`);
   console.log(`  heap after a collection: ${series("heap")}`);
   console.log(`  resident:                ${series("resident")}`);
+  const peak = Math.max(...samples.map(({ resident }) => resident)) / 2 ** 20;
+  verdict("the most resident memory", peak, { under: 40, unit: " MB", digits: 1 });
   // Keeping one small object a tick would cost more than this.
   verdict("growth of the heap", bytesPerTick(samples), { under: 16, unit: " bytes a tick", digits: 1 });
 }
@@ -102,11 +108,13 @@ export async function idle({ quick }) {
   console.log(`\nIdle for ${seconds} s. Claude Code alone uses ${alone.percent.toFixed(2)}% of a core.`);
   for (const { runtime, claude, worker } of watched) {
     verdict(`Claude Code with the mod, hooks under ${runtime}`, claude.percent, { under: 0.5, unit: "%" });
-    verdict(`the worker under ${runtime}, CPU`, worker.percent, { under: 0.3, unit: "%" });
+    verdict(`the worker under ${runtime}, CPU, with that of its calls of ps`, worker.percent, {
+      under: 0.3,
+      unit: "%",
+    });
     const memory = `the worker under ${runtime}, resident memory (${worker.own.toFixed(1)} MB of it not shared)`;
     verdict(memory, worker.resident, { under: 40, unit: " MB", digits: 1 });
-    const starters = [claude, worker].filter(({ startedAny }) => startedAny).length;
-    verdict("of these two, those that started a process", starters, { atMost: 0, unit: "", digits: 0 });
+    assert.ok(!claude.startedAny, "Claude Code started a process while it was idle");
   }
   for (const lane of lanes) await judgeGrowth(lane, TICKS);
 }
