@@ -12,7 +12,7 @@ import { carryOut, inspectAttempt } from "./carry_out.ts";
 import { noteDeath } from "./dead_lanes.ts";
 import { dispatch, tellUnwritable } from "./dispatch.ts";
 
-const IDLE_MS = 1000;
+const IDLE_MS = 2500;
 const WAITING_MS = 250;
 /** A new worker has been started for a job, which is likely to be possible within its first second. */
 const EAGER_MS = 25;
@@ -20,7 +20,7 @@ const EAGER_LOOKS = 40;
 /** A look that comes this much later than it should means that the machine slept, or that its clock was set. */
 const SLEPT_MS = 2000;
 /** How often `ps` is asked whether Claude Code is dead, though its process id is still taken. */
-const CLOSE_LOOK_MS = 5000;
+const CLOSE_LOOK_MS = 7500;
 /** An editor may take this long to save config.json. */
 const SAVING_MS = 2000;
 
@@ -45,10 +45,12 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
   const { lane } = stored;
   if (lane?.worker !== id || !needsWorker(lane)) return;
   let latest = lane;
+  let { stallAfter } = DEFAULTS;
   try {
     if (isGone(lane)) return void await noteDeath(dirs, lane);
     const settings = await settingsOf(dirs, lane);
     if (settings) {
+      stallAfter = settings.stallAfter;
       const activity = observeActivity(lane);
       if (Math.abs(activity.at - nextLookAt) > SLEPT_MS) awakeSince = activity.at;
       const facts = {
@@ -65,7 +67,7 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
   } catch (error) {
     if (!recordFault(dirs, lane, error)) return;
   }
-  const wait = waitAfter(latest);
+  const wait = waitAfter(latest, stallAfter);
   nextLookAt = Date.now() + wait;
   return wait;
 }
@@ -76,11 +78,13 @@ function isGone(lane: Lane): boolean {
   return hasDied(lane);
 }
 
-function waitAfter(lane: Lane): number {
+function waitAfter(lane: Lane, stallAfter: number): number {
   const phase = phaseOf(lane, Date.now());
   looks++;
-  if (phase !== "requested" && phase !== "prompting" && phase !== "sent") return IDLE_MS;
-  return looks < EAGER_LOOKS ? EAGER_MS : WAITING_MS;
+  const hasJob = phase === "requested" || phase === "prompting" || phase === "sent";
+  if (hasJob) return looks < EAGER_LOOKS ? EAGER_MS : WAITING_MS;
+  // It looks at least twice in the time that a stall may last untold.
+  return Math.min(IDLE_MS, stallAfter * 1000 / 2);
 }
 
 /** The lane's settings. While they are broken the watch goes on, and nothing is cleared or started again. */
