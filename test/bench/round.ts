@@ -1,4 +1,4 @@
-/** What the hooks add to a live round of 20 tool calls: three sessions take turns, one with nothing installed. */
+/** What the hooks add to a live round of 20 tool calls: four sessions take turns, one with no hooks. */
 import assert from "node:assert/strict";
 import { scheduleWakeup } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
@@ -13,13 +13,18 @@ const WARM_UPS = 2;
 /** Long enough for the last background hook of a round to end, so that it is not charged to the next session. */
 const REST_MS = 200;
 
+const doNothing = (options) => [{ hooks: [{ type: "command", command: "/bin/true", args: [], ...options }] }];
+/** The events of a round that we have hooks for. These show what Claude Code itself spends on running any hook. */
+const EMPTY_HOOKS = { UserPromptSubmit: doNothing(), PostToolBatch: doNothing({ async: true }), Stop: doNothing() };
+
 /** A session whose model reads 19 files, schedules its wake-up and says "Done.". */
-async function startLane(runtime) {
+async function startLane({ name, runtime, hooks }) {
   const box = newBox();
   if (runtime) await box.install([], { runtime });
+  if (hooks) box.write(box.settingsPath, { hooks });
   const files = Array.from({ length: CALLS - 1 }, (_, index) => box.write(`${box.project}/${index}.txt`, "Text.\n"));
   const calls = [...files.map((path) => ({ tool: "Read", input: { file_path: path } })), scheduleWakeup(ROUND)];
-  const lane = { runtime, box, rounds: 0 };
+  const lane = { name, runtime, box, rounds: 0 };
   lane.session = await startSession(box, async () => {
     const { calls: left, thinkMs, tokens, onLastReply } = lane.round;
     if (thinkMs > 0) await sleep(thinkMs);
@@ -79,25 +84,30 @@ async function compare(lanes, { title, thinkMs, runs }) {
   for (let run = 0; run < runs; run++) {
     for (const lane of inTurn(lanes, run)) times.get(lane).push(await timeRound(lane, thinkMs));
   }
-  const [alone, ...installed] = lanes;
+  const [alone, ...hooked] = lanes;
   console.log(`\nA round of ${CALLS} tool calls, ${title}: ${runs} runs each`);
-  console.log(`  Claude Code alone  ${spreadText(times.get(alone))}`);
-  for (const lane of installed) {
+  console.log(`  ${alone.name.padEnd(22)} ${spreadText(times.get(alone))}`);
+  for (const lane of hooked) {
     // Each run is set against its neighbour, since every session slows as its conversation grows.
     const added = times.get(lane).map((ms, run) => ms - times.get(alone)[run]);
-    console.log(`  added under ${lane.runtime.padEnd(6)} ${spreadText(added)}`);
-    verdict(`added under ${lane.runtime}`, median(added), { under: 150, unit: " ms", digits: 0 });
+    console.log(`  ${lane.name.padEnd(22)} ${spreadText(added)}`);
+    if (lane.runtime) verdict(lane.name, median(added), { under: 150, unit: " ms", digits: 0 });
   }
 }
 
 export async function round({ quick }) {
+  const setups = [
+    { name: "Claude Code alone" },
+    { name: "added by empty hooks", hooks: EMPTY_HOOKS },
+    ...RUNTIMES.map((runtime) => ({ name: `added under ${runtime}`, runtime })),
+  ];
   const lanes = [];
-  for (const runtime of [undefined, ...RUNTIMES]) lanes.push(await startLane(runtime));
+  for (const setup of setups) lanes.push(await startLane(setup));
   for (let count = 0; count < WARM_UPS; count++) {
     for (const lane of lanes) await timeRound(lane, 0);
   }
-  await compare(lanes, { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: quick ? 1 : 7 });
+  await compare(lanes, { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: quick ? 1 : 15 });
   // The worst case: background hooks have no pause to run in, and compete with Claude Code for the cores.
-  await compare(lanes, { title: "with a model that answers at once", thinkMs: 0, runs: quick ? 1 : 9 });
+  await compare(lanes, { title: "with a model that answers at once", thinkMs: 0, runs: quick ? 1 : 15 });
   await Promise.all(lanes.filter(({ runtime }) => runtime).map(checkNotice));
 }
