@@ -12,7 +12,9 @@ import { type Hook, measureLane } from "./run_hook.ts";
 /** The facts of a Stop. */
 export async function observeStop(hook: Hook, settings: Settings): Promise<StopFacts> {
   const { dirs, input, place, lane } = hook;
-  const usage = await awaitUsage(place.transcript, input.lastMessage, Math.max(lane.promptAt, lane.askedAt));
+  // A turn that was continued may end in the same words as it did at its last Stop.
+  const notBefore = Math.max(lane.promptAt, lane.askedAt, input.continued ? lane.stopAt : 0);
+  const usage = await awaitUsage(place.transcript, input.lastMessage, notBefore);
   const { reading, memory } = measureLane(lane, place, usage, settings, input.window);
   const facts: StopFacts = {
     id: newId(),

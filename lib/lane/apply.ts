@@ -35,9 +35,10 @@ export function apply(before: Lane, event: LaneEvent, now: number): Applied {
 }
 
 function route(change: Change, event: LaneEvent): void {
-  // These three need the lane as its last session left it.
+  // These need the lane as its last session left it.
   if (event.type === "session-started") return session.onSessionStart(change, event);
   if (event.type === "cleared") return session.onCleared(change, event);
+  if (event.type === "session-ended") return session.onSessionEnd(change, event);
   if (event.type === "faulted") return onFault(change, event.text, event.atStop);
 
   if ("place" in event) session.enter(change.lane, event.place);
@@ -52,8 +53,6 @@ function route(change: Change, event: LaneEvent): void {
       return onTurnFailed(change, event);
     case "compacting":
       return onCompacting(change, event);
-    case "session-ended":
-      return session.onSessionEnd(change, event.reason);
     case "tick":
       return onTick(change, event.facts);
     case "found-dead":

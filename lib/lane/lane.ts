@@ -171,6 +171,8 @@ export interface LaneState extends Place, SessionState {
   v: 1;
   /** The session before this one, whose late events are ignored. */
   previous?: string;
+  /** A session that a clear began and another ended before its SessionStart hook had run. That hook is ignored. */
+  skipped?: string;
   /** The shell's folder at the last Stop. */
   cwd?: string;
   promptAt: number;

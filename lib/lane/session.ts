@@ -26,6 +26,7 @@ export function enter(lane: LaneState, place: Place): void {
 export function onSessionStart(change: Change, event: EventOf<"session-started">): void {
   const { lane, notes } = change;
   const { source, place, archived, resumes } = event;
+  if (source === "clear" && place.session === lane.skipped) return;
   if (source === "clear" && lane.briefing !== undefined && lane.session !== place.session) {
     return passBriefingOn(change, place, lane.briefing);
   }
@@ -59,7 +60,7 @@ function passBriefingOn({ lane, notes, effects }: Change, place: Place, briefing
 export function onCleared(change: Change, { place, archived, briefing, goal }: EventOf<"cleared">): void {
   const { lane, now, notes, effects } = change;
   const handoff = lane.request?.handoff;
-  if (!handoff) return;
+  if (!handoff || place.session === lane.skipped) return;
   const size = lane.reading ? ` at ${readingText(lane.reading)}` : "";
   notes.push({ event: "cleared", reason: "confirmed", text: `Cleared${size}.`, handoff: archived });
   dismiss(change, "compaction", "idle-compaction", "fused", "damaged");
@@ -84,12 +85,15 @@ export function onCleared(change: Change, { place, archived, briefing, goal }: E
 }
 
 /** A session is being cleared, or someone has closed Claude Code. */
-export function onSessionEnd(change: Change, reason: "clear" | "exit"): void {
+export function onSessionEnd(change: Change, { place, reason }: EventOf<"session-ended">): void {
   const { lane, now, notes } = change;
   if (reason === "clear") {
     lane.endingAt = now;
+    // Claude Code runs a second /clear without waiting for the first one's SessionStart hook.
+    if (place.session !== lane.session) lane.skipped = place.session;
     return;
   }
+  enter(lane, place);
   cancelPending(change, "exit");
   dismiss(change, ...openReports(lane));
   lane.end = { at: now, crashed: false };

@@ -33,6 +33,23 @@ test("the handoff arrives though the config is broken, or the SessionStart hook 
   );
 });
 
+for (const order of [["brief", "last"], ["last", "brief"]]) {
+  test(`of two clears at once the last is briefed, if the ${order[0]} session's start is seen first`, async (box) => {
+    const lane = piped(box, { live: true });
+    lane.say(prompt("work"), reply(310_000));
+    lane.handoff();
+    await lane.loopStop();
+    await lane.hook("session_end", { reason: "clear" });
+    await lane.hook("session_end", { reason: "clear", session_id: "brief" });
+    const told = {};
+    for (const session of order) {
+      told[session] = (await lane.hook("session_start", { source: "clear", session_id: session })).context;
+    }
+    assert.match(told.last, /The handoff\./);
+    assert.deepEqual([told.brief, box.lane(lane.key).session, box.journal("cleared").length], ["", "last", 1]);
+  });
+}
+
 test("prompts after the handoff that do not fit go by path, whole", async (box) => {
   const lane = piped(box, { live: true });
   lane.say(prompt("work"), reply(310_000, { age: 20 }));

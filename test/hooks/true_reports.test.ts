@@ -1,5 +1,6 @@
 import { editLane } from "../harness/edit_lane.ts";
 import { piped, prompt, reply, WAKE_UP } from "../harness/piped.ts";
+import { sleep } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const reasons = (box, event) => box.journal(event).map(({ reason }) => reason);
@@ -80,6 +81,22 @@ test("a round that did not reschedule is not said to have ended the loop", async
   const briefing = await briefingAfter(piped(box, { live: true }));
   assert.match(briefing, /No wake-up or cron was listed.*may still wake the loop once/);
   assert.doesNotMatch(briefing, /loop has ended/);
+});
+
+test("a round that is asked to schedule, and ends the loop in the words that it used before, is not reported", async (box) => {
+  const lane = piped(box, { live: true });
+  const stop = (event) => lane.stop({ session_crons: [], last_assistant_message: "Done.", ...event });
+  await lane.hook("user_prompt_submit", { prompt: "/loop work" });
+  lane.say(prompt("<command-name>/loop</command-name>", 0), reply(20_000));
+  assert.equal((await stop()).reason, "no-wake-up");
+
+  // Claude Code writes the last rows of a turn a moment after it has started the Stop hook.
+  const stopping = stop({ stop_hook_active: true });
+  await sleep(300);
+  const content = [{ type: "tool_use", id: "t1", name: "ScheduleWakeup", input: { stop: true } }];
+  lane.say(reply(21_000, { content }), reply(22_000));
+  assert.equal((await stopping).tokens, 22_000);
+  assert.deepEqual(box.journal("report"), []);
 });
 
 test("a round that ended the loop is said to have", async (box) => {

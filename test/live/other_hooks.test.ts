@@ -1,7 +1,8 @@
 // Beside Stop hooks of the user's own.
+import { rmSync } from "node:fs";
 import { FULL, isAsk, model, own, writeHandoff } from "../harness/model.ts";
-import { which } from "../harness/scratch.ts";
-import { installed } from "../harness/session.ts";
+import { OLD_CLAUDE, which } from "../harness/scratch.ts";
+import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -43,6 +44,33 @@ test("a session that is cleared again before its first turn passes its briefing 
   await session.event("start", 3);
   assert.doesNotMatch((await session.turn("again")).all, /Handoff number/);
 });
+
+for (const [version, claude] of [["2.1.358"], ["2.1.276", OLD_CLAUDE]]) {
+  test(`a second clear that overtakes our SessionStart hook loses no handoff, on ${version}`, {
+    needs,
+    claude,
+  }, async (box) => {
+    await box.install(["--driver", "marker"]);
+    const settings = box.json(box.settingsPath);
+    const [hook] = settings.hooks.SessionStart[0].hooks;
+    const slowly = `echo >>started; while [ -e hold ]; do sleep 0.1; done; exec "$@"`;
+    Object.assign(hook, { command: "/bin/sh", args: ["-c", slowly, "sh", hook.command, ...hook.args] });
+    box.write(box.settingsPath, settings);
+    const session = await startSession(box);
+    await session.turn(`/loop work ${FULL}`);
+    await session.event("sent");
+
+    const hold = box.write(`${box.project}/hold`, "");
+    for (const starts of [2, 3]) {
+      session.send("/clear");
+      await session.until("the next SessionStart hook", () => box.read(`${box.project}/started`).length === starts, 10);
+    }
+    rmSync(hold);
+    await session.event("cleared");
+    assert.equal((await session.turn("next")).all.match(/Handoff number 1/g).length, 1);
+    assert.equal(session.lane().session, session.info().sessionId);
+  });
+}
 
 /** A Stop hook that keeps every turn going through five steps. */
 const fiveSteps = (box) => `

@@ -71,7 +71,10 @@ test("report puts what needs the user first, and says where the journal begins t
   const text = await output(box.cli(["report"]));
   assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Stuck since .*60 min so far: .*clear --lane 9`/);
   assert.match(text, /api +8 +2 +1 +312k of 1M +gone/);
-  assert.match(text, /for 50 min: A dialog waits\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s);
+  assert.match(
+    text,
+    /over after 50 min: A dialog waits\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s,
+  );
   assert.doesNotMatch(text, /reaches back/);
   assert.match(await output(box.cli(["report", "--since", "2d"])), /the journal reaches back only to/);
   assert.deepEqual((await json(box.cli(["report", "--since", "30m", "--json"]))).nodes[0].lanes, []);

@@ -8,7 +8,7 @@ test("an install outlives its clone, a second run changes nothing, and uninstall
   const [original, from] = [box.read(box.settingsPath), box.clone()];
   const clone = snapshot(from);
   const { stdout } = await box.install(["--threshold", "25%"], { from });
-  assert.match(stdout, /\+ hooks\.Stop.*\.local\/bin is not on PATH.*passed a trial run.*\/loop/s);
+  assert.match(stdout, /\+ hooks\.Stop.*\.local\/bin is not on PATH.*passed a trial run.*doctor --live/s);
   assert.deepEqual(snapshot(from), clone);
   assert.deepEqual(box.json(box.configPath), { version: 1, threshold: "25%" });
   assert.deepEqual(box.json(box.settingsPath).hooks.Stop[0], { hooks: [THEIRS] });
