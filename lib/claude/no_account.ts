@@ -21,6 +21,8 @@ export function noAccountVariables(url: string, tmp: string): Record<string, str
     ANTHROPIC_API_KEY: KEY,
     ANTHROPIC_BASE_URL: url,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    // Else a first start clones the list of plugins from GitHub.
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     DISABLE_AUTOUPDATER: "1",
     TMPDIR: tmp,
     CLAUDE_CODE_TMPDIR: tmp,

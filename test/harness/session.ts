@@ -2,11 +2,11 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { startApi } from "./api.ts";
+import { firstRunAnswers, noAccountVariables } from "../../lib/claude/no_account.ts";
 import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
 import { processes, REPO, until, which } from "./scratch.ts";
 import { FULL, latch, model } from "./model.ts";
 
-const KEY = "sk-ant-dummy-key-for-a-scripted-api";
 const SUBSCRIPTION = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token-for-a-scripted-api" };
 
 /** The environment in which the real Claude Code talks to a scripted API, with its first-run dialogs answered. */
@@ -14,22 +14,9 @@ export function claudeEnv(box, url, project = box.project) {
   const path = `${box.dirs.claude}/.claude.json`;
   // Only before the box's first session: a running one writes this file too, and would undo a later edit.
   if (box.read(path) === undefined) {
-    box.write(path, {
-      hasCompletedOnboarding: true,
-      customApiKeyResponses: { approved: [KEY.slice(-20)], rejected: [] },
-      projects: Object.fromEntries([box.project, project].map((dir) => [dir, { hasTrustDialogAccepted: true }])),
-    });
+    box.write(path, firstRunAnswers([box.project, project]));
   }
-  return {
-    ...box.env,
-    TERM: "xterm-256color",
-    CLAUDE_CODE_TMPDIR: box.env.TMPDIR,
-    XDG_RUNTIME_DIR: box.env.TMPDIR,
-    ANTHROPIC_API_KEY: KEY,
-    ANTHROPIC_BASE_URL: url,
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-    DISABLE_AUTOUPDATER: "1",
-  };
+  return { ...box.env, TERM: "xterm-256color", ...noAccountVariables(url, box.env.TMPDIR) };
 }
 
 /** The box's own tmux server, on a private socket. */

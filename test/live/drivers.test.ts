@@ -76,11 +76,7 @@ test("where Enter is bound to a line break, our /clear is taken back", { needs }
   const bindings = { "enter": "chat:newline", "ctrl+y": "chat:submit" };
   box.write(`${box.dirs.claude}/keybindings.json`, { bindings: [{ context: "Chat", bindings }] });
   const session = await installed(box, ["--driver", "tmux"], undefined, { args: ["--", `/loop work ${FULL}`] });
-  const outcome = await session.until(
-    "an outcome",
-    () => session.journal("cleared")[0] ?? session.journal("report")[0],
-  );
-  assert.ok(outcome.event === "cleared" || /taken back/.test(outcome.text), outcome.text);
+  assert.match((await session.event("report")).text, /taken back/);
   await session.until("an empty box", () => session.draft() === "");
 });
 
