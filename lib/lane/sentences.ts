@@ -62,7 +62,10 @@ export const DRIVER_FAILURES: Record<DriverFailure, { cause: string; remedy: str
   "no-pane": { cause: "the session does not run in tmux", remedy: `Start Claude Code in tmux, ${USE_AUTO}` },
   "no-tmux": { cause: "tmux was not found", remedy: "Put it on Claude Code's PATH." },
   "no-ps": { cause: "ps was not found", remedy: "Put it on Claude Code's PATH." },
-  "tmux-error": { cause: "the tmux command failed", remedy: PROVE },
+  "tmux-error": {
+    cause: "the tmux command failed",
+    remedy: `If tmux was upgraded while its server ran, restart that server. ${PROVE}`,
+  },
   "not-submitted": {
     cause: "our keys were not submitted, and were taken back from the input box",
     remedy: `Check that Enter submits in keybindings.json. ${PROVE}`,

@@ -65,7 +65,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     assert.equal(session.draft(), "");
     assert.deepEqual([reasons(session, "sent"), reasons(session, "unsent")], [["tmux"], ["not-submitted"]]);
 
-    fs.rmSync(`${box.root}/bin/tmux`);
+    wrapTmux(box, "");
     session.send("the next round");
     await session.event("cleared");
     assert.equal((await session.event("recovered")).reason, "driver");

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import process from "node:process";
 import { keysFor } from "../../lib/claude/keys.ts";
 import { FULL } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, which } from "../harness/scratch.ts";
 import { installed, pendingClear, readyToType, startSession, typeDraft, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -140,6 +140,8 @@ test(
   { needs, everyRuntime: true },
   async (box) => {
     await box.install(["--driver", "tmux"]);
+    // One of the usual places. A tmux in another may be of a version that cannot talk to this server.
+    box.write(`${box.home}/.local/bin/tmux`, `#!/bin/sh\nexec '${which("tmux")}' "$@"\n`, { mode: 0o755 });
     const settings = box.json(box.settingsPath);
     const [hook] = settings.hooks.Stop[0].hooks;
     // With job control on, the hook gets a group of its own, which is killed as soon as the hook has ended.

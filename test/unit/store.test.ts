@@ -12,8 +12,9 @@ const count = (box, known) => changeLane(box.dirs, "1", FAILURE, known);
 const filesOf = (box) => fs.readdirSync(`${box.dirs.state}/lanes/1`);
 
 function counter(box, runtime, times) {
+  // A file of its own, since one that is being rewritten would be read as empty.
   const script = box.write(
-    `count-${times}.ts`,
+    `count-${crypto.randomUUID()}.ts`,
     `import { changeLane } from ${JSON.stringify(`${REPO}/lib/state/store.ts`)};
     for (let index = 0; index < ${times}; index++) changeLane(${JSON.stringify(box.dirs)}, "1", ${
       JSON.stringify(FAILURE)
