@@ -21,6 +21,8 @@ const EAGER_LOOKS = 40;
 const SLEPT_MS = 2000;
 /** How often `ps` is asked whether Claude Code is dead, though its process id is still taken. */
 const CLOSE_LOOK_MS = 7500;
+/** The same while a job is on its way, so that the driver is not blamed for a job that the dead process never took. */
+const CLOSE_LOOK_AFTER_SENDING_MS = 2000;
 /** An editor may take this long to save config.json. */
 const SAVING_MS = 2000;
 
@@ -73,7 +75,8 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
 }
 
 function isGone(lane: Lane): boolean {
-  if (Math.abs(Date.now() - lookedCloselyAt) < CLOSE_LOOK_MS) return !isLive(lane);
+  const every = lane.attempt ? CLOSE_LOOK_AFTER_SENDING_MS : CLOSE_LOOK_MS;
+  if (Math.abs(Date.now() - lookedCloselyAt) < every) return !isLive(lane);
   lookedCloselyAt = Date.now();
   return hasDied(lane);
 }

@@ -14,7 +14,7 @@ const LONGEST_WAIT_MS = 1_800_000;
 const GIVE_UP_MS = 12 * 3_600_000;
 /** The user is told when this many tries have failed. */
 const QUIET_TRIES = 3;
-/** After a restart, the mod may take this long to show itself. */
+/** After a restart, the mod and the input box may take this long to show themselves. */
 export const START_UP_MS = 10_000;
 
 /** A turn has ended in an API error. A self-paced round that fails has scheduled no next one. */

@@ -149,6 +149,7 @@ function watchJob(change: Change, { settings, means, activity }: TickFacts, wait
   if (noDriver && lane.goalState === "held") withdraw(change, "goal");
 
   if (!obstacle || obstacle === "busy" || obstacle === "dialog" || waited(lane.obstacleSince ?? now) < patience) return;
+  if (obstacle === "no-box" && isStarting && waited(lane.obstacleSince ?? now) < START_UP_MS) return;
   if (obstacle === "no-driver" && (failed || job.kind === "revive")) return;
   if (job.kind === "clear") report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? now), obstacle));
   else report(change, "unprompted", REPORTS.unprompted(obstacle));

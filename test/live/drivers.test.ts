@@ -1,7 +1,8 @@
 // Every act of a driver is confirmed, and one that fails gives way to the next or is reported.
 import * as fs from "node:fs";
+import process from "node:process";
 import { FULL } from "../harness/model.ts";
-import { OLD_CLAUDE, which } from "../harness/scratch.ts";
+import { CLAUDE, OLD_CLAUDE, which } from "../harness/scratch.ts";
 import { imitateTmux37, installed, pendingClear, startSession, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -128,6 +129,21 @@ test("a mod that fails at its order gives way to tmux in the same request, and f
   assert.deepEqual(reasons(session, "sent"), ["mod", "tmux", "tmux"]);
   assert.deepEqual(reasons(session, "start"), ["startup"]);
   assert.deepEqual(reasons(session, "report"), []);
+});
+
+test("a Claude Code that dies under our keys, and is not reaped, is a crash and no failed driver", {
+  needs,
+}, async (box) => {
+  wrapTmux(box, '[[ "$*" == *paste-buffer\\ -d* ]] && exit 0');
+  await box.install(["--driver", "tmux"]);
+  fs.unlinkSync(`${box.root}/bin/claude`);
+  box.write("bin/claude", `#!/bin/bash\n'${CLAUDE}' "$@" <&0 &\nexec sleep 600\n`, { mode: 0o755 });
+  const session = await startSession(box);
+  session.send(`/loop work ${FULL}`);
+  await session.until("our keys to be sent", () => session.lane()?.attempt?.sent);
+  await session.end("SIGKILL");
+  assert.equal((await session.event("report")).reason, "crashed");
+  assert.doesNotThrow(() => process.kill(session.pid, 0), "it was reaped, so this showed nothing");
 });
 
 test("a mod that has stopped looking for orders gives way to tmux", { needs }, async (box) => {

@@ -20,6 +20,17 @@ test("the round that is started after a crash is tried again if it fails", () =>
   assert.deepEqual(journaled(world, "revived"), ["restart", "error"]);
 });
 
+test("a resumed Claude Code gets ten seconds to draw its input box, however short stallAfter is", () => {
+  const world = inRound({ driver: "tmux", stallAfter: 1 });
+  endTurn(world);
+  crashAndResume(world);
+  world.claude.hasNoBox = true;
+  watch(world, 8 * SECOND, SECOND);
+  assert.deepEqual(openReports(world), []);
+  watch(world, 4 * SECOND, SECOND);
+  assert.deepEqual(openReports(world), ["unprompted"]);
+});
+
 test("a loop is back after a crash though someone had interrupted a directive", () => {
   const world = inRound();
   endTurn(world);

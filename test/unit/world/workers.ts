@@ -48,6 +48,7 @@ function obstacleOf(world, { job, driver, lane, ahead }) {
   if (claude.dialog) return "dialog";
   if (!ahead && (claude.turn || (job.kind !== "clear" && lane.busy))) return "busy";
   if (driver === "tmux" && claude.hasDraft) return "draft";
+  if (driver === "tmux" && claude.hasNoBox) return "no-box";
 }
 
 function isBlocked(world, task) {
