@@ -16,7 +16,8 @@ const { values } = parseArgs({
 const clears = Number(values.cycles ?? 200);
 const seed = Number(values.seed ?? 1);
 const options = { clears, seed, runtime: values.runtime, broken: values.break, kinds: values.only?.split(",") };
-// The old Claude Code has no mods.
+// The old Claude Code has no mods, and gives a subscriber 200k unless the model is chosen with [1m].
+if (values.old) options.args = ["--model", "opus[1m]"];
 const allDrivers = values.old ? ["tmux"] : ["mod", "tmux"];
 
 for (const driver of values.driver ? [values.driver] : allDrivers) {

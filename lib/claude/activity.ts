@@ -39,6 +39,7 @@ export interface Watched {
   busy: boolean;
   promptAt: number;
   stopAt: number;
+  failures: number;
   tasks: readonly string[];
   goal?: string;
 }
@@ -46,7 +47,7 @@ export interface Watched {
 const NO_TURN: Turn = { seenAt: 0, queued: [], repliedAt: 0, endedAt: 0, failed: false, writes: [] };
 const DIALOGS: Record<string, Dialog> = { "permission prompt": "permission", "input needed": "question" };
 
-/** The last reading of a transcript's end. The worker looks every second, and an idle transcript does not change. */
+/** The last reading of a transcript's end. The worker looks again and again, and an idle transcript does not change. */
 let last: { version: string; turn: Turn; goal?: GoalStatus } | undefined;
 
 function readEnd({ transcript, goal }: Watched): { turn: Turn; goal?: GoalStatus } {
@@ -71,8 +72,12 @@ export function observeActivity(watched: Watched, { closely = false } = {}): Act
   const turn = Math.max(newest.seenAt, newest.repliedAt) < started ? NO_TURN : newest;
   const ended = turn.endedAt > 0 || !turn.seenAt;
 
+  // Claude Code does not wait for the hooks of a failed turn, so it may have been idle before they recorded its end.
+  const hasFailed = watched.failures > 0 && !watched.busy;
+  const earliestEnd = hasFailed ? watched.promptAt : watched.stopAt;
+
   let idle = false;
-  if (status === "idle" || status === "shell") idle = ended || statusAt >= watched.stopAt;
+  if (status === "idle" || status === "shell") idle = ended || statusAt >= earliestEnd;
   else if (status === "busy") idle = hasSubagent && ended;
   else if (!status) idle = !watched.busy;
   // The process is in another session than the hooks know of, as in the middle of a clear.

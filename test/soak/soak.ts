@@ -30,12 +30,13 @@ async function runCycles(stage, { clears, kinds, progress }) {
   }
 }
 
-/** Closes Claude Code, and gives the number of the box's processes that do not end with it. */
+/** Closes Claude Code, and gives the command lines of the box's processes that do not end with it. */
 async function close({ box, session }) {
   const left = () => processes().filter(({ args }) => args.includes(box.root) && !args.includes("tmux"));
   session.tmux("kill-pane", "-t", session.pane);
-  await seen(() => left().length === 0);
-  return left().length;
+  // Twice, since one look can miss both a worker that is leaving and the sender that it has just started.
+  const haveEnded = await seen(() => left().length === 0 && left().length === 0);
+  return haveEnded ? [] : left().map(({ args }) => args);
 }
 
 /** The time from the Stop that requests a clear to the new session, in the middle one of the undisturbed cycles. */
@@ -71,7 +72,7 @@ export async function soak(box, options) {
   // Closing the pane is a crash of its own, which is no part of the night.
   const journal = box.journal();
   const messages = [...stage.messages];
-  const processesLeft = await close(stage);
+  const left = await close(stage);
 
   const briefings = auditBriefings(stage);
   const told = auditStalls(cycles, journal, messages);
@@ -84,7 +85,7 @@ export async function soak(box, options) {
     extraRounds: Math.max(0, counted.revivals - stage.rounds.owed),
     ...told.faults,
     reportDiffers: disagreements.length,
-    processesLeft,
+    processesLeft: left.length,
   };
   const made = Object.keys(DISTURBANCES).map((kind) => [kind, cycles.filter((cycle) => cycle.kind === kind).length]);
   const figures = {
@@ -101,5 +102,6 @@ export async function soak(box, options) {
   const requests = stage.session.requests.map(({ session, news, refused }) => ({ session, news, refused }));
   const witnessed = stage.witnessed("SessionStart", "Stop", "StopFailure");
   const evidence = { cycles, journal, messages, requests, witnessed };
-  return { faults, disagreements, figures, reportText, evidence };
+  const details = [...disagreements, ...left.map((command) => `Still running: ${command}`)];
+  return { faults, details, figures, reportText, evidence };
 }

@@ -30,7 +30,7 @@ async function addWebhook(box) {
 }
 
 /** Installs a copy of the product and starts Claude Code. Gives all that a soak acts on and looks at. */
-export async function setStage(box, { driver, seed, runtime, broken }) {
+export async function setStage(box, { driver, seed, runtime, broken, args }) {
   const from = box.clone();
   if (broken) breakCopy(box, from, broken);
   const witnessed = wireWitness(box);
@@ -45,7 +45,7 @@ export async function setStage(box, { driver, seed, runtime, broken }) {
     messages,
     random: seeded(seed),
     /** The running Claude Code. A crash replaces it. */
-    session: await startSession(box, model.script, { env: ENV, subscription: true }),
+    session: await startSession(box, model.script, { args, env: ENV, subscription: true }),
     /** The text of each directive that was sent, by its number. */
     directives: new Map(),
     /** How many rounds the soak has submitted itself, and how many the product has had to. */

@@ -22,11 +22,11 @@ const ROWS = [
 ];
 
 /** A soak's result as text: its figures and faults, then what `next-cycle report` said. */
-export function summaryOf({ figures, faults, disagreements, reportText }) {
+export function summaryOf({ figures, faults, details, reportText }) {
   const values = { ...figures, ...faults };
   const width = Math.max(...ROWS.map(([label]) => label.length));
   const rows = ROWS.map(([label, ...names]) => `${label.padEnd(width)}  ${names.map((n) => values[n]).join(", ")}`);
-  return [...rows, ...disagreements, "", "$ next-cycle report", reportText].join("\n");
+  return [...rows, ...details, "", "$ next-cycle report", reportText].join("\n");
 }
 
 /** The faults that a soak found, each with its count. */
