@@ -76,10 +76,13 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
   if (!attempt || lane.endingAt) return;
   if (activity.state !== "idle" || activity.queued || waited(attempt.at, activity.since) < SETTLED_MS) return;
   const { job, driver } = attempt;
-  const hadTurn = activity.seenAt >= attempt.at && activity.seenAt <= change.now;
+  const isSinceSending = (time: number): boolean => time >= attempt.at && time <= change.now;
+  const hadTurn = isSinceSending(activity.seenAt);
   // With the hooks gone, nothing tells our prompt from another.
   if (hadTurn && job.kind !== "clear" && lane.promptAt < attempt.at) return landJob(change);
-  if (attempt.sent && !hadTurn) return onJobFailed(change, { type: "job-failed", job, driver, failure: "no-effect" });
+  // A prompt that came just before the send makes the mod drop its order, which is no failure.
+  const wasQuiet = !hadTurn && !isSinceSending(activity.repliedAt);
+  if (attempt.sent && wasQuiet) return onJobFailed(change, { type: "job-failed", job, driver, failure: "no-effect" });
   takeBack(change, job);
   if (job.kind === "clear") notes.push({ event: "unsent", reason: "lost", text: "The clear did not arrive." });
 }

@@ -117,6 +117,23 @@ test("a stalled loop has no heartbeat until it goes on", () => {
   assert.equal(beats(world).length, before + 1);
 });
 
+test("an order that the mod drops for a prompt that came just before it is no failure of the mod", () => {
+  const world = inRound({ driver: "mod" });
+  endTurn(world, 310_000);
+  const { request, promptAt } = laneOf(world);
+  const job = { kind: "clear", id: request.id, text: "/clear" };
+  dispatch(world, { type: "job-claimed", job, driver: "mod", promptAt, settings: world.settings });
+  world.now += 10;
+  cc.submit(world, "a directive");
+  world.now += 10;
+  dispatch(world, { type: "job-ended", job, outcome: "sent" });
+  world.now += SECOND;
+  endTurn(world, 310_000);
+  watch(world, MINUTE, SECOND);
+  assert.deepEqual([journaled(world, "unsent"), journaled(world, "report")], [["lost"], []]);
+  assert.equal(journaled(world, "cleared").length, 1);
+});
+
 test("a keystroke that fused with our /clear, and a prompt that could not be typed, are each reported once", () => {
   const fused = inRound({ driver: "tmux" });
   endTurn(fused, 310_000);
