@@ -39,6 +39,7 @@ let promptAt = 0;
 let obeying = false;
 let broken = false;
 let eagerUntil = 0;
+let drafts = 0;
 let timer: { cancel(): void } | undefined;
 
 /** Reads a file and takes it away; undefined if it is missing or not `wanted`. */
@@ -122,7 +123,10 @@ async function show($: Api): Promise<void> {
     await take($, "trial", () => Promise.resolve(true));
   }
   watch($);
-  await $.fs.write(`${dir}/mod`, await $.session.id());
+  // The turn does not wait for this, so its hooks may read the file meanwhile, and the next turn may write it too.
+  const draft = `${dir}/mod.${++drafts}`;
+  await $.fs.write(draft, await $.session.id());
+  await $.fs.rename(draft, `${dir}/mod`);
 }
 
 /** Called by Claude Code when it loads the mod. */
