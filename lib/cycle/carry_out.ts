@@ -86,7 +86,7 @@ async function act(
 
 /** Records that a driver has failed, unless the cause is that Claude Code has died. */
 function fail({ dirs, lane, job, settings }: Order, driver: DriverName, failure: DriverFailure): Outcome | undefined {
-  if (hasDied(lane)) return dispatch(dirs, lane.key, { type: "found-dead", settings });
+  if (hasDied(lane)) return dispatch(dirs, lane.key, { type: "found-dead", started: lane.started, settings });
   return dispatch(dirs, lane.key, { type: "job-failed", job, driver, failure });
 }
 

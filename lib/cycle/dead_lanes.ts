@@ -16,11 +16,11 @@ const DAY_MS = 86_400_000;
 /** A dead lane's crons can be restored for as long as a cron lives. */
 const CRON_DAYS = 30;
 
-/** Records that a lane's process has gone, which reports a crash once, and gives the lane. */
+/** Records that a lane's process has gone, which reports a crash once. Gives the lane as it is now. */
 export async function noteDeath(dirs: Dirs, lane: Lane): Promise<Lane> {
   if (lane.end) return lane;
   const settings = await loadSettings(dirs, lane.variables).catch(() => undefined);
-  return dispatch(dirs, lane.key, { type: "found-dead", settings })?.lane ?? lane;
+  return dispatch(dirs, lane.key, { type: "found-dead", started: lane.started, settings })?.lane ?? lane;
 }
 
 /** Whether `status` still shows a dead lane. */
@@ -36,7 +36,7 @@ export function takeOverDeadLane(dirs: Dirs, place: Place): Resumed | undefined 
     lane.session === place.session || (lane.previous === place.session && lane.briefing !== undefined);
   const dead = lanes.filter((lane) => wasThere(lane) && !lane.end?.resumed && hasDied(lane))
     .sort((a, b) => b.stopAt - a.stopAt)[0];
-  const outcome = dead && dispatch(dirs, dead.key, { type: "taken-over" });
+  const outcome = dead && dispatch(dirs, dead.key, { type: "taken-over", started: dead.started });
   if (!outcome || !has(outcome, "granted")) return;
   const { lane } = outcome;
   return { lane, scheduling: readScheduling(lane.transcript, lane.session, lane.stopAt) };
@@ -63,6 +63,8 @@ export async function sweep(dirs: Dirs): Promise<void> {
     const lives = found ? isLive(found) : !/^\d+$/.test(key) || isRunning(Number(key));
     if (lives || damage?.cause === "newer") continue;
     const lane = found && await noteDeath(dirs, found);
+    const hasNewProcess = lane?.started !== found?.started;
+    if (hasNewProcess) continue;
     const handoff = archiveUnused(dirs, key);
     const note = { event: "archived", reason: "exit", text: "Kept an unused handoff.", handoff };
     if (handoff) journal(dirs, [entryOf(note, lane ?? { key, session: "", project: "" })]);

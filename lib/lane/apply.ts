@@ -56,7 +56,7 @@ function route(change: Change, event: LaneEvent): void {
     case "tick":
       return onTick(change, event.facts);
     case "found-dead":
-      return session.onFoundDead(change, event.settings);
+      return session.onFoundDead(change, event);
     case "found-damaged":
       return report(change, "damaged", REPORTS.damaged(event.damage));
     case "worker-faulted":
@@ -80,7 +80,7 @@ function route(change: Change, event: LaneEvent): void {
     case "released":
       return session.onRelease(change);
     case "taken-over":
-      return onTakenOver(change);
+      return onTakenOver(change, event);
     default:
       return event satisfies never;
   }

@@ -101,10 +101,13 @@ export interface Damage {
   cause: "empty" | "invalid" | "newer";
 }
 
-/** Events of the worker, the drivers and the command line. */
+/**
+ * Events of the worker, the drivers and the command line. One about a dead process says when that had `started`, since
+ * a new process with the same pid may have the lane by the time that the event is applied.
+ */
 export type OtherEvent =
   | { type: "tick"; facts: TickFacts }
-  | { type: "found-dead"; settings?: Settings }
+  | { type: "found-dead"; started: Lane["started"]; settings?: Settings }
   | { type: "found-damaged"; damage: Damage }
   | { type: "worker-faulted"; text: string }
   | { type: "worker-named"; id: string; replaces?: string; pid: number; copy: number }
@@ -116,7 +119,7 @@ export type OtherEvent =
   | { type: "paused"; ms?: number }
   | { type: "resumed" }
   | { type: "released" }
-  | { type: "taken-over" };
+  | { type: "taken-over"; started: Lane["started"] };
 
 /** A hook's event comes with its place. `canShow` is whether that hook's messages reach the user. */
 export type LaneEvent = (HookEvent & { place: Place; canShow: boolean }) | OtherEvent;

@@ -1,6 +1,5 @@
 /** How a lane's sessions and its process begin and end, and what the command line does to it. */
 import { durationText, readingText } from "../base/format.ts";
-import type { Settings } from "../config/settings.ts";
 import type { Change, EventOf } from "./events.ts";
 import { OWN_PROMPTS } from "./jobs.ts";
 import { isPaused, isUnattended, type LaneState, newSession, type Place } from "./lane.ts";
@@ -101,9 +100,9 @@ export function onSessionEnd(change: Change, { place, reason }: EventOf<"session
 }
 
 /** The lane's process is gone. If it said no goodbye and had work to do, that is a crash. */
-export function onFoundDead(change: Change, settings?: Settings): void {
+export function onFoundDead(change: Change, { started, settings }: EventOf<"found-dead">): void {
   const { lane, now } = change;
-  if (lane.end) return;
+  if (lane.end || lane.started !== started) return;
   // A lane that no worker of this version has watched may have had no SessionEnd hook to say goodbye with.
   const wasWatched = lane.workerProcess !== undefined && !lane.released;
   const crashed = wasWatched && (isUnattended(lane) || lane.vanishedAt !== undefined);

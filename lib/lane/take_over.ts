@@ -1,6 +1,6 @@
 /** What a new process takes over from the dead lane whose session it has resumed. */
 import type { Cron } from "../claude/cron.ts";
-import type { Change, Resumed } from "./events.ts";
+import type { Change, EventOf, Resumed } from "./events.ts";
 import type { Outage } from "./lane.ts";
 import { recover } from "./reports.ts";
 import { setCrons } from "./schedule.ts";
@@ -9,8 +9,8 @@ import { setCrons } from "./schedule.ts";
 const DAY_MS = 86_400_000;
 
 /** A new process has resumed this dead lane's session. Only the first to say so may continue it. */
-export function onTakenOver({ lane, now, effects }: Change): void {
-  if (lane.end?.resumed) return;
+export function onTakenOver({ lane, now, effects }: Change, { started }: EventOf<"taken-over">): void {
+  if (lane.end?.resumed || lane.started !== started) return;
   const end = lane.end ?? { at: now, crashed: lane.workerProcess !== undefined && !lane.released };
   lane.end = { ...end, resumed: true };
   effects.push({ type: "granted" });

@@ -1,4 +1,6 @@
 import * as fs from "node:fs";
+import { noteDeath } from "../../lib/cycle/dead_lanes.ts";
+import { dispatch } from "../../lib/cycle/dispatch.ts";
 import { piped, prompt, reply, WAKE_UP } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -12,6 +14,23 @@ test("a new process with an old pid inherits nothing", async (box) => {
   started(2);
   assert.equal((await lane.clear()).context, "");
   assert.deepEqual(box.lane(lane.key).crons, []);
+});
+
+test("late news of a process's death does not end the new process that has its pid", async (box) => {
+  const lane = piped(box, { live: true });
+  const started = (startedAt) => box.write(`${box.dirs.claude}/sessions/${lane.key}.json`, { startedAt });
+  started(1);
+  await lane.hook("session_start", { source: "startup" });
+  const dead = box.lane(lane.key);
+  started(2);
+  await lane.hook("session_start", { source: "startup" });
+  const successor = box.lane(lane.key);
+  assert.deepEqual([dead.started, successor.started], [1, 2]);
+
+  await noteDeath(box.dirs, dead);
+  assert.deepEqual(box.lane(lane.key), successor);
+  assert.deepEqual(dispatch(box.dirs, lane.key, { type: "taken-over", started: dead.started }).effects, []);
+  assert.deepEqual(box.lane(lane.key), successor);
 });
 
 test("dead lanes are swept with their unused handoff kept, and the archive and the journal are bounded", async (box) => {
