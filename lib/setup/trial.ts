@@ -7,6 +7,8 @@ import type { HookCommand } from "../claude/hook_settings.ts";
 import { type HookCommands, withFolders } from "./hook_commands.ts";
 import { withScratch } from "./scratch.ts";
 
+const LIMIT_SECONDS = 30;
+const TOO_SLOW = `it had not ended after ${LIMIT_SECONDS} s. If the machine or its disk is busy, try again later`;
 const HANDOFF = "The trial's handoff.";
 const REPLY = { type: "assistant", message: { model: "claude-opus-5", usage: { input_tokens: 310_000 } } };
 
@@ -28,11 +30,12 @@ function run(dir: string, { name, hook, event, worked = () => true }: Run): Prom
   const { command, args } = withFolders(hook, { config: dir, state: dir });
   const bare = { PATH: "/usr/bin:/bin", HOME: env.HOME, CLAUDE_CONFIG_DIR: dir, NO_COLOR: "1" };
   const input = { session_id: "trial", transcript_path: `${dir}/trial.jsonl`, cwd: dir, ...event };
+  const options = { cwd: dir, env: bare, timeout: LIMIT_SECONDS * 1000 };
   return new Promise((resolve, reject) => {
     // Not spawnSync: Deno's adds this process's variables, which could name the real marker or a real lane.
-    const child = execFile(command, args, { cwd: dir, env: bare, timeout: 30_000 }, (error, stdout, stderr) => {
+    const child = execFile(command, args, options, (error, stdout, stderr) => {
       if (!error && !stderr.includes("next-cycle:") && worked(stdout)) return resolve();
-      const cause = causeIn(stderr) || error?.code || "it did nothing";
+      const cause = error?.killed ? TOO_SLOW : causeIn(stderr) || error?.code || "it did nothing";
       reject(new Error(`The ${name} hook failed its trial run under ${command}: ${cause}`));
     });
     child.stdin?.on("error", () => {}).end(JSON.stringify(input));

@@ -77,6 +77,12 @@ test("the trial run touches neither the marker nor the lane that this shell's va
   assert.deepEqual([box.read(box.marker), fs.readdirSync(box.dirs.state)], [undefined, []]);
 });
 
+test("a trial run that does not end is named as such", { together: true }, async (box) => {
+  const from = box.clone();
+  box.write(`${from}/hooks/user_prompt_submit.ts`, "setInterval(() => {}, 1000);");
+  await assertRefused(box, [], /failed its trial run.*had not ended after 30 s.*try again later/s, { from });
+});
+
 test("a failed upgrade leaves the old version working; a good one keeps only the version before", async (box) => {
   await box.install();
   const from = box.clone();
