@@ -57,7 +57,7 @@ function kill(pid) {
 
 /** A home folder and an environment built from nothing. `close` ends what was started in it, and removes it. */
 export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
-  const root = fs.realpathSync(fs.mkdtempSync(`${tmpdir()}/nc-`));
+  const root = fs.realpathSync(fs.mkdtempSync(`${process.env.TEST_TMPDIR ?? tmpdir()}/nc-`));
   const [home, project] = [`${root}/${homeName}`, `${root}/project`];
   for (const dir of [`${home}/.claude`, project, `${root}/tmp`, `${root}/bin`]) fs.mkdirSync(dir, { recursive: true });
   fs.symlinkSync(claude, `${root}/bin/claude`);
