@@ -1,42 +1,49 @@
 import { availableParallelism, cpus } from "node:os";
 import { sleep } from "../harness/scratch.ts";
 
-const CORES = availableParallelism();
-/** Each live test holds a Claude Code of about 300 MB. */
-const MOST_AT_ONCE = Math.min(8 * CORES, 24);
 /** After this long, a test that mostly waits is taken to be waiting. */
 const SET_UP_MS = 8000;
 const SAMPLE_MS = 400;
 
-/** The processor time that the whole machine has used. */
-function busyMs() {
-  return cpus().reduce((sum, { times }) => sum + times.user + times.nice + times.sys + times.irq, 0);
+/**
+ * Whether one more test may start. One test a core is always at work, and half as many again while cores are idle.
+ * Idle cores allow no more than that: tests that a lock or a disk holds up all wake together, and starve each other.
+ */
+export function hasRoom({ cores, idleCores, atWork, running }) {
+  // Each live test holds a Claude Code of about 300 MB.
+  if (running >= Math.min(8 * cores, 24)) return false;
+  if (atWork < cores) return true;
+  return atWork < 1.5 * cores && idleCores > 0.4;
 }
 
-/**
- * Calls `run` for each test, in order, several at once. One test a core is always at work. More are added one by one,
- * and only while processor time goes unused, so that waiting overlaps but a loaded machine is not loaded further.
- */
+/** The whole machine's idle time so far. Time spent waiting for a disk, or taken by a VM's host, is not in it. */
+function idleSample() {
+  return { at: Date.now(), idleMs: cpus().reduce((sum, { times }) => sum + times.idle, 0) };
+}
+
+/** Calls `run` for each test, in order, several at once. */
 export async function pool(tests, run) {
   const running = new Set();
-  let sample = { at: Date.now(), busy: busyMs() };
+  let sample = idleSample();
 
-  const isAtWork = ({ test, since }) => !test.together || Date.now() - since < SET_UP_MS;
-  function hasSpareTime() {
-    if (Date.now() - sample.at < SAMPLE_MS) return false;
+  /** How many cores were idle since the last sample; none, if that is too recent to tell. */
+  function idleCores() {
+    if (Date.now() - sample.at < SAMPLE_MS) return 0;
     const before = sample;
-    sample = { at: Date.now(), busy: busyMs() };
-    const busyCores = (sample.busy - before.busy) / (sample.at - before.at);
-    return busyCores < CORES - 0.4;
+    sample = idleSample();
+    return (sample.idleMs - before.idleMs) / (sample.at - before.at);
   }
-  function hasRoom() {
-    if (running.size >= MOST_AT_ONCE) return false;
-    return [...running].filter(isAtWork).length < CORES || hasSpareTime();
-  }
+  const isAtWork = ({ test, since }) => !test.together || Date.now() - since < SET_UP_MS;
+  const load = () => ({
+    cores: availableParallelism(),
+    idleCores: idleCores(),
+    atWork: [...running].filter(isAtWork).length,
+    running: running.size,
+  });
   const endings = () => [...running].map(({ done }) => done);
 
   for (const test of tests) {
-    while (!hasRoom()) await Promise.race([sleep(SAMPLE_MS / 4), ...endings()]);
+    while (!hasRoom(load())) await Promise.race([sleep(SAMPLE_MS / 4), ...endings()]);
     const entry = { test, since: Date.now() };
     entry.done = run(test).finally(() => running.delete(entry));
     running.add(entry);
