@@ -238,7 +238,8 @@ for (const source of ["the tarball of npm pack", "a git URL"]) {
       const run = async (argv, cwd = box.root) => {
         const { code, stdout, stderr } = await box.exec([which(argv[0]), ...argv.slice(1)], {
           cwd,
-          env: { PATH: `${box.env.PATH}:${which("node").replace(/node$/, "")}` },
+          // Even with --offline, npm would ask the registry for a newer npm.
+          env: { PATH: `${box.env.PATH}:${which("node").replace(/node$/, "")}`, npm_config_update_notifier: "false" },
         });
         assert.equal(code, 0, stderr);
         return stdout.trim();
