@@ -24,7 +24,7 @@ const files = fs.readdirSync(`${REPO}/test`, { recursive: true }).map((name) => 
 
 // The tests' own processes get a scratch home too, since some call the library directly.
 const box = scratch();
-const env = { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}`, TEST_DENO_DIR: box.env.DENO_DIR };
+const env = { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}` };
 delete env.TMPDIR;
 if (process.env.CI) env.CI = process.env.CI;
 if (process.env.TEST_TMPDIR) env.TEST_TMPDIR = process.env.TEST_TMPDIR;
@@ -40,14 +40,14 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
 }
 
 /** Runs a script of test/runner, and gives its exit code and all that it printed. */
-async function script(runtime, name, args) {
+async function script(runtime, name, args, extraEnv) {
   const [program, ...runtimeArgs] = RUN[runtime];
   const outputPath = `${box.root}/${crypto.randomUUID()}.out`;
   // A file, since a pipe would stay open for as long as any process that the test left behind.
   const output = fs.openSync(outputPath, "a");
   const child = spawn(program, [...runtimeArgs, `test/runner/${name}`, ...args], {
     cwd: REPO,
-    env,
+    env: { ...env, ...extraEnv },
     stdio: ["ignore", output, output],
     timeout: (TEST_SECONDS + 60) * 1000,
     killSignal: "SIGKILL",
@@ -66,6 +66,7 @@ async function testsUnder(runtime) {
 }
 
 const isLive = ({ file }) => file.startsWith("test/live/");
+const isSlow = (test) => isLive(test) || test.needs.length > 0;
 const usesSsh = ({ needs }) => needs.includes("sshd");
 
 /** Live and SSH tests are slow, so Deno repeats only those that ask for it, and each file's first SSH test. */
@@ -80,7 +81,7 @@ async function plan() {
   const usualRuntimes = flags.quick ? ["bun"] : ["bun", "deno"];
   const runtimes = chosenRuntimes.length > 0 ? chosenRuntimes : usualRuntimes;
   const only = new RegExp(process.env.ONLY ?? "");
-  const rank = (test) => [test.together, isLive(test) || test.needs.length > 0, true].findIndex(Boolean);
+  const rank = (test) => [test.together, isSlow(test), true].findIndex(Boolean);
   return (await Promise.all(runtimes.map(testsUnder))).flat()
     .filter((test, _, all) => {
       if (test.runtime === "bun" || flags.deno) return true;
@@ -96,7 +97,10 @@ async function outcomeOf(test) {
     return { outcome: "failed", output: `CI may skip nothing, and ${missing} is missing.` };
   }
   if (missing) return { outcome: "skipped", output: `There is no ${missing}.` };
-  const { code, output } = await script(test.runtime, "run_one.ts", [test.file, `${test.index}`]);
+  // Short tests share Deno's cache, so that it compiles this checkout once. A slow test's boxes have one each, as real
+  // nodes do, since Deno waits up to 5 s whenever another process has the cache locked.
+  const cache = isSlow(test) ? {} : { TEST_DENO_DIR: box.env.DENO_DIR };
+  const { code, output } = await script(test.runtime, "run_one.ts", [test.file, `${test.index}`], cache);
   if (code === 0 && output.includes(PASSED)) return { outcome: "passed", output: output.replace(PASSED, "").trim() };
   return { outcome: "failed", output: output || `It ended early, with exit code ${code}.` };
 }

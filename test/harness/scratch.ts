@@ -73,7 +73,6 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     CLAUDE_CONFIG_DIR: `${home}/.claude`,
     TMPDIR: `${root}/tmp`,
     NEXT_CYCLE_MARKER: `${root}/marker`,
-    // The boxes of one test run share a cache, so that Deno compiles this checkout once.
     DENO_DIR: process.env.TEST_DENO_DIR ?? `${root}/deno-cache`,
     DENO_NO_UPDATE_CHECK: "1",
   };
