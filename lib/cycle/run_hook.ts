@@ -8,7 +8,7 @@ import { claudeSettingsFiles } from "../claude/settings_files.ts";
 import type { Usage } from "../claude/usage.ts";
 import { type Settings, variablesIn } from "../config/settings.ts";
 import type { HookEvent } from "../lane/events.ts";
-import type { Lane, Place } from "../lane/lane.ts";
+import { hasLeft, type Lane, type Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { readStored, type Stored } from "../state/lane_files.ts";
 import { laneAt, type Outcome } from "../state/store.ts";
@@ -29,6 +29,8 @@ export interface Hook {
 
 /** The events whose messages Claude Code shows to the user. */
 const SHOWN = ["SessionStart", "UserPromptSubmit", "Stop"];
+/** The events that count for a session that the lane has left: it is resumed, or its last turn has failed. */
+const OF_ANY_SESSION = ["SessionStart", "StopFailure"];
 
 const PASSED = {
   "subagent": "A subagent stopped: passed.",
@@ -54,7 +56,7 @@ export async function runHook(
     }
     const stored = readStored(dirs, place.key);
     const lane = laneAt(place, stored.lane, input.cause === "startup");
-    if (name !== "SessionStart" && lane.previous === place.session) return;
+    if (hasLeft(lane, place.session) && !OF_ANY_SESSION.includes(name)) return;
     hook = { name, input, dirs, place, lane, latest: lane, stored, output };
     await handle(hook);
     ensureWorker(dirs, hook.latest, { fresh: hasNewWork(lane, hook.latest) });

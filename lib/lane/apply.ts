@@ -1,7 +1,7 @@
 import type { Change, Effect, LaneEvent, Note } from "./events.ts";
 import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed } from "./jobs.ts";
-import { type Lane, type LaneState, needsWorker } from "./lane.ts";
-import { onTurnFailed } from "./outage.ts";
+import { hasLeft, type Lane, type LaneState, needsWorker } from "./lane.ts";
+import { onEarlierTurnFailed, onTurnFailed } from "./outage.ts";
 import { report } from "./reports.ts";
 import { REPORTS } from "./sentences.ts";
 import * as session from "./session.ts";
@@ -38,6 +38,12 @@ function route(change: Change, event: LaneEvent): void {
   // These need the lane as its last session left it.
   if (event.type === "session-started") return session.onSessionStart(change, event);
   if (event.type === "cleared") return session.onCleared(change, event);
+
+  // A clear can overtake a hook. Such a hook must not bring the lane back, and only a failure still matters.
+  if ("place" in event && hasLeft(change.lane, event.place.session)) {
+    if (event.type === "turn-failed") onEarlierTurnFailed(change, event);
+    return;
+  }
   if (event.type === "session-ended") return session.onSessionEnd(change, event);
   if (event.type === "faulted") return onFault(change, event.text, event.atStop);
 

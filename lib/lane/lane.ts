@@ -169,8 +169,11 @@ interface SessionState {
 /** One Claude Code process, across its sessions. All times are in milliseconds since the epoch. */
 export interface LaneState extends Place, SessionState {
   v: 1;
-  /** The session before this one, whose late events are ignored. */
+  /** The two sessions before this one, whose hooks may still be running. A script of the user's may clear twice. */
   previous?: string;
+  beforePrevious?: string;
+  /** An earlier session ended in a round, and no hook has told how that round ended. */
+  leftInRound?: boolean;
   /** A session that a clear began and another ended before its SessionStart hook had run. That hook is ignored. */
   skipped?: string;
   /** The shell's folder at the last Stop. */
@@ -286,6 +289,11 @@ export function newLane(place: Place): LaneState {
     reports: {},
     pendingMessages: [],
   };
+}
+
+/** Whether the lane has left that session for a newer one. */
+export function hasLeft(lane: Lane, session: string): boolean {
+  return session !== lane.session && (session === lane.previous || session === lane.beforePrevious);
 }
 
 /** Whether `next-cycle pause` holds the lane. */

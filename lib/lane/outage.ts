@@ -18,19 +18,35 @@ const QUIET_TRIES = 3;
 export const START_UP_MS = 10_000;
 
 /** A turn has ended in an API error. A self-paced round that fails has scheduled no next one. */
-export function onTurnFailed(change: Change, { facts, settings }: EventOf<"turn-failed">): void {
-  const { lane, now, notes } = change;
-  const { error } = facts;
+export function onTurnFailed(change: Change, event: EventOf<"turn-failed">): void {
+  const { lane, now } = change;
   cancelPending(change, "api-error");
-  lane.busy = lane.promptAt > facts.promptAt;
+  lane.busy = lane.promptAt > event.facts.promptAt;
   lane.stopAt = now;
   lane.continuedByUs = undefined;
   lane.told = lane.told?.filter((what) => what !== "schedule");
+  recordFailure(change, event, whatStopped(change, event.facts, lane.inRound));
+}
+
+/** The same for a session that was cleared before its hook could tell. The new session's turn is left as it is. */
+export function onEarlierTurnFailed(change: Change, event: EventOf<"turn-failed">): void {
+  const { lane } = change;
+  const stopped = whatStopped(change, event.facts, lane.leftInRound);
+  lane.leftInRound = undefined;
+  // A Stop of the new session has found nothing scheduled, and may have taken that for the loop's end.
+  if (stopped === "round") lane.loop = "running";
+  recordFailure(change, event, stopped);
+}
+
+function recordFailure(change: Change, event: EventOf<"turn-failed">, stopped: Outage["stopped"]): void {
+  const { lane, now, notes } = change;
+  const { facts, settings } = event;
+  const { error } = facts;
   lane.failures++;
   notes.push({ event: "failure", reason: "api-error", error, text: `A turn ended in an API error (${error}).` });
 
   const earlier = lane.outage;
-  const outage = outageAfter(change, facts, earlier, settings);
+  const outage = { ...outageAfter(now, facts, earlier, settings), stopped };
   // What was said of an earlier error, or of an earlier limit, is no longer true.
   if (earlier && (earlier.cause === "fatal") !== (outage.cause === "fatal")) dismiss(change, "api-error");
   if (outage.cause === "limit" && outage.since !== earlier?.since) dismiss(change, "usage-limit");
@@ -44,11 +60,8 @@ export function onTurnFailed(change: Change, { facts, settings }: EventOf<"turn-
 }
 
 /** The outage that a failed turn begins or prolongs. The wait doubles with each try. */
-function outageAfter(change: Change, facts: FailureFacts, earlier?: Outage, settings?: Settings): Outage {
-  const { now } = change;
-  const { error, resetsAt } = facts;
-  const stopped = whatStopped(change, facts);
-  if (resetsAt === undefined && !isPassingError(error)) return { cause: "fatal", error, since: now, stopped, tries: 0 };
+function outageAfter(now: number, { error, resetsAt }: FailureFacts, earlier?: Outage, settings?: Settings): Outage {
+  if (resetsAt === undefined && !isPassingError(error)) return { cause: "fatal", error, since: now, tries: 0 };
 
   const cause = resetsAt === undefined ? "error" : "limit";
   const goesOn = earlier?.cause === cause && (cause === "error" || earlier.since === resetsAt);
@@ -56,13 +69,13 @@ function outageAfter(change: Change, facts: FailureFacts, earlier?: Outage, sett
   const firstWait = Math.min(FIRST_WAIT_MS, (settings?.stallAfter ?? Infinity) * 1000);
   const soonest = now + Math.min(firstWait * 2 ** tries, LONGEST_WAIT_MS);
   if (resetsAt === undefined) {
-    return { cause, error, since: goesOn ? earlier.since : now, stopped, tries, nextAt: soonest };
+    return { cause, error, since: goesOn ? earlier.since : now, tries, nextAt: soonest };
   }
-  return { cause, error, since: resetsAt, stopped, tries, nextAt: Math.max(soonest, resetsAt + LIMIT_GRACE_MS) };
+  return { cause, error, since: resetsAt, tries, nextAt: Math.max(soonest, resetsAt + LIMIT_GRACE_MS) };
 }
 
 /** Brings the crons up to date, as a failed turn lists none, and tells what will not go on by itself. */
-function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts): Outage["stopped"] {
+function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts, inRound = false): Outage["stopped"] {
   const { fired, deleted, made, stopped: ended } = scheduling;
   const wakeUpFired = lane.crons.some((cron) => cron.wakeUp && fired.includes(cron.id ?? ""));
   const kept = lane.crons.filter((cron) => {
@@ -71,7 +84,7 @@ function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts): Outag
   });
   setCrons(lane, [...kept, ...made], now);
 
-  const wasRound = lane.inRound || wakeUpFired || lane.outage?.stopped === "round";
+  const wasRound = inRound || wakeUpFired || lane.outage?.stopped === "round";
   const goesOn = made.length > 0 || lane.crons.some((cron) => cron.wakeUp);
   if (!lane.busy) lane.inRound = undefined;
   const hasStopped = wasRound && !goesOn && !(ended || (deleted.length > 0 && !wakeUpFired));

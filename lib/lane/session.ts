@@ -13,6 +13,8 @@ const DAY_MS = 86_400_000;
 /** Brings a lane to the place of a hook's event. What belongs to the process outlives its sessions. */
 export function enter(lane: LaneState, place: Place): void {
   if (lane.session !== place.session) {
+    if (lane.busy) lane.leftInRound = lane.inRound;
+    lane.beforePrevious = lane.previous;
     lane.previous = lane.session;
     lane.memory.searched = 0;
     Object.assign(lane, newSession());

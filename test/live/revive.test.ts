@@ -2,7 +2,7 @@
 import { editLane } from "../harness/edit_lane.ts";
 import { cronCreate, FULL, goalChecker, model, own, scheduleWakeup, steps, usageLimit } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { installed, typeDraft } from "../harness/session.ts";
+import { installed, startSession, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -54,6 +54,36 @@ test("a wake-up's round that fails goes on as one loop, beside Claude Code's own
   await session.event("cleared");
   assert.doesNotMatch((await session.turn("next")).all, /<asked[^>]*>\n\/loop carry on/, "a round is no directive");
 });
+
+for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
+  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  test(
+    `a failed round goes on though a clear overtakes its StopFailure hook, with ${name}`,
+    { needs, claude },
+    async (box) => {
+      await box.install(["--driver", driver, ...QUICK]);
+      const settings = box.json(box.settingsPath);
+      const [hook] = settings.hooks.StopFailure[0].hooks;
+      const holdBack = `touch "$0.begun"; until [ -e "$0.go" ]; do sleep 0.05; done; exec "$@"`;
+      hook.args = ["-c", holdBack, `${box.root}/hook`, hook.command, ...hook.args];
+      hook.command = "/bin/sh";
+      box.write(box.settingsPath, settings);
+
+      const script = model(() => session.journal("failure")[0] ? undefined : OVERLOADED);
+      const session = await startSession(box, script, { env });
+      session.send("/loop work");
+      await session.until("the hook", () => box.read(`${box.root}/hook.begun`) !== undefined);
+      session.send("/clear");
+      const cleared = await session.event("start", 2);
+      box.write(`${box.root}/hook.go`, "");
+
+      assert.equal((await session.event("stop")).session, cleared.session);
+      assert.ok(session.requests.at(-1).all.includes("<command-args>work</command-args>"));
+      assert.deepEqual([reasons(session, "revived"), reasons(session, "report")], [["error"], []]);
+      assert.equal(session.lane().crons.length, 1);
+    },
+  );
+}
 
 test("a try waits for a draft, which is untouched and reported", { needs }, async (box) => {
   const script = model(async () => session.journal("failure")[0] ? undefined : (await typeDraft(session), OVERLOADED));

@@ -129,14 +129,29 @@ export function stop(world, { otherHook = false, faults = false } = {}) {
   leaveTurn(world, { finished: true });
 }
 
-/** The turn ends in an API error. `resetsAt` makes it a usage limit. */
-export function fail(world, error, resetsAt) {
-  const { settings, means } = world;
+/** What the StopFailure hook observes now. Calling the result dispatches it. */
+function failureHook(world, error, resetsAt) {
+  const { settings, means, claude: { session } } = world;
   const lane = laneOf(world);
   const facts = { error, resetsAt, scheduling: schedulingOf(world, lane), means, promptAt: lane?.promptAt ?? 0 };
-  const outcome = runHook(world, { type: "turn-failed", facts, settings });
-  world.limitEnd = outcome && resetsAt;
+  return () => {
+    const outcome = runHook(world, { type: "turn-failed", facts, settings }, session);
+    world.limitEnd = outcome && resetsAt;
+  };
+}
+
+/** The turn ends in an API error. `resetsAt` makes it a usage limit. */
+export function fail(world, error, resetsAt) {
+  failureHook(world, error, resetsAt)();
   leaveTurn(world, { finished: false });
+}
+
+/** The same, but Claude Code does not wait for the hook, which ends only after `meanwhile`. */
+export function failSlowly(world, error, meanwhile) {
+  const endHook = failureHook(world, error);
+  leaveTurn(world, { finished: false });
+  meanwhile();
+  endHook();
 }
 
 /** Escape in a turn. In a round that has scheduled no next one, a person has thereby ended the loop. */

@@ -3,8 +3,8 @@ import { count, dispatch, laneOf, newId } from "./world.ts";
 import { ensureWorker } from "./workers.ts";
 
 /** Dispatches a hook's event. Each hook also sees to it that the lane has a worker. */
-export function runHook(world, event) {
-  const { pid, session } = world.claude;
+export function runHook(world, event, session = world.claude.session) {
+  const { pid } = world.claude;
   const place = { key: `${pid}`, pid, session, transcript: "", project: "", claudeDir: "", variables: {} };
   const before = laneOf(world);
   const outcome = dispatch(world, { ...event, place, canShow: event.type === "stopped" || event.type === "prompted" });

@@ -17,6 +17,7 @@ export function checkChange(world, change) {
   }
   if (lane.request?.phase !== before.request?.phase) assert.ok(notes.length > 0, "5: it is journaled");
   if (lane.session !== before.session) assert.equal(lane.request, undefined, "3: no request outlives its session");
+  if (event.place) assert.equal(lane.session, world.claude.session, "3: a lane is in the session that runs");
   if (event.type === "prompted") assert.notEqual(lane.request?.phase, "requested", "2: a prompt withdraws the request");
   if (event.type === "stopped") assert.ok(notes.some((note) => note.event === "stop"), "5: every Stop is journaled");
   if (event.type === "stopped" || event.type === "clear-commanded") checkDecision(world, change);

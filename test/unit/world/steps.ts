@@ -110,6 +110,10 @@ export const STEPS = {
     if (choice % 4 === 1) cc.schedule(world);
     cc.fail(world, choice % 6 === 0 ? "billing_error" : "overloaded");
   }],
+  failAndClear: [2, (world) => inTurn(world) && world.claude.queue.length === 0, (world) => {
+    const isSent = world.claude.typed[0] === "/clear";
+    cc.failSlowly(world, "overloaded", () => isSent ? cc.takeTyped(world) : cc.clear(world));
+  }],
   limit: [1, inTurn, (world) => cc.fail(world, "rate_limit", world.now + 20 * MINUTE)],
   dialog: [1, inTurn, (world) => {
     world.claude.dialog = "permission";
