@@ -23,6 +23,8 @@ const box = body.length > 0 ? scratch(options) : undefined;
 await Promise.race([Promise.resolve(box).then(body).catch(fail), cutShort]);
 await box?.close().catch(fail);
 
-for (const error of errors) console.error(error?.stack?.includes(error.message) ? error.stack : error);
+for (const error of errors.flatMap((error) => error?.cause ? [error, error.cause] : [error])) {
+  console.error(error?.stack?.includes(error.message) ? error.stack : error);
+}
 if (errors.length === 0) console.log(PASSED);
 process.exit(errors.length === 0 ? 0 : 1);

@@ -58,8 +58,7 @@ function run({ settings, means, hasBadDisk }, numbers, seen) {
     for (const number of numbers) takeStep(world, stepOf(number, hasBadDisk));
     checkCalm(world);
   } catch (error) {
-    error.message += `\n${world.trace.join("\n")}`;
-    throw error;
+    throw new Error(`${error.stack}\n${world.trace.join("\n")}`);
   }
 }
 
