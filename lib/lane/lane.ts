@@ -172,7 +172,7 @@ export interface LaneState extends Place, SessionState {
   /** The two sessions before this one, whose hooks may still be running. A script of the user's may clear twice. */
   previous?: string;
   beforePrevious?: string;
-  /** An earlier session ended in a round, and no hook has told how that round ended. */
+  /** The last round was cut off by a clear. Unless a late hook tells that it failed, someone had interrupted it. */
   leftInRound?: boolean;
   /** A session that a clear began and another ended before its SessionStart hook had run. That hook is ignored. */
   skipped?: string;

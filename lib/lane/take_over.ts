@@ -75,7 +75,7 @@ function takeRound({ lane, now }: Change, { lane: dead, scheduling }: Resumed): 
   }
   lane.loop = "running";
   // Whoever interrupted the round may have meant to end the loop, so that is only reported.
-  if (interrupted && !wasWaiting) lane.vanishedAt = now;
+  if ((interrupted || dead.leftInRound) && !wasWaiting) lane.vanishedAt = now;
   else lane.outage = restartOf("round", now);
 }
 

@@ -44,6 +44,7 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   if (name === "loop") {
     lane.loop = "running";
     lane.inRound = true;
+    lane.leftInRound = undefined;
     lane.roundPrompt = prompt;
     // A loop that someone starts after we gave up gets its tries anew.
     if (!ours && lane.outage && lane.reports["gave-up"]) {

@@ -3,7 +3,8 @@ import { apply } from "../../lib/lane/apply.ts";
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
 import { readingOf } from "./world/hooks.ts";
-import { endTurn, inRound, journaled, started, watch } from "./world/night.ts";
+import { endTurn, failTurn, inRound, journaled, openReports, started, watch } from "./world/night.ts";
+import { startLoop } from "./world/steps.ts";
 import { finishTasks, look } from "./world/workers.ts";
 import { HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
@@ -19,8 +20,7 @@ function sendClear(world) {
 /** A world in the first round of a loop, so that no wake-up tells of the loop. */
 function inFirstRound() {
   const world = started();
-  world.loop = "self-paced";
-  cc.submit(world, cc.ROUND);
+  startLoop(world, "self-paced");
   world.now += SECOND;
   return world;
 }
@@ -70,6 +70,29 @@ test("a round that a person interrupted and cleared is not started again when a 
   cc.submit(world, "a directive");
   cc.failSlowly(world, "overloaded", () => cc.clear(world));
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
+});
+
+test("a try that a person interrupted and cleared is reported after a crash, and not started again", () => {
+  const world = inRound();
+  failTurn(world);
+  watch(world, HOUR);
+  cc.interrupt(world);
+  cc.clear(world);
+  cc.die(world, { saysGoodbye: false });
+  cc.resume(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+  assert.deepEqual(openReports(world), ["wake-late"]);
+});
+
+test("a loop that is started after an interrupt and a clear goes on after a crash", () => {
+  const world = inFirstRound();
+  cc.interrupt(world);
+  cc.clear(world);
+  startLoop(world, "self-paced");
+  cc.die(world, { saysGoodbye: false });
+  cc.resume(world);
+  watch(world, MINUTE);
+  assert.equal(world.claude.turn?.prompt, cc.ROUND);
 });
 
 test("any other hook of a cleared session changes nothing", () => {
