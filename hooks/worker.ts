@@ -1,4 +1,5 @@
-// Started, detached, by a hook: worker.ts LANE ID --config-dir=DIR --state-dir=DIR
+// Started by a hook, under a keeper that starts it again if it is killed:
+// worker.ts LANE ID --config-dir=DIR --state-dir=DIR
 import { dirsOf } from "../lib/base/paths.ts";
 import { args, env } from "../lib/base/runtime.ts";
 import { watch } from "../lib/cycle/watch.ts";

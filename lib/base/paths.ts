@@ -57,3 +57,8 @@ export function laneDir(dirs: Dirs, key: string): string {
 export function ownHandoff(dirs: Dirs, key: string): string {
   return `${laneDir(dirs, key)}/next-cycle.md`;
 }
+
+/** The parts of a lane's last briefing that were too long to show. */
+export function restOfBriefing(dirs: Dirs, key: string): string {
+  return `${laneDir(dirs, key)}/next-cycle-more.md`;
+}

@@ -117,31 +117,40 @@ export const OWN_ROOT = `${import.meta.dirname}/../..`;
 /** This process's id. */
 export const ownPid: number = deno ? deno.pid : process.pid;
 
-/**
- * Starts a script in a session of its own, holding none of this process's pipes, and gives its process id. A `lean` one
- * is never compiled to machine code, which costs some 20 MB and gains nothing in a process that mostly sleeps.
- */
-export function startDetached(
-  script: string,
-  argv: string[],
-  { net = false, lean = false, extraEnv = {} } = {},
-): number {
-  const leanFlags = lean ? [deno ? "--v8-flags=--lite-mode" : "--smol"] : [];
-  const leanEnv = lean && !deno ? { BUN_JSC_useJIT: "0" } : {};
-  // The user's notify commands must not inherit it from a lean worker.
+/** The runtime that runs this process. */
+const RUNTIME = deno ? "deno" : "bun";
+const runtimePath = (): string => deno ? deno.execPath() : process.execPath;
+
+/** Starts a program in a session of its own, holding none of this process's pipes, and gives its process id. */
+function detach(program: string, argv: string[], extraEnv: Env): number {
+  // The user's notify commands must not inherit it from the worker.
   const { BUN_JSC_useJIT: _, ...inherited } = env;
-  const all = [...runtimeFlags(deno ? "deno" : "bun", { net }), ...leanFlags, script, ...argv];
-  const options = {
-    cwd: "/",
-    detached: true,
-    env: { ...inherited, ...leanEnv, ...extraEnv } as Record<string, string>,
-  };
+  const options = { cwd: "/", detached: true, env: { ...inherited, ...extraEnv } as Record<string, string> };
   const child = deno
-    ? new deno.Command(deno.execPath(), { ...options, args: all, stdin: "null", stdout: "null", stderr: "null" })
-      .spawn()
-    : process.getBuiltinModule("node:child_process").spawn(process.execPath, all, { ...options, stdio: "ignore" });
+    ? new deno.Command(program, { ...options, args: argv, stdin: "null", stdout: "null", stderr: "null" }).spawn()
+    : process.getBuiltinModule("node:child_process").spawn(program, argv, { ...options, stdio: "ignore" });
   child.unref();
   return child.pid ?? 0;
+}
+
+/** Starts a script that may use the network, and does not wait for it. */
+export function startDetached(script: string, argv: string[], extraEnv: Env): void {
+  detach(runtimePath(), [...runtimeFlags(RUNTIME, { net: true }), script, ...argv], extraEnv);
+}
+
+/**
+ * Starts a script under a **keeper**, and gives the keeper's process id. That is a shell, which starts the script again
+ * whenever a signal ends it: for as long as the process `owner` lives, and once more.
+ *
+ * The script is never compiled to machine code, which costs some 20 MB and gains nothing in a process that mostly
+ * sleeps. Its path goes in a variable, so that killing it by name spares the keeper.
+ */
+export function startKept(script: string, argv: string[], owner: number): number {
+  const flags = [...runtimeFlags(RUNTIME), deno ? "--v8-flags=--lite-mode" : "--smol"].join(" ");
+  const keeper = `while "$0" ${flags} "$KEPT_SCRIPT" "$@"; [ $? -gt 128 ] && [ -n "$KEPT_FOR" ]; ` +
+    'do /bin/sleep 1; kill -0 "$KEPT_FOR" || KEPT_FOR=; done';
+  const variables = { KEPT_SCRIPT: script, KEPT_FOR: `${owner}`, BUN_JSC_useJIT: "0" };
+  return detach("/bin/sh", ["-c", keeper, runtimePath(), ...argv], variables);
 }
 
 /** What a program that cannot hang prints. Unlike `output` in programs.ts, it loads no `node:` module under Deno. */

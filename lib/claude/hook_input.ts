@@ -41,6 +41,12 @@ export interface HookOutput {
   endTurn?: string;
 }
 
+/** A hook's word on a tool's call. The `message` of a refusal goes to the model. */
+export interface Permission {
+  behavior: "allow" | "deny";
+  message?: string;
+}
+
 /** The JSON object on standard input. */
 export async function readEvent(): Promise<Json> {
   const buffer = new Uint8Array(65536);
@@ -71,6 +77,11 @@ async function readSome(buffer: Uint8Array): Promise<number> {
   }
 }
 
+/** The process id of the Claude Code that runs this hook. */
+export function claudePid(): number | undefined {
+  return /^[1-9]\d{0,8}$/.test(env.CLAUDE_PID ?? "") ? Number(env.CLAUDE_PID) : undefined;
+}
+
 /** Reads this hook's event and variables. */
 export async function readHookInput(): Promise<HookInput> {
   const event = await readEvent();
@@ -82,7 +93,7 @@ export async function readHookInput(): Promise<HookInput> {
     transcript: string(event.transcript_path),
     cwd: string(event.cwd),
     project: (env.CLAUDE_PROJECT_DIR || string(event.cwd)).replace(/(?<=.)\/+$/, ""),
-    pid: /^[1-9]\d{0,8}$/.test(env.CLAUDE_PID ?? "") ? Number(env.CLAUDE_PID) : undefined,
+    pid: claudePid(),
     pane: socket && paneId ? { socket, id: paneId } : undefined,
     runner: runnerOf(event),
     permissionMode: string(event.permission_mode),
@@ -124,4 +135,11 @@ export function printHookOutput(name: string, { context, messages, endTurn }: Ho
     hookSpecificOutput: context ? { hookEventName: name, additionalContext: context } : undefined,
     ...endTurn && { continue: false, stopReason: endTurn },
   }));
+}
+
+/** Prints a permission in the form of its event: PreToolUse, or PermissionRequest. */
+export function printPermission(hookEventName: string, decision: Permission): void {
+  const beforeUse = { permissionDecision: decision.behavior, permissionDecisionReason: decision.message };
+  const answer = hookEventName === "PermissionRequest" ? { decision } : beforeUse;
+  console.log(JSON.stringify({ hookSpecificOutput: { hookEventName, ...answer } }));
 }

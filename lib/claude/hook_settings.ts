@@ -18,6 +18,8 @@ export interface HookCommand {
   timeout: number;
   /** The turn does not wait for it. */
   async?: true;
+  /** It runs only for the tool calls that this permission rule matches. */
+  if?: string;
 }
 
 /** A hook and its place in the file. */
@@ -27,18 +29,18 @@ export interface HookEntry {
   group: number;
   path: (string | number)[];
   hook: Json;
-  /** Whether its group's matcher may keep some events from it. */
-  filtered: boolean;
+  /** Its group's matcher; empty if that keeps no event from it. */
+  matcher: string;
 }
 
 /** Every hook in the value of a file's `hooks` key, in order. */
 export function hookEntries(hooks: unknown): HookEntry[] {
   const entries: HookEntry[] = [];
   for (const [event, groups] of Object.entries(object(hooks))) {
-    for (const [group, { hooks: members, matcher }] of array(groups).map(object).entries()) {
-      const filtered = !["", "*", ".*"].includes(string(matcher));
+    for (const [group, { hooks: members, matcher: given }] of array(groups).map(object).entries()) {
+      const matcher = ["*", ".*"].includes(string(given)) ? "" : string(given);
       for (const [index, hook] of array(members).map(object).entries()) {
-        entries.push({ event, group, path: ["hooks", event, group, "hooks", index], hook, filtered });
+        entries.push({ event, group, path: ["hooks", event, group, "hooks", index], hook, matcher });
       }
     }
   }

@@ -1,39 +1,94 @@
-/** How text is typed into Claude Code's input box, and how it looks there if it was not submitted. */
+/**
+ * The keys that the tmux driver sends. None of them can answer a dialog: text goes as a paste, and the two keys that act
+ * are bound to the input box alone. Enter, a digit or a letter is never pressed.
+ */
+import { array, type Json, object, peekJson } from "../base/files.ts";
+import { stat } from "../base/runtime.ts";
 
-/** Text that can go as plain keys: short, on one line, and with no `@` or `\`, which the box acts on. */
-const PLAIN = /^[ -?A-[\]-~]{1,200}$/;
+/** Our group in the `bindings` list of Claude Code's keybindings.json. */
+export const OUR_BINDINGS = {
+  context: "Chat",
+  bindings: { "ctrl+alt+shift+k": "command:clear", "ctrl+alt+shift+j": "chat:queueSubmit" },
+};
+
+const CLEAR = "\x1b[107;8u";
+const SUBMIT = "\x1b[106;8u";
+const BACKSPACE = "\x1b[127u";
+
+/** A running Claude Code may take this long to load a changed keybindings.json. */
+const LOADING_MS = 3000;
+
+/** A paste of one line is shown in full, at least up to this length. */
+const UNFOLDED_CHARACTERS = 200;
+
+const MODIFIER_ALIASES: Record<string, string> = { control: "ctrl", opt: "alt", option: "alt", meta: "alt" };
+
+/** Where the user's keys are bound. */
+export function keybindingsPath(claudeDir: string): string {
+  return `${claudeDir}/keybindings.json`;
+}
+
+/** One name for a key, however it is spelt. Of a sequence of keys, only the first counts. */
+function keyName(spelt: string): string {
+  const [first = ""] = spelt.trim().toLowerCase().split(/\s+/);
+  return first.split("+").map((part) => MODIFIER_ALIASES[part] ?? part).sort().join("+");
+}
+
+/** What a keybindings.json binds a key to, in every context. */
+function usesOf(file: Json, key: string): { context: unknown; action: unknown }[] {
+  return array(file.bindings).map(object).flatMap(({ context, bindings }) =>
+    Object.entries(object(bindings))
+      .filter(([spelt]) => keyName(spelt) === keyName(key))
+      .map(([, action]) => ({ context, action }))
+  );
+}
+
+/** The first of our keys that a keybindings.json uses for something else. */
+export function takenKey(file: Json): string | undefined {
+  return Object.entries(OUR_BINDINGS.bindings).find(([key, ours]) =>
+    usesOf(file, key).some(({ context, action }) => context !== OUR_BINDINGS.context || action !== ours)
+  )?.[0];
+}
+
+/** Whether a keybindings.json binds our keys as we do, and to nothing else. */
+export function bindsOurKeys(file: Json): boolean {
+  return !takenKey(file) && Object.keys(OUR_BINDINGS.bindings).every((key) => usesOf(file, key).length > 0);
+}
+
+/** Whether our keys may be sent to a session with this config folder. */
+export function hasOurKeys(claudeDir: string): boolean {
+  return bindsOurKeys(peekJson(keybindingsPath(claudeDir)));
+}
+
+/** Whether a process that `started` then may not have loaded the file yet, as just after an install. */
+export function areKeysLoading(claudeDir: string, started = 0): boolean {
+  const changed = stat(keybindingsPath(claudeDir))?.mtime ?? 0;
+  return changed > started && Math.abs(Date.now() - changed) < LOADING_MS;
+}
+
+/** Whether `text` goes through the input box. A bare `/clear` has a key of its own, which leaves a draft as it is. */
+export function isTyped(text: string): boolean {
+  return text !== "/clear";
+}
 
 /**
- * The keys that submit `text`, even if another sender's text follows in the same read. A carriage return in a long read
- * is a line break, so Enter and Backspace go as escape sequences. "i" and Backspace leave vim's normal mode, and undo
- * each other anywhere else. A paste is submitted late and may take another sender's text in, so it is used only for
- * text that needs it. The keys hold no newline, and no control character of the text's but tabs and line ends.
+ * The keys that submit `text`. A command's name is pasted by itself, as a long paste is folded and is then no command.
+ * The keys hold no newline, and no control character of the text's but tabs and line ends.
  */
 export function keysFor(text: string): string {
-  if (PLAIN.test(text)) return `i\x1b[127u${text}\x1b[13u`;
-  const [command = ""] = /^\/\w+ /.exec(text) ?? [];
-  const pasted = text.slice(command.length).replace(/\r?\n/g, "\r").replace(/(?![\t\r])\p{Cc}/gu, "");
-  return `i\x1b[127u${command}\x1b[200~${pasted}\x1b[201~\x1b[13u`;
+  if (!isTyped(text)) return CLEAR;
+  const plain = text.replace(/\r?\n/g, "\r").replace(/(?![\t\r])\p{Cc}/gu, "");
+  const [command = ""] = /^\/\w+ /.exec(plain) ?? [];
+  const pastes = [command, plain.slice(command.length)].filter(Boolean);
+  return pastes.map((part) => `\x1b[200~${part}\x1b[201~`).join("") + SUBMIT;
 }
 
-/** What is left of our escape sequences where they are not understood. */
-const BEFORE = /^(i(\^\[)?(\[127u)?)?/;
-const PASTE_MARKS = /(\^\[)?\[20[01]~/g;
-const AFTER = /^(\^\[)?(\[13u)?/;
-
-/** Whether a draft, given by its lines, is our `text` and nothing else. */
-export function isOurDraft(lines: string[], text: string): boolean {
-  const squeezed = (words: string): string => words.replace(/\s|\^M/g, "");
-  const shown = squeezed(lines.join("")).replace(BEFORE, "").replace(PASTE_MARKS, "");
-  const folded = PLAIN.test(text) ? undefined : /^(\/\w+)?\[Pastedtext#\d+(\+\d+lines)?\]/.exec(shown)?.[0];
-  const ours = folded ?? squeezed(text);
-  return shown.startsWith(ours) && shown.slice(ours.length).replace(AFTER, "") === "";
-}
-
-/** How many characters at the start of a line are our `text`, where someone has typed on after it; else 0. */
-export function ourLengthIn(line: string, text: string): number {
-  const before = BEFORE.exec(line)?.[0] ?? "";
-  if (!PLAIN.test(text) || !line.startsWith(text, before.length)) return 0;
-  const after = AFTER.exec(line.slice(before.length + text.length))?.[0] ?? "";
-  return before.length + text.length + after.length;
+/** The keys that erase a draft, given by its lines, if it is our unsubmitted `text` and nothing else. */
+export function keysToErase(draft: string[], text: string): string | undefined {
+  const squeezed = (words: string): string => words.replace(/\s/g, "");
+  const shown = squeezed(draft.join(""));
+  const canFold = text.includes("\n") || text.length > UNFOLDED_CHARACTERS;
+  const isFolded = canFold && /^(\/\w+)?\[Pastedtext#\d+(\+\d+lines)?\]$/.test(shown);
+  // A line that the box has wrapped or broken stands for one character more.
+  if (shown === squeezed(text) || isFolded) return BACKSPACE.repeat([...draft.join("\n")].length);
 }

@@ -1,9 +1,24 @@
-import { list } from "../base/runtime.ts";
+import { readText } from "../base/files.ts";
+import { list, stat } from "../base/runtime.ts";
+
+/** The top of the git repository that a folder is in, and for a worktree that of its main checkout too. */
+export function repositoryRoots(folder: string): string[] {
+  try {
+    for (let dir = folder; dir.startsWith("/"); dir = dir.slice(0, dir.lastIndexOf("/"))) {
+      if (stat(`${dir}/.git/HEAD`)) return [dir];
+      if (!stat(`${dir}/.git`)) continue;
+      const main = /^gitdir: (\/.*)\/\.git\/worktrees\//.exec(readText(`${dir}/.git`) ?? "")?.[1];
+      return main ? [dir, main] : [dir];
+    }
+  } catch { /* Claude Code cannot read that repository either. */ }
+  return [];
+}
 
 /** Claude Code's settings files for a project, strongest first. In the home folder, two of them are one file. */
 export function claudeSettingsFiles(claude: string, project?: string): string[] {
-  const inProject = project ? [`${project}/.claude/settings.local.json`, `${project}/.claude/settings.json`] : [];
-  return [...new Set([...inProject, `${claude}/settings.json`])];
+  if (!project) return [`${claude}/settings.json`];
+  const local = [...repositoryRoots(project), project].map((dir) => `${dir}/.claude/settings.local.json`);
+  return [...new Set([...local, `${project}/.claude/settings.json`, `${claude}/settings.json`])];
 }
 
 /** The files that may hold an administrator's policy: the server's, as Claude Code keeps it, Linux's and macOS's. */

@@ -68,7 +68,7 @@ export const SETTINGS: { [K in Key]: Setting<Settings[K]> } = {
     help: "The file that the marker driver creates",
     parse: (parsers, value, home) => parsers.parsePath(value, home),
   },
-  scope: choice(["loops", "all"], "Who is asked for a handoff: loops and goals, or all"),
+  scope: choice(["loops", "all"], "Who is cleared: loops and goals, or all"),
   mode: choice(["on", "observe", "off"], "on, observe or off"),
   maxClearsPerHour: {
     default: 6,

@@ -33,12 +33,24 @@ interface Part {
   text: string;
 }
 
+/** The start of a tag of ours, or of the one in which Claude Code wraps a hook's output. */
+const TAG_START = /<(?=\s*\/?\s*(handoff|prompt|answer|asked|system-reminder)(?![\w-]))/gi;
+
+/** Someone else's words, which then cannot close or forge a tag. */
+function asText(words: string): string {
+  return words.replace(TAG_START, "&lt;");
+}
+
+function tagged(name: string, words: string, attributes = ""): string {
+  return `<${name}${attributes}>\n${asText(words)}\n</${name}>`;
+}
+
 const timeText = (at: number): string => new Date(at).toISOString();
 
 /** The briefing. `keep` stores what does not fit and gives its path, or undefined if it cannot. */
 export function briefingOf(keepsakes: Keepsakes, keep: (text: string) => string | undefined): string {
   const parts = partsOf(keepsakes).filter((part) => part.text);
-  const opening = [folderText(keepsakes), introText(keepsakes)].filter(Boolean).join("\n\n");
+  const opening = asText([folderText(keepsakes), introText(keepsakes)].filter(Boolean).join("\n\n"));
   const shown = [opening, handoffText(keepsakes, ROOM - opening.length - (parts.length > 0 ? POINTER_ROOM : 0))];
   const whole = [...shown, ...parts.map((part) => part.text)].join("\n\n");
   if (whole.length <= ROOM) return whole;
@@ -93,7 +105,7 @@ function loopText({ loop, loopEnd, crons }: Lane): string {
 }
 
 function handoffText({ handoff, archived }: Keepsakes, room: number): string {
-  const inline = `<handoff>\n${handoff.text}\n</handoff>`;
+  const inline = tagged("handoff", handoff.text);
   if (inline.length + 2 <= room) return inline;
   return `The handoff is too long to show. Read all of it before anything else: ${archived ?? handoff.path}`;
 }
@@ -105,8 +117,8 @@ function listed(heading: string, items: string[]): string {
 /** The parts after the handoff, in the order in which they get room. */
 function partsOf({ lane, goal, tasks, asked, late, gaps }: Keepsakes): Part[] {
   const lateItems = late.map(({ prompt, answer }) => {
-    const outcome = answer ? `<answer>\n${answer}\n</answer>` : "It got no answer: check whether it was carried out.";
-    return `<prompt>\n${prompt}\n</prompt>\n${outcome}`;
+    const outcome = answer ? tagged("answer", answer) : "It got no answer: check whether it was carried out.";
+    return `${tagged("prompt", prompt)}\n${outcome}`;
   });
   const taskItems = tasks.map(({ subject, description, status }) => `- ${subject} (${status}): ${description}`);
   const cronItems = lane.crons.map(({ wakeUp, recurring, schedule, at, id, prompt = "" }) => {
@@ -114,7 +126,7 @@ function partsOf({ lane, goal, tasks, asked, late, gaps }: Keepsakes): Part[] {
     const words = prompt.length > 200 ? `${cutText(prompt, 200)}…` : prompt;
     return `- ${wakeUp ? "A wake-up" : `The cron ${id ?? ""}`.trim()}, ${when}: ${words}`;
   });
-  const askedItems = asked.map(({ at, text }) => `<asked at="${timeText(at)}">\n${text}\n</asked>`);
+  const askedItems = asked.map(({ at, text }) => tagged("asked", text, ` at="${timeText(at)}"`));
   return [
     {
       name: "the prompts that came after the handoff",
@@ -123,14 +135,20 @@ function partsOf({ lane, goal, tasks, asked, late, gaps }: Keepsakes): Part[] {
         lateItems,
       ),
     },
-    { name: "the goal", text: listed("The goal is not met, and next-cycle sets it again:", goal ? [goal] : []) },
-    { name: "the open tasks", text: listed("The clear emptied the task list. These tasks were open:", taskItems) },
-    { name: "the background tasks", text: listed("Background tasks that were still running:", [...lane.tasks]) },
+    {
+      name: "the goal",
+      text: listed("The goal is not met, and next-cycle sets it again:", goal ? [asText(goal)] : []),
+    },
+    {
+      name: "the open tasks",
+      text: listed("The clear emptied the task list. These tasks were open:", taskItems.map(asText)),
+    },
+    { name: "the background tasks", text: listed("Background tasks that were still running:", lane.tasks.map(asText)) },
     {
       name: "what is scheduled",
-      text: listed("Scheduled when the last turn ended, and kept by the clear:", cronItems),
+      text: listed("Scheduled when the last turn ended, and kept by the clear:", cronItems.map(asText)),
     },
-    { name: "what could not be read", text: gaps.join("\n") },
+    { name: "what could not be read", text: asText(gaps.join("\n")) },
     {
       name: "the prompts that were delivered earlier",
       text: listed(

@@ -1,6 +1,7 @@
 /** Counts a clear as ours, gathers what it takes from the session, and briefs the new one. */
 import { cutText } from "../base/format.ts";
-import { type Dirs, ownHandoff } from "../base/paths.ts";
+import { replaceFile } from "../base/files.ts";
+import { type Dirs, ownHandoff, restOfBriefing } from "../base/paths.ts";
 import { findProgram, output } from "../base/programs.ts";
 import { messageOf, remove } from "../base/runtime.ts";
 import { type Asked, askedPrompts } from "../claude/asked_prompts.ts";
@@ -36,7 +37,7 @@ export function confirmClear(hook: Hook, request: Request): void {
   // The archive comes first: a crash after it loses nothing, and the next prompt's hook confirms instead.
   const archived = tryTo(() => archive(dirs, request.id, request.handoff.text));
   const keepsakes = { ...gather(dirs, lane, request, hook.input.cwd || place.project), archived };
-  const briefing = briefingOf(keepsakes, (text) => tryTo(() => archive(dirs, `${request.id}-more`, text)));
+  const briefing = briefingOf(keepsakes, (text) => tryTo(() => keepRest(dirs, place.key, text)));
   tryTo(() => writeCarried(dirs, place.key, keepsakes.asked));
 
   const outcome = tryTo(() => send(hook, { type: "cleared", archived, briefing, goal: keepsakes.goal }));
@@ -47,6 +48,12 @@ export function confirmClear(hook: Hook, request: Request): void {
     if (readHandoff(own)?.text === request.handoff.text) remove(own);
     else archiveUnused(dirs, place.key);
   });
+}
+
+function keepRest(dirs: Dirs, key: string, text: string): string {
+  const path = restOfBriefing(dirs, key);
+  replaceFile(path, text);
+  return path;
 }
 
 /** Reads each keepsake by itself, so that one that cannot be read costs no other. */

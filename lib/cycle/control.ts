@@ -1,7 +1,7 @@
 /** What the command line and the installer can do to a lane. */
 import { newId } from "../base/files.ts";
 import type { Dirs } from "../base/paths.ts";
-import { OWN_ROOT } from "../base/runtime.ts";
+import { OWN_ROOT, sleep } from "../base/runtime.ts";
 import { observeActivity } from "../claude/activity.ts";
 import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
 import { firstTokens, readUsage } from "../claude/usage.ts";
@@ -22,6 +22,7 @@ export interface Answer {
   text: string;
 }
 
+const GOAL_MS = 10_000;
 const GONE = { ok: false, text: "The lane has just ended." };
 
 function command(dirs: Dirs, lane: Lane, event: OtherEvent): Answer {
@@ -42,6 +43,14 @@ export function resumeLane(dirs: Dirs, lane: Lane): Answer {
 /** Lets go of every lane, which ends their workers. */
 export function releaseLanes(dirs: Dirs): void {
   for (const { key } of liveLanes(dirs)) dispatch(dirs, key, { type: "released" });
+}
+
+/** Waits until the workers of released lanes have set their goals going again. Gives the lanes in which they have not. */
+export async function awaitGoals(dirs: Dirs): Promise<Lane[]> {
+  const waiting = (): Lane[] => liveLanes(dirs).filter((lane) => lane.goalState && !lane.attempt?.sent);
+  const deadline = Date.now() + GOAL_MS;
+  while (waiting().length > 0 && Date.now() < deadline) await sleep(100);
+  return waiting();
 }
 
 /** After an install, hands every lane to a worker of the installed copy at `root`. */

@@ -70,5 +70,5 @@ export async function sweep(dirs: Dirs): Promise<void> {
     if (handoff) journal(dirs, [entryOf(note, lane ?? { key, session: "", project: "" })]);
     if (!lane || !isWorthKeeping(lane, Date.now())) removeFlat(laneDir(dirs, key));
   }
-  trimArchive(dirs);
+  trimArchive(dirs, laneKeys(dirs).flatMap((key) => readLane(dirs, key)?.used?.archived ?? []));
 }

@@ -1,7 +1,17 @@
 /** The one way from an event to its consequences: apply and store, journal, notify, and keep a worker going. */
 import { newId, object, peekJson, readText } from "../base/files.ts";
 import { configPath, type Dirs, pin } from "../base/paths.ts";
-import { isRunning, messageOf, OWN_ROOT, ownPid, remove, startDetached, stat, write } from "../base/runtime.ts";
+import {
+  isRunning,
+  messageOf,
+  OWN_ROOT,
+  ownPid,
+  remove,
+  startDetached,
+  startKept,
+  stat,
+  write,
+} from "../base/runtime.ts";
 import type { Effect, LaneEvent } from "../lane/events.ts";
 import { type Lane, needsWorker } from "../lane/lane.ts";
 import { type Entry, entryOf, journal } from "../state/journal.ts";
@@ -54,7 +64,7 @@ function notify(dirs: Dirs, entries: Entry[]): void {
   const wantsReadings = targets.some((target) => /reading/i.test(String(object(target).events)));
   if (!wantsReadings && news.every((entry) => entry.event === "stop")) return;
   const extraEnv = { NOTIFY_ENTRIES: JSON.stringify(news) };
-  startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), { net: true, extraEnv });
+  startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), extraEnv);
 }
 
 /** The sentence for a state folder that cannot be written. */
@@ -97,7 +107,7 @@ interface WorkerOptions {
 
 /** Starts the lane's worker if it needs one, and its worker is dead or from before an upgrade. */
 export function ensureWorker(dirs: Dirs, lane: Lane, options: WorkerOptions = {}): void {
-  if (!needsWorker(lane)) return;
+  if (!lane.pid || !needsWorker(lane)) return;
   const script = `${options.root ?? OWN_ROOT}/hooks/worker.ts`;
   // Each installed copy has its own time of writing. The two runtimes round it differently.
   const copy = options.root ? 0 : stat(script)?.mtime ?? 0;
@@ -109,6 +119,6 @@ export function ensureWorker(dirs: Dirs, lane: Lane, options: WorkerOptions = {}
   const id = newId();
   const named = dispatch(dirs, lane.key, { type: "worker-named", id, replaces: lane.worker, pid: ownPid, copy });
   if (!has(named, "granted")) return;
-  const pid = startDetached(script, [lane.key, id, ...pin(dirs)], { lean: true });
+  const pid = startKept(script, [lane.key, id, ...pin(dirs)], lane.pid);
   dispatch(dirs, lane.key, { type: "worker-named", id, replaces: id, pid, copy });
 }

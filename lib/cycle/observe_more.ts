@@ -5,7 +5,7 @@ import { makeDir } from "../base/runtime.ts";
 import { type Cron, isPromptOf } from "../claude/cron.ts";
 import { readGoal } from "../claude/goal.ts";
 import { readScheduling } from "../claude/scheduling.ts";
-import { hasOtherStopHooks } from "../claude/stop_hooks.ts";
+import { hasOtherStopHooks } from "../claude/our_hooks.ts";
 import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
 import { firstTokens } from "../claude/usage.ts";
 import type { StopFacts } from "../lane/events.ts";

@@ -2,7 +2,7 @@
 import type { Dirs } from "../base/paths.ts";
 import { messageOf, sleep } from "../base/runtime.ts";
 import { observeActivity } from "../claude/activity.ts";
-import { hasOurStopHook } from "../claude/stop_hooks.ts";
+import { hasOurHook } from "../claude/our_hooks.ts";
 import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
 import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
 import { hasDied, isLive } from "../state/live.ts";
@@ -60,7 +60,7 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
         activity,
         awakeSince,
         means: meansOf(dirs, lane),
-        wired: hasOurStopHook(lane.claudeDir),
+        wired: hasOurHook(lane.claudeDir, "Stop"),
       };
       await inspectAttempt(dirs, lane);
       latest = dispatch(dirs, key, { type: "tick", facts }, stored)?.lane ?? lane;

@@ -17,7 +17,7 @@ export interface Situation {
 
 const CONTENTS = "the goal, what is done, what is next, what you are waiting on, and where to look";
 const IN_TAGS = "in your reply, between <handoff> and </handoff> tags";
-/** The allow rule covers that tool alone. */
+/** Our hook frees no shell command of its dialog. */
 const TOOL = "with the Write tool, never a shell command";
 
 /** The words for something that the model is to be told. */

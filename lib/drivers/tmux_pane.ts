@@ -8,7 +8,7 @@ const DRAW_MS = 150;
 const SEND_HOOKS = ["after-send-keys", "after-paste-buffer"];
 const LIMIT_MS = 5000;
 /** Each process has a guard and a buffer of its own. */
-export const OWN_NAME = `next-cycle-${ownPid}`;
+const OWN_NAME = `next-cycle-${ownPid}`;
 
 /** A pane, and the programs that reach it. */
 export interface Pane {
@@ -24,8 +24,6 @@ export interface Pane {
 export interface View {
   capture: string;
   cursor: { x: number; y: number };
-  /** It is in copy mode or the like, where keys are tmux's own. */
-  inMode: boolean;
 }
 
 /** A lane's pane, or why it cannot be reached. */
@@ -52,7 +50,7 @@ function ownsTerminal({ ps, pid }: Pane, tty: string): boolean {
 
 /** Looks at a pane in which Claude Code would get our keys. */
 export function look(pane: Pane): View | { obstacle: Obstacle } | { failure: DriverFailure } {
-  const format = "#{pane_id} #{pane_tty} #{cursor_x} #{cursor_y} #{pane_input_off} #{pane_in_mode}";
+  const format = "#{pane_id} #{pane_tty} #{cursor_x} #{cursor_y} #{pane_input_off}";
   const answer = run(pane, [["display-message", "-p", "-t", pane.id, format], [
     "capture-pane",
     "-p",
@@ -61,11 +59,11 @@ export function look(pane: Pane): View | { obstacle: Obstacle } | { failure: Dri
     pane.id,
   ]]);
   const [header = "", ...lines] = answer?.split("\n") ?? [];
-  const [id, tty = "", x, y, inputOff, inMode] = header.split(" ");
+  const [id, tty = "", x, y, inputOff] = header.split(" ");
   if (id !== pane.id) return { failure: "tmux-error" };
   if (inputOff === "1") return { obstacle: "no-input" };
   if (!ownsTerminal(pane, tty)) return { obstacle: "not-foreground" };
-  return { capture: lines.join("\n"), cursor: { x: Number(x), y: Number(y) }, inMode: inMode !== "0" };
+  return { capture: lines.join("\n"), cursor: { x: Number(x), y: Number(y) } };
 }
 
 function disarming(pane: Pane, owner: number): string[][] {
@@ -78,8 +76,9 @@ function disarming(pane: Pane, owner: number): string[][] {
 /**
  * Sets the guard, and takes away any that a killed process left.
  *
- * Text that a script sent a moment ago is not on the screen yet, and ours would fuse with it. So while we look, two
- * tmux hooks unset a pane option whenever anyone sends to the pane, and tmux itself tests it in the step that types.
+ * Text that a script sent a moment ago is not on the screen yet: our text would fuse with it, and our clear would take
+ * its turn away. So while we look, two tmux hooks unset a pane option whenever anyone sends to the pane, and tmux itself
+ * tests it in the step that types.
  */
 export async function guard(pane: Pane): Promise<boolean> {
   const guards = run(pane, [["show-hooks", "-g"]])?.matchAll(/@next-cycle-(\d+)/g) ?? [];
@@ -98,12 +97,17 @@ export function unguard(pane: Pane): void {
   run(pane, [...disarming(pane, ownPid), ["delete-buffer", "-b", OWN_NAME]]);
 }
 
-/** Runs a tmux command that sends, if nothing has been sent or typed since `view`. `buffer` is loaded first. */
-export function sendIfQuiet(pane: Pane, view: View, command: string, buffer?: string): "sent" | "held" | "tmux-error" {
+/**
+ * Sends keys, if nothing has been sent or typed since `view`. They go as a buffer, which reaches this pane alone even
+ * under `synchronize-panes`, and passes copy mode by.
+ */
+export function sendIfQuiet(pane: Pane, view: View, keys: string): "sent" | "held" | "tmux-error" {
   const unchanged = `#{==:#{@${OWN_NAME}} #{cursor_x} #{cursor_y},quiet ${view.cursor.x} ${view.cursor.y}}`;
-  const loading = buffer === undefined ? [] : [["load-buffer", "-b", OWN_NAME, "-"]];
-  const sending = ["if-shell", "-F", "-t", pane.id, unchanged, command, "display-message -p held"];
-  const answer = run(pane, [...loading, sending], buffer);
+  // From 3.7, tmux escapes the control characters of a buffer, but not its separator. So a newline stands for ESC.
+  const buffer = keys.replaceAll("\x1b", "\n");
+  const paste = `paste-buffer -d -s "\\033" -b ${OWN_NAME} -t '${pane.id}'`;
+  const sending = ["if-shell", "-F", "-t", pane.id, unchanged, paste, "display-message -p held"];
+  const answer = run(pane, [["load-buffer", "-b", OWN_NAME, "-"], sending], buffer);
   if (answer === undefined) return "tmux-error";
   return answer.includes("held") ? "held" : "sent";
 }

@@ -12,6 +12,10 @@ export interface Facts {
   /** The first reading, if our clear began this session. */
   firstTokens?: number;
   minGrowth: number;
+  /** The driver is `marker`, for which a fresh handoff is enough in any session. That is the base rule. */
+  byMarker: boolean;
+  /** The session has a means of clearing that the setting allows. */
+  hasDriver: boolean;
   /** There is a goal, and no driver could set it again after a clear. */
   goalWouldBeLost: boolean;
   /** A prompt is typed and not yet seen. */
@@ -27,7 +31,10 @@ export interface Facts {
 /** What a Stop does, and why. */
 export type Verdict =
   | { action: "pass"; reason: "off" | "paused" | "unknown" | "below" | "queued" | "continued" }
-  | { action: "report"; reason: "max-clears" | "min-growth" | "goal-no-driver" | "no-handoff" | "out-of-scope" }
+  | {
+    action: "report";
+    reason: "max-clears" | "min-growth" | "goal-no-driver" | "driver" | "no-handoff" | "out-of-scope";
+  }
   | { action: "clear"; reason: "fresh" }
   | { action: "ask"; reason: "not-fresh" };
 
@@ -41,14 +48,16 @@ export function gate(facts: Facts): Verdict {
   if (facts.paused) return { action: "pass", reason: "paused" };
   if (tokens === null) return { action: "pass", reason: "unknown" };
   if (tokens < facts.limit && !forced) return { action: "pass", reason: "below" };
+  const mayClear = facts.inScope || forced || (facts.byMarker && facts.fresh);
+  if (!mayClear) return { action: "report", reason: "out-of-scope" };
   if (facts.clearsInHour >= facts.maxClearsPerHour) return { action: "report", reason: "max-clears" };
   if (firstTokens !== undefined && facts.minGrowth > 0 && tokens - firstTokens < facts.minGrowth) {
     return { action: "report", reason: "min-growth" };
   }
   if (facts.goalWouldBeLost) return { action: "report", reason: "goal-no-driver" };
+  if (!facts.hasDriver) return { action: "report", reason: "driver" };
   if (facts.queued) return { action: "pass", reason: "queued" };
   if (facts.fresh) return { action: "clear", reason: "fresh" };
-  if (!facts.inScope && !forced) return { action: "report", reason: "out-of-scope" };
   if (facts.continued) return { action: "pass", reason: "continued" };
   if (facts.asks < MAX_ASKS) return { action: "ask", reason: "not-fresh" };
   return { action: "report", reason: "no-handoff" };

@@ -50,20 +50,20 @@ function restorePrompt(crons: readonly Cron[]): string {
 
 /** The drivers for a kind of job, best first: those that the setting allows, less those that have failed. */
 export function driversFor(lane: Lane, kind: Job["kind"], settings: Settings, means: Means): DriverName[] {
-  return allowedDrivers(lane, kind, settings, means).filter((driver) => !hasFailed(lane, driver));
+  return allowedDrivers(kind, settings, means).filter((driver) => !hasFailed(lane, driver));
 }
 
 function hasFailed({ failedDrivers = [] }: Lane, driver: DriverName): boolean {
   return failedDrivers.some((failed) => failed.driver === driver);
 }
 
-function allowedDrivers(lane: Lane, kind: Job["kind"], { driver }: Settings, means: Means): DriverName[] {
+/** The drivers that the setting allows. A marker may be read by any script, so it is made only for whoever chose it. */
+export function allowedDrivers(kind: Job["kind"], { driver }: Settings, means: Means): DriverName[] {
   const mod: DriverName[] = means.hasMod ? ["mod"] : [];
   const tmux: DriverName[] = means.hasPane ? ["tmux"] : [];
   if (driver === "mod" || driver === "tmux") return [driver];
   if (driver === "marker") return kind === "clear" ? ["marker"] : mod;
-  const hasOnlyMarker = kind === "clear" && !means.hasMod && !means.hasPane && !lane.failedDrivers?.length;
-  return hasOnlyMarker ? ["marker"] : [...mod, ...tmux];
+  return [...mod, ...tmux];
 }
 
 /** Whether anything of ours can submit a prompt in this lane. */

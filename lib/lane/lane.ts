@@ -69,6 +69,7 @@ export type DriverFailure =
   | "no-pane"
   | "no-tmux"
   | "no-ps"
+  | "no-keys"
   | "tmux-error"
   | "not-submitted"
   | "left-in-box"
@@ -212,8 +213,8 @@ export interface LaneState extends Place, SessionState {
 
   driver?: DriverName;
   failedDrivers?: { driver: DriverName; failure: DriverFailure; at: number }[];
-  /** The handoff of the last clear. */
-  used?: { path: string; at: number };
+  /** The handoff of the last clear, and its copy in the archive, which the session may read. */
+  used?: { path: string; at: number; archived?: string };
   /** The confirmed clears of the last day. */
   clears: number[];
 

@@ -61,6 +61,7 @@ export const DRIVER_FAILURES: Record<DriverFailure, { cause: string; remedy: str
   "mod-silent": { cause: "the mod did not carry out its order", remedy: `Restart Claude Code. ${PROVE}` },
   "no-pane": { cause: "the session does not run in tmux", remedy: `Start Claude Code in tmux, ${USE_AUTO}` },
   "no-tmux": { cause: "tmux was not found", remedy: "Put it on Claude Code's PATH." },
+  "no-keys": { cause: "keybindings.json lacks our keys", remedy: "Run `next-cycle install`." },
   "no-ps": { cause: "ps was not found", remedy: "Put it on Claude Code's PATH." },
   "tmux-error": {
     cause: "the tmux command failed",
@@ -68,7 +69,7 @@ export const DRIVER_FAILURES: Record<DriverFailure, { cause: string; remedy: str
   },
   "not-submitted": {
     cause: "our keys were not submitted, and were taken back from the input box",
-    remedy: `Check that Enter submits in keybindings.json. ${PROVE}`,
+    remedy: PROVE,
   },
   "left-in-box": {
     cause: "our keys were not submitted, and are still in the input box",
@@ -121,7 +122,7 @@ export const REPORTS = {
   idleCompaction: (size: string) =>
     `Claude Code compacted the idle session at ${size}. To keep the context between rounds that are an hour apart, ` +
     'set "idleCompaction": false in its settings.json.',
-  fused: () => "/clear was typed just as someone began to type, and was submitted with their text.",
+  fused: () => "A prompt of ours was typed just as someone began to type, and was submitted with their text.",
   driver: (driver: DriverName, failure: DriverFailure) =>
     `The ${driver} driver cannot work: ${DRIVER_FAILURES[failure].cause}. ${DRIVER_FAILURES[failure].remedy}`,
   overdue: (due: number, cause: Obstacle | "prompts" | "other-hook" | "marker") =>
@@ -217,6 +218,9 @@ export function verdictText({ reason }: Verdict, lane: Lane, { settings, reading
         }) of that: not cleared. Raise the threshold, or load less at start.`;
     case "goal-no-driver":
       return `${over}, but a clear would remove the goal: not cleared. ${REPORTS.goalNoDriver()}`;
+    case "driver":
+      return `${over}, but the session has no driver, as the mod is not loaded and it does not run in tmux: not ` +
+        "cleared. Start Claude Code again, in tmux. If a script of yours clears, run `next-cycle config driver marker`.";
     case "queued":
       return `${over}, but a prompt is queued: it runs first.`;
     case "fresh":
@@ -228,7 +232,7 @@ export function verdictText({ reason }: Verdict, lane: Lane, { settings, reading
     case "no-handoff":
       return `${over}, but after two asks ${fault}: not cleared. The next prompt tries again.`;
     case "out-of-scope":
-      return `${over}, but no loop is running and ${fault}: not cleared. ` +
+      return `${over}, but no loop is running${settings.driver === "marker" ? ` and ${fault}` : ""}: not cleared. ` +
         `Run \`next-cycle clear --lane ${lane.key}\`, or \`next-cycle config scope all\`.`;
   }
 }

@@ -71,16 +71,17 @@ export function onCleared(change: Change, { place, archived, briefing, goal }: E
   Object.assign(lane, newSession());
   lane.startedByClear = true;
   lane.briefing = briefing;
-  lane.used = { path: handoff.path, at: handoff.at };
+  lane.used = { path: handoff.path, at: handoff.at, archived };
   lane.clears = [...lane.clears.filter((at) => now - at < DAY_MS), now];
   effects.push({ type: "brief-model", text: briefing });
 
   // A loop starts the next turn by itself. Other work needs a prompt, unless the loop's end was the last of it.
+  // Nobody is told to act on a file that the session did not write.
   const directiveAfterLoop = lane.loop === "ended" && (lane.directiveAt ?? 0) > (lane.loopEnd?.at ?? Infinity);
   if (goal !== undefined) {
     lane.goal = goal;
     lane.goalState = "lost";
-  } else if (lane.loop === "never" || directiveAfterLoop) {
+  } else if (!handoff.foreign && (lane.loop === "never" || directiveAfterLoop)) {
     lane.pendingPrompt = { text: OWN_PROMPTS.nextStep, at: now };
   }
 }

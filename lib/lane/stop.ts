@@ -3,7 +3,7 @@ import { nextWake } from "../claude/cron.ts";
 import { limitOf } from "../config/settings.ts";
 import type { Candidate, Change, GateFacts, StopFacts } from "./events.ts";
 import { gate, MAX_ASKS, type Verdict } from "./gate.ts";
-import { canPrompt, driversFor, OWN_PROMPTS } from "./jobs.ts";
+import { allowedDrivers, canPrompt, driversFor, OWN_PROMPTS } from "./jobs.ts";
 import { asksSince, inScope, isPaused, type Lane } from "./lane.ts";
 import { endOutage } from "./outage.ts";
 import { dismiss, recover, report } from "./reports.ts";
@@ -99,7 +99,8 @@ function staleness(handoff: Candidate, lane: Lane, facts: GateFacts, now: number
   if (age < -5000) return "future";
   if (handoff.at < Math.max(facts.seenAt, lane.promptAt)) return "before-prompt";
   if (handoff.at < (lane.staleBefore ?? 0)) return "before-work";
-  const canAsk = facts.live && inScope(lane, facts.settings) && asksSince(lane, facts.seenAt) < MAX_ASKS;
+  const isAsked = lane.forced || inScope(lane, facts.settings);
+  const canAsk = facts.live && isAsked && asksSince(lane, facts.seenAt) < MAX_ASKS;
   if (handoff.foreign && canAsk) return "foreign";
 }
 
@@ -123,6 +124,8 @@ function decide(change: Change, facts: GateFacts, how: { round: boolean; again: 
     maxClearsPerHour: settings.maxClearsPerHour,
     firstTokens: lane.startedByClear ? lane.firstTokens ?? reading.tokens ?? undefined : undefined,
     minGrowth: settings.minGrowth,
+    byMarker: settings.driver === "marker",
+    hasDriver: allowedDrivers("clear", settings, facts.means).length > 0,
     goalWouldBeLost: lane.goal !== undefined && !promptable,
     queued: facts.queued,
     fresh: fresh !== undefined,

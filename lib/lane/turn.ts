@@ -68,17 +68,19 @@ function settleAttempt(change: Change, prompt: string): boolean {
   const { lane } = change;
   const { attempt } = lane;
   if (!attempt) return false;
-  if (attempt.job.kind === "clear") {
-    if (attempt.driver !== "tmux" || !prompt.endsWith("/clear")) return false;
+  // The input box turns tabs into spaces, and trims.
+  const got = prompt.replace(/\s/g, "");
+  const sent = attempt.job.text.replace(/\s/g, "");
+  if (got === sent) {
+    landJob(change);
+    return true;
+  }
+  const isFused = attempt.driver === "tmux" && attempt.job.kind !== "clear" && got.includes(sent);
+  if (isFused) {
     lane.attempt = undefined;
     report(change, "fused", REPORTS.fused());
-    return false;
   }
-  // The input box turns tabs into spaces, and trims.
-  const words = (text: string): string => text.replace(/\s/g, "");
-  const ours = words(prompt) === words(attempt.job.text);
-  if (ours) landJob(change);
-  return ours;
+  return false;
 }
 
 /** Whether the model is told about handoffs at all. */

@@ -4,8 +4,8 @@ import type { Dirs } from "../base/paths.ts";
 import { messageOf } from "../base/runtime.ts";
 import { type DriverName, KEYS, loadSettings, type Settings, variablesIn } from "../config/settings.ts";
 import { claudeFinding, hookShapeFindings, policyFindings } from "./checks/claude.ts";
-import { driverFindings, driversFor, modFilesObstacle, obstaclesOf } from "./checks/drivers.ts";
-import { allowRuleFinding, installedHooks, runtimeFinding, trialFinding } from "./checks/hooks.ts";
+import { driverFindings, driversFor, keysObstacle, modFilesObstacle, obstaclesOf } from "./checks/drivers.ts";
+import { handoffFileFinding, installedHooks, runtimeFinding, trialFinding } from "./checks/hooks.ts";
 import { liveFindings } from "./checks/live.ts";
 import { notifyFindings } from "./checks/notify.ts";
 import { otherHookFindings } from "./checks/other_hooks.ts";
@@ -79,9 +79,8 @@ async function checkHooks(exam: Exam): Promise<void> {
   findings.push(...installed.findings);
   if (installed.hooks && exam.runtimeVersion) {
     exam.hooks = installed.hooks;
-    findings.push(await trialFinding(exam.hooks));
+    findings.push(await trialFinding(exam.hooks), handoffFileFinding(machine));
   }
-  findings.push(allowRuleFinding(machine));
 }
 
 function checkState({ machine: { dirs }, findings, record }: Exam): void {
@@ -114,6 +113,7 @@ function checkDrivers(exam: Exam): void {
   // A mod whose files were changed is still tried by the live check, since a session would load it.
   exam.drivers = driversFor(settings).filter((driver) => !obstacles[driver]);
   obstacles.mod ??= modFilesObstacle(machine);
+  obstacles.tmux ??= keysObstacle(machine);
   findings.push(...driverFindings(settings, obstacles, scripts));
 }
 

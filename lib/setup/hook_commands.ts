@@ -14,6 +14,8 @@ const SCRIPTS = {
   StopFailure: "stop_failure.ts",
   PreCompact: "pre_compact.ts",
   SessionEnd: "session_end.ts",
+  PreToolUse: "permit.ts",
+  PermissionRequest: "permit.ts",
 };
 
 /** An event that we have a hook for. */
@@ -22,10 +24,21 @@ export type HookEvent = keyof typeof SCRIPTS;
 /** All of those events. */
 export const EVENTS = Object.keys(SCRIPTS) as HookEvent[];
 
-/** A command for each event. An install by the first release has none for SessionEnd. */
-export type HookCommands = Record<Exclude<HookEvent, "SessionEnd">, HookCommand> & { SessionEnd?: HookCommand };
+/** A command for each event. */
+export type HookCommands = Record<HookEvent, HookCommand>;
 
-/** The folders as the hooks and the rule name them. Claude Code asks before any write through a link, rule or no rule. */
+const FILE_TOOLS = ["Read", "Write", "Edit"];
+
+/**
+ * What keeps an event's hook from running in vain: its group's matcher, and the `if` of each entry in that group. With
+ * these, no process is started for a tool's call on a file that is not ours.
+ */
+export function filterOf(event: HookEvent): { matcher?: string; conditions: (string | undefined)[] } {
+  if (SCRIPTS[event] !== "permit.ts") return { conditions: [undefined] };
+  return { matcher: FILE_TOOLS.join("|"), conditions: FILE_TOOLS.map((tool) => `${tool}(//**/next-cycle*.md)`) };
+}
+
+/** The folders as the hooks name them. Claude Code asks before any write through a link. */
 export function resolved(dirs: Dirs): Dirs {
   return { ...dirs, state: realPath(dirs.state) };
 }

@@ -14,7 +14,7 @@ import { configure, type Flags } from "./configure.ts";
 import { takeOverLanes } from "../cycle/control.ts";
 import * as copies from "./copies.ts";
 import { applyEdit, type Edit, type Step } from "./edits.ts";
-import { type Finding, warn } from "./finding.ts";
+import type { Finding } from "./finding.ts";
 import { hookCommands, resolved } from "./hook_commands.ts";
 import { lookAtMachine, type Machine } from "./machine.ts";
 import { runtimeFault, runtimeVersion } from "./minimums.ts";
@@ -31,6 +31,8 @@ export interface InstallOptions {
   dryRun?: boolean;
   runtime?: Runtime["name"];
   statusLine?: boolean;
+  /** Take the place of another install's hooks. */
+  replaceHooks?: boolean;
   settings?: Flags;
   /** The SSH alias, when it is run over SSH. */
   node?: string;
@@ -92,14 +94,13 @@ async function carryOut(dirs: Dirs, wanted: Wanted, tell: (text: string) => void
   }
 }
 
-/** Warns that the hooks of another install give way to ours. */
-function replacedHookFindings(dirs: Dirs, runtimes: (Runtime | undefined)[]): Finding[] {
+/** Another machine that shares the file would stop cycling, with no word to anyone. */
+function refuseForeignHooks(dirs: Dirs, runtimes: (Runtime | undefined)[]): void {
   const path = `${dirs.claude}/settings.json`;
   const foreign = foreignCommand(readClaudeSettings(path), dirs, runtimes);
-  if (!foreign) return [];
-  const text = `This install replaces another one's hooks in ${path}, which run ${foreign}. ` +
-    "A machine that shares the file and has other paths no longer cycles.";
-  return [warn("shared settings", text, unshareRemedy(dirs))];
+  if (!foreign) return;
+  const remedy = unshareRemedy(dirs, "sh bin/next-cycle");
+  throw new Error(`${path} has another install's hooks, which run ${foreign}. Nothing was changed. ${remedy}`);
 }
 
 /** What is outside the installer's reach, and may keep the cycle from working. */
@@ -127,14 +128,15 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   const machine = lookAtMachine(dirs);
   const runtime = chooseRuntime(options.runtime, old?.runtime);
   refuseOldPrograms(machine, runtime);
+  if (!options.replaceHooks) refuseForeignHooks(dirs, [runtime, old?.runtime]);
 
   const build = buildOf();
   const { step: config, settings } = await configure(dirs, options.settings ?? {});
-  const record = { version: 1, build, runtime, node: options.node ?? old?.node, claude: old?.claude ?? {} } as const;
+  const { claude = {}, keybindings } = old ?? {};
+  const record = { version: 1, build, runtime, node: options.node ?? old?.node, claude, keybindings } as const;
   const wanted = { record, config, statusLine: Boolean(options.statusLine) };
   // Planned first in any case, so that what the plan refuses is refused before anything is copied.
   const planned = plan(dirs, wanted);
-  const replaced = replacedHookFindings(dirs, [runtime, old?.runtime]);
   const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
   const steps = options.dryRun ? planned : await carryOut(dirs, wanted, tell);
   if (!options.dryRun && !wasCurrent) takeOverLanes(resolved(dirs), copies.currentPath(dirs));
@@ -149,7 +151,6 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
     after: build,
     changes,
     findings: [
-      ...replaced,
       ...machineFindings(machine, settings),
       ...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }),
       ...options.statusLine ? statusLineFindings(dirs) : [],

@@ -1,5 +1,7 @@
 /** Edits of JSON text that leave every other byte alone, and write new parts in the file's own style. */
+import { array, object } from "../base/files.ts";
 import { parseTree, type Tree } from "../base/parse_tree.ts";
+import { readExact } from "./edits.ts";
 
 /** The keys and indexes that lead to a value. */
 export type Path = (string | number)[];
@@ -14,6 +16,22 @@ function find(text: string, path: Path): Tree | undefined {
 export function get(text: string, path: Path): unknown {
   const tree = find(text, path);
   return tree && JSON.parse(text.slice(tree.start, tree.end));
+}
+
+/** A file's text, checked at the places that are written to; an empty object if it is absent or blank. */
+export function readEditable(path: string, places: { objects: Path[]; lists: Path[] }): string {
+  const found = readExact(path) ?? "";
+  const bom = found.startsWith("\uFEFF") ? "\uFEFF" : "";
+  const text = found.trim() ? found : `${bom}{}\n`;
+  parseTree(text, path);
+  const demand = (at: Path, kind: string, coerce: (value: unknown) => unknown): void => {
+    const value = get(text, at);
+    if (value === undefined || coerce(value) === value) return;
+    throw new Error(`${path}: "${at.join(".")}" must be ${kind}. Mend it first.`);
+  };
+  for (const at of places.objects) demand(at, "an object", object);
+  for (const at of places.lists) demand(at, "a list", array);
+  return text;
 }
 
 /** `value` as text, for the line that holds position `at`. A file on one line stays on one line. */

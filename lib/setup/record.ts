@@ -6,6 +6,8 @@ import type { Dirs } from "../base/paths.ts";
 import { readExact } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
 
+type Backups = Record<string, string | null>;
+
 /** Format 1 of install.json. */
 export interface InstallRecord {
   version: 1;
@@ -14,7 +16,9 @@ export interface InstallRecord {
   /** The SSH alias that it was installed under. */
   node?: string;
   /** For each Claude config folder, the backup of settings.json from before the install; null if there was none. */
-  claude: Record<string, string | null>;
+  claude: Backups;
+  /** The same for keybindings.json. */
+  keybindings?: Backups;
 }
 
 function isRuntime({ name, path }: Json): boolean {
@@ -30,6 +34,7 @@ const FIELDS: { key: keyof InstallRecord; wanted: string; isValid(value: unknown
   { key: "build", wanted: "a version", isValid: (value) => string(value) !== "" },
   { key: "runtime", wanted: "the name and path of Bun or Deno", isValid: (value) => isRuntime(object(value)) },
   { key: "claude", wanted: "an object of paths", isValid: isBackupList },
+  { key: "keybindings", wanted: "an object of paths", isValid: (value) => isBackupList(value ?? {}) },
 ];
 
 /** Where the record is. */

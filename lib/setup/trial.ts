@@ -71,6 +71,12 @@ export function tryAllHooks(hooks: HookCommands): Promise<void> {
       event: { prompt: "/loop" },
       worked: (stdout) => stdout.includes("31%"),
     });
+    await run(dir, {
+      name: "PreToolUse",
+      hook: hooks.PreToolUse,
+      event: { tool_name: "Write", tool_input: { file_path: `${dir}/lanes/s-trial/next-cycle.md` } },
+      worked: (stdout) => stdout.includes('"allow"'),
+    });
     for (const name of ["PostToolBatch", "PreCompact"] as const) await run(dir, { name, hook: hooks[name] });
     await run(dir, { name: "worker", hook: worker });
     await stopWithHandoff(dir, hooks);
@@ -84,6 +90,6 @@ export function tryAllHooks(hooks: HookCommands): Promise<void> {
     const error = { type: "assistant", isApiErrorMessage: true, timestamp: new Date().toISOString() };
     fs.appendFileSync(`${dir}/trial.jsonl`, `${JSON.stringify(error)}\n`);
     await run(dir, { name: "StopFailure", hook: hooks.StopFailure });
-    if (hooks.SessionEnd) await run(dir, { name: "SessionEnd", hook: hooks.SessionEnd });
+    await run(dir, { name: "SessionEnd", hook: hooks.SessionEnd });
   });
 }

@@ -1,100 +1,136 @@
 /** Taking the install out of this machine. */
 import * as fs from "node:fs";
-import type { Dirs } from "../base/paths.ts";
+import { hasExited } from "../base/has_exited.ts";
+import { type Dirs, ownHandoff } from "../base/paths.ts";
 import { removeDir } from "../base/runtime.ts";
-import { allowRule } from "../claude/permissions.ts";
+import { keybindingsPath } from "../claude/keys.ts";
+import { exactRule } from "../claude/permissions.ts";
 import { findClaude } from "../claude/versions.ts";
-import { releaseLanes } from "../cycle/control.ts";
-import { liveLanes } from "../state/live.ts";
+import { awaitGoals, releaseLanes } from "../cycle/control.ts";
+import type { Lane } from "../lane/lane.ts";
+import { archivedPrompts, archiveUnused } from "../state/archive.ts";
+import { laneKeys, liveLanes } from "../state/live.ts";
 import { foreignCommand } from "./checks/shared_settings.ts";
 import { currentPath } from "./copies.ts";
 import { applyEdit, type Edit, readExact } from "./edits.ts";
 import { type Finding, warn } from "./finding.ts";
 import { hookCommands, resolved } from "./hook_commands.ts";
 import type { SetupReport } from "./install.ts";
+import { bindKeys, readKeybindings, unbindKeys } from "./keybindings.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "./launcher.ts";
 import { hasOurMod, modDir } from "./mod_files.ts";
-import { backupOf } from "./plan.ts";
+import { backupDir } from "./plan.ts";
 import { type InstallRecord, readRecord, recordPath } from "./record.ts";
 import { RUNNING } from "./runtime.ts";
-import { ourRules, readClaudeSettings, unwire, wire } from "./wiring.ts";
+import { ourHooks, ourRules, readClaudeSettings, unwire, wire } from "./wiring.ts";
 
-/** What is done to one settings.json. */
+/** What is done in one of Claude's config folders. */
 interface Unwiring {
-  edits: Edit[];
-  changes: string[];
+  settings?: Edit;
+  keys?: Edit;
+  mod?: string;
   findings: Finding[];
 }
+
+/** How our part goes into one of the user's files, and out of it. */
+interface Part {
+  read(path: string): string;
+  put(text: string): string;
+  take(text: string, original: string): string;
+}
+
+const KEYS: Part = { read: readKeybindings, put: (text) => bindKeys(text).text, take: unbindKeys };
 
 function lstat(path: string): fs.Stats | undefined {
   return fs.lstatSync(path, { throwIfNoEntry: false });
 }
 
-/** The file's content without our part. If nothing else has changed, that is its old bytes, or no file as before. */
-function restored(dirs: Dirs, path: string, backup: string | null | undefined, keepRule?: string): string | null {
-  const original = backup ? readClaudeSettings(backup) : "{}\n";
-  const strip = (text: string): string => unwire(text, original, statusLineCommand(dirs), keepRule);
-  const stripped = strip(readClaudeSettings(path));
-  if (keepRule) return stripped;
-  const wiring = { hooks: hookCommands(RUNNING, currentPath(dirs), dirs), rule: allowRule(dirs.state) };
-  if (stripped !== strip(wire(original, wiring).text)) return stripped;
-  if (backup) return readExact(backup) ?? stripped;
-  return backup === null && !lstat(path)?.isSymbolicLink() ? null : stripped;
+/** The edit that takes our part out. If nothing else has changed, it gives the old bytes back, or no file as before. */
+function restoring(path: string, backup: string | null | undefined, { read, put, take }: Part): Edit | undefined {
+  const text = read(path);
+  if (take(text, text) === text) return;
+  const original = backup ? read(backup) : "{}\n";
+  const stripped = take(text, original);
+  const isAsBefore = stripped === take(put(original), original) && ourRules(stripped).length === 0;
+  if (isAsBefore && backup) return { path, text: readExact(backup) ?? stripped };
+  const wasAbsent = backup === null && !lstat(path)?.isSymbolicLink();
+  return { path, text: isAsBefore && wasAbsent ? null : stripped };
 }
 
-function keptRuleFinding(path: string, rule: string, keys: string[]): Finding {
+function keptRuleFinding(path: string, rule: string): Finding {
   return warn(
     "allow rule",
-    `${rule} stays in ${path}. A session that still runs (${keys.join(", ")}) may have been told to rewrite its ` +
-      "handoff, and without the rule a dialog would stop its loop.",
+    `${rule} stays in ${path}. That session still runs and may have been told to rewrite its handoff, and without ` +
+      "the rule a dialog would stop its loop.",
     "Once it has ended, delete that rule, or run in a clone of next-cycle: sh bin/next-cycle uninstall",
   );
 }
 
-function foreignHookFinding(path: string, command: string): Finding {
-  const text = `The hooks that go from ${path} are another install's, and run ${command}.`;
-  return warn("shared settings", text, "If another machine shares this file, run there: next-cycle install");
+function pausedGoalFinding({ key, project }: Lane): Finding {
+  const text = `The goal of lane ${key}, in ${project}, was stopped for a clear, and could not be started again.`;
+  return warn("goal", text, "In that session, send any prompt; if it has been cleared, set the goal again.");
 }
 
 function planUnwiring(dirs: Dirs, claudeDir: string, record: InstallRecord | undefined): Unwiring {
   const path = `${claudeDir}/settings.json`;
   const text = readClaudeSettings(path);
-  const rule = allowRule(resolved(dirs).state);
-  const running = liveLanes(dirs).filter((lane) => lane.pid && lane.claudeDir === claudeDir).map(({ key }) => key);
-  const keepRule = running.length > 0 && ourRules(text).includes(rule) ? rule : undefined;
-  const foreign = foreignCommand(text, dirs, [record?.runtime]);
+  const foreign = foreignCommand(text, dirs);
+  if (foreign) {
+    const finding = `The hooks in ${path} are another install's, and run ${foreign}. That folder is left as it is.`;
+    return { findings: [warn("shared settings", finding, "If no machine uses them, delete them from that file.")] };
+  }
 
-  const findings = [];
-  if (keepRule) findings.push(keptRuleFinding(path, keepRule, running));
-  if (foreign) findings.push(foreignHookFinding(path, foreign));
-  const hasOurPart = unwire(text, text, statusLineCommand(dirs), keepRule) !== text;
-  if (!hasOurPart) return { edits: [], changes: [], findings };
+  const running = liveLanes(dirs).filter((lane) => lane.pid && lane.claudeDir === claudeDir);
+  const wanted = running.map(({ key }) => exactRule(ownHandoff(resolved(dirs), key)));
+  const rules = ourHooks(text).length > 0 ? wanted : ourRules(text).filter(isOfRunningProcess);
+  const settings: Part = {
+    read: readClaudeSettings,
+    put: (text) => wire(text, { hooks: hookCommands(RUNNING, currentPath(dirs), dirs) }).text,
+    take: (text, original) => unwire(text, original, statusLineCommand(dirs), rules),
+  };
   return {
-    edits: [backupOf(dirs, text), { path, text: restored(dirs, path, record?.claude[claudeDir], keepRule) }],
-    changes: [`${path}: our hooks ${keepRule ? "" : "and allow rule "}go`],
-    findings,
+    settings: restoring(path, record?.claude[claudeDir], settings),
+    keys: restoring(keybindingsPath(claudeDir), record?.keybindings?.[claudeDir], KEYS),
+    mod: hasOurMod(claudeDir) ? modDir(claudeDir) : undefined,
+    findings: rules.map((rule) => keptRuleFinding(path, rule)),
   };
 }
 
-/** The files and folders of ours that are there. */
-function ownPaths(dirs: Dirs, claudeDirs: string[]): string[] {
-  const paths = claudeDirs.filter(hasOurMod).map(modDir);
-  if (ownsLauncher(dirs)) paths.push(launcherPath(dirs));
-  paths.push(currentPath(dirs), `${dirs.data}/versions`, recordPath(dirs));
-  return paths.filter(lstat);
+/** Whether the lane that a rule was left for still runs. Its state went with the first uninstall. */
+function isOfRunningProcess(rule: string): boolean {
+  const pid = /\/lanes\/(\d+)\/[^/]*$/.exec(rule)?.[1];
+  return pid !== undefined && !hasExited(Number(pid));
 }
 
-/** Removes what the installer put on this machine. The user's config, journal and archive stay. */
-export function uninstall(dirs: Dirs, { dryRun = false } = {}): SetupReport {
+/** The files and folders of ours that are there: the program first, then all that may hold a prompt or a secret. */
+function ownPaths(dirs: Dirs): string[] {
+  const launcher = ownsLauncher(dirs) ? [launcherPath(dirs)] : [];
+  const program = [...launcher, currentPath(dirs), `${dirs.data}/versions`, recordPath(dirs)];
+  return [...program, backupDir(dirs), ...archivedPrompts(dirs), `${dirs.state}/lanes`].filter(lstat);
+}
+
+/** Removes what next-cycle put on this machine. The user's config, the journal and the handoffs stay. */
+export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<SetupReport> {
   const record = readRecord(dirs);
   const claudeDirs = [...new Set([dirs.claude, ...Object.keys(record?.claude ?? {})])];
   const unwirings = claudeDirs.map((claudeDir) => planUnwiring(dirs, claudeDir, record));
-  const paths = ownPaths(dirs, claudeDirs);
-  const changes = [...unwirings.flatMap(({ changes }) => changes), ...paths.map((path) => `${path} goes`)];
+  const settingsEdits = unwirings.flatMap(({ settings }) => settings ?? []);
+  const keyEdits = unwirings.flatMap(({ keys }) => keys ?? []);
+  const paths = [...unwirings.flatMap(({ mod }) => mod ?? []), ...ownPaths(dirs)];
+  const findings = unwirings.flatMap(({ findings }) => findings);
+  const changes = [
+    ...settingsEdits.map(({ path }) => `${path}: our hooks go`),
+    ...keyEdits.map(({ path }) => `${path}: our keys go`),
+    ...paths.map((path) => `${path} goes`),
+  ];
   if (!dryRun && changes.length > 0) {
     releaseLanes(dirs);
-    unwirings.flatMap(({ edits }) => edits).forEach(applyEdit);
-    for (const path of paths) fs.rmSync(path, { recursive: true, force: true });
+    settingsEdits.forEach(applyEdit);
+    // The drivers are needed once more, for a goal that a clear has stopped.
+    findings.push(...(await awaitGoals(dirs)).map(pausedGoalFinding));
+    keyEdits.forEach(applyEdit);
+    for (const key of laneKeys(dirs)) archiveUnused(dirs, key);
+    for (const path of paths) fs.rmSync(path, { recursive: true, force: true, maxRetries: 3 });
     const parents = [dirs.data, ...claudeDirs.map((claudeDir) => `${claudeDir}/skills`)];
     parents.filter((dir) => !lstat(dir)?.isSymbolicLink()).forEach(removeDir);
   }
@@ -105,6 +141,6 @@ export function uninstall(dirs: Dirs, { dryRun = false } = {}): SetupReport {
     before: record?.build ?? null,
     after: null,
     changes,
-    findings: unwirings.flatMap(({ findings }) => findings),
+    findings,
   };
 }

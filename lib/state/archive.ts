@@ -1,11 +1,10 @@
-/** The archive: handoffs, and the parts of a briefing that were too long to show. */
+/** The archive of handoffs. */
 import { newId, replaceFile } from "../base/files.ts";
 import { type Dirs, laneDir, ownHandoff } from "../base/paths.ts";
 import { ifExists, list, makeDir, remove, removeDir, rename } from "../base/runtime.ts";
 
 const ARCHIVE_ENTRIES = 200;
 
-/** Each entry is a folder, so that its file can have the one name that the allow rule lets the model read. */
 function entryPath(dirs: Dirs, id: string): string {
   makeDir(`${dirs.state}/archive/${id}`);
   replaceFile(`${dirs.state}/archive/.format`, '{"version": 1}\n');
@@ -35,8 +34,18 @@ export function removeFlat(dir: string): void {
   removeDir(dir);
 }
 
-/** Removes the oldest entries. */
-export function trimArchive(dirs: Dirs): void {
-  const entries = list(`${dirs.state}/archive`).filter((name) => !name.startsWith(".")).sort();
-  for (const id of entries.slice(0, -ARCHIVE_ENTRIES)) removeFlat(`${dirs.state}/archive/${id}`);
+function entryDirs(dirs: Dirs): string[] {
+  const names = list(`${dirs.state}/archive`).filter((name) => !name.startsWith("."));
+  return names.sort().map((name) => `${dirs.state}/archive/${name}`);
+}
+
+/** Removes the oldest entries, but for those with a file that a lane's briefing names. */
+export function trimArchive(dirs: Dirs, named: string[]): void {
+  const old = entryDirs(dirs).slice(0, -ARCHIVE_ENTRIES);
+  old.filter((dir) => !named.includes(`${dir}/next-cycle.md`)).forEach(removeFlat);
+}
+
+/** The entries in which version 0.2.0 and earlier kept prompts. */
+export function archivedPrompts(dirs: Dirs): string[] {
+  return entryDirs(dirs).filter((dir) => dir.endsWith("-more"));
 }

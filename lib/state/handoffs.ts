@@ -52,8 +52,14 @@ export function findHandoffs(dirs: Dirs, place: Place, turn: Turn): Candidate[] 
   });
 }
 
-/** The text between `<handoff>` tags. A reply that only mentions the tags has none. */
+/** Tags that are spoken of and not used: one in backticks, or a pair with only filler between its two. */
+const MENTIONS = /`<\/?handoff>`|<handoff>(?:[\s.…,`'"]|\b(?:and|or|to|a|the|closing|tag)\b)*<\/handoff>/g;
+
+/** The text from the first `<handoff>` to the last `</handoff>`, so that a handoff may itself speak of the tags. */
 export function taggedHandoff(reply: string): string | undefined {
-  const text = /(?<!`)<handoff>((?:(?!<handoff>)[\s\S])*?)<\/handoff>(?![\s\S]*<\/handoff>)/.exec(reply)?.[1]?.trim();
-  return text && !/^(and|[\s.…`'"]*(and)?[\s.…`'"]*)$/.test(text) ? `${text}\n` : undefined;
+  const used = reply.replace(MENTIONS, (mention) => " ".repeat(mention.length));
+  const start = used.indexOf("<handoff>");
+  const end = used.lastIndexOf("</handoff>");
+  if (start < 0 || end < start) return;
+  return `${reply.slice(start + "<handoff>".length, end).trim()}\n`;
 }

@@ -88,3 +88,16 @@ export function latch() {
   const { promise, resolve } = Promise.withResolvers();
   return Object.assign(promise, { open: resolve });
 }
+
+const QUESTION = {
+  question: "Which?",
+  header: "Pick",
+  multiSelect: false,
+  options: ["A", "B"].map((label) => ({ label, description: label })),
+};
+
+/** For each kind of dialog, a call that opens one in that box. */
+export const DIALOGS = {
+  permission: (box) => ({ tool: "Bash", input: { command: `touch ${box.root}/approved` } }),
+  question: () => ({ tool: "AskUserQuestion", input: { questions: [QUESTION] } }),
+};

@@ -1,7 +1,6 @@
 /** Events piped into the hook scripts, with no Claude Code and no install. */
 import { appendFileSync } from "node:fs";
 import process from "node:process";
-import { allowRule } from "../../lib/claude/permissions.ts";
 
 const iso = (age) => new Date(Date.now() - age * 1000).toISOString();
 
@@ -26,6 +25,9 @@ export function queue(operation, content, { age = 0, ...row } = {}) {
 
 export const jsonl = (rows) => rows.map((row) => `${typeof row === "string" ? row : JSON.stringify(row)}\n`).join("");
 
+/** What shows the other hooks that the model can write its own file. */
+export const PERMIT_HOOKS = { PreToolUse: [{ hooks: [{ args: ["/next-cycle/current/hooks/permit.ts"] }] }] };
+
 export const WAKE_UP = { id: "1", schedule: "0 0 1 1 *", recurring: false, prompt: "/loop work" };
 
 /** A lane with the marker driver. With `live`, this process stands for its Claude Code. */
@@ -40,7 +42,7 @@ export function piped(
     transcript: () => `${box.root}/${lane.session()}.jsonl`,
     say: (...rows) => appendFileSync(lane.transcript(), jsonl(rows)),
     handoff: (text = "The handoff.", age = undefined) => box.write(`${project}/next-cycle.md`, text, { age }),
-    allow: () => box.write(box.settingsPath, { permissions: { allow: [allowRule(box.dirs.state)] } }),
+    allow: () => box.write(box.settingsPath, { hooks: PERMIT_HOOKS }),
     async hook(script, event = {}, env = {}) {
       const input = JSON.stringify({
         session_id: lane.session(),

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { startApi } from "./api.ts";
+import { isRunning } from "../../lib/base/runtime.ts";
 import { firstRunAnswers, noAccountVariables } from "../../lib/claude/no_account.ts";
 import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
 import { processes, REPO, until, which } from "./scratch.ts";
@@ -38,6 +39,14 @@ export function tmuxOf(box) {
 export function imitateTmux37(box) {
   const script = `#!/bin/sh\nexec bash '${REPO}/test/harness/tmux_3_7.sh' '${which("tmux")}' "$@"\n`;
   box.write("bin/tmux", script, { mode: 0o755 });
+}
+
+/** Kills the box's workers together with their keepers, so that none comes back by itself. */
+export async function killWorkersForGood(box) {
+  const isLeft = ({ args }) => /KEPT_SCRIPT|hooks\/worker\.ts/.test(args) && args.includes(box.dirs.state);
+  const pids = processes().filter(isLeft).map(({ pid }) => pid);
+  for (const pid of pids) process.kill(pid, "SIGKILL");
+  await until("them to be reaped", () => !pids.some(isRunning));
 }
 
 /** The workers that this box's hooks started. */
@@ -106,9 +115,9 @@ async function launch(box, api, options) {
     },
     /** Ends Claude Code with a signal, unless it has ended, and waits until it is gone. */
     async end(signal = "SIGTERM") {
-      const isRunning = () => processes().some(({ pid }) => pid === session.pid);
-      if (isRunning()) process.kill(session.pid, signal);
-      await until("Claude Code to exit", () => !isRunning());
+      const lives = () => processes().some(({ pid }) => pid === session.pid);
+      if (lives()) process.kill(session.pid, signal);
+      await until("Claude Code to exit", () => !lives());
     },
     /**
      * Ends it, and starts another with `--continue` in a new pane. That session shares the script and `requests`.
@@ -161,13 +170,22 @@ export async function pendingClear(box, hinder, { flags = [], script = () => {},
   return session;
 }
 
-/** A hindrance: text in the input box. */
+/** The key that leaves shell mode. */
+export const LEAVE_SHELL_MODE = "\x1b[127u";
+
+/** A hindrance to all of the tmux driver's keys: shell mode, in which there is no input box of the usual kind. */
+export async function enterShellMode(session) {
+  session.keys("!");
+  await session.until("shell mode", () => session.screen().includes("shell mode"));
+}
+
+/** A hindrance to text that must be typed: a draft in the input box. */
 export async function typeDraft(session) {
   session.keys("-l", "half typed");
   await session.until("the draft", () => session.draft() === "half typed");
 }
 
-/** The tmux driver's answer, were it to type `/clear` into the lane now. */
-export function readyToType(lane) {
-  return tmuxDriver.prepare({ lane, job: { kind: "clear", text: "/clear" } });
+/** The tmux driver's answer, were it to submit that text in the lane now. */
+export function readyToType(lane, text = "/clear") {
+  return tmuxDriver.prepare({ lane, job: { text } });
 }

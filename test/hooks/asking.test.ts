@@ -18,14 +18,39 @@ test("the first ask names the path, the second accepts tags too, and a prompt st
   assert.match((await lane.clear()).context, /<handoff>\n목표: finish\.\n/);
 });
 
-test("the path is not named where a write could open a dialog after all", async (box) => {
-  const lane = piped(box);
-  lane.say(prompt("work"), reply(310_000));
-  const inClaude = `${box.dirs.claude}/state`;
-  for (const [base, ask] of [[inClaude, []], [`${box.root}/state`, ["Write"]]]) {
-    box.write(box.settingsPath, { permissions: { allow: [`Edit(/${base}/next-cycle/*/*/next-cycle.md)`], ask } });
-    assert.match((await lane.loopStop({}, { XDG_STATE_HOME: base })).context, /Write one now in your reply/);
-  }
+test("the path is not named where a write could open a dialog, or would be refused", async (box) => {
+  const lane = piped(box, { project: `${box.project}/sub` });
+  box.write(`${box.project}/.git/HEAD`, "");
+  const namesPath = async (permissions, env) => {
+    box.write(`${box.project}/.claude/settings.local.json`, { permissions });
+    const { context } = await lane.hook("user_prompt_submit", { prompt: "/loop" }, env);
+    assert.match(context, /it is cleared at 30%/);
+    return context.includes("next-cycle.md");
+  };
+  assert.equal(await namesPath({}), false, "our hook is not wired");
+  lane.allow();
+  assert.equal(await namesPath({}, { XDG_STATE_HOME: `${box.dirs.claude}/state` }), false);
+  for (
+    const permissions of [
+      { ask: ["Write"] },
+      { ask: ["Edit(~/.*/**)"] },
+      { ask: ["Edit(*.md)"] },
+      { deny: ["Read(~/.local/)"] },
+      { deny: [`Edit(/${box.dirs.state})`] },
+      { deny: ["Write(//**/lanes/*/[m-o]ext-cycle.m?)"] },
+      { blockWritesOutsideWorkingDirectories: true },
+    ]
+  ) assert.equal(await namesPath(permissions), false, JSON.stringify(permissions));
+  const others = [
+    "Bash",
+    "Edit(~/.ssh/**)",
+    "Edit(/docs/**)",
+    "Edit(./*.md)",
+    "Edit(.env)",
+    "Edit(~/.loc)",
+    "Edit(a(b+)",
+  ];
+  assert.equal(await namesPath({ ask: [...others, "Read"], deny: others }), true);
 });
 
 test("an ordinary chat is never asked and gets no line, but is told once", async (box) => {

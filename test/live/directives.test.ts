@@ -1,7 +1,7 @@
 import { editLane } from "../harness/edit_lane.ts";
 import { FULL, isAsk, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { installed, pendingClear, typeDraft } from "../harness/session.ts";
+import { enterShellMode, installed, LEAVE_SHELL_MODE, pendingClear } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -15,9 +15,9 @@ test(
   "directives that come while a clear is pending run at once and once; the clear follows",
   { needs },
   async (box) => {
-    const session = await pendingClear(box, typeDraft, { script: honest });
+    const session = await pendingClear(box, enterShellMode, { script: honest });
     await session.event("waiting");
-    session.paste(" JOB-1 지금 실행\r");
+    session.paste(`${LEAVE_SHELL_MODE}JOB-1 지금 실행\r`);
     await session.request("JOB-1");
     session.send("JOB-2");
     await session.request("JOB-2");

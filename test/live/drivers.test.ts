@@ -1,9 +1,16 @@
 // Every act of a driver is confirmed, and one that fails gives way to the next or is reported.
 import * as fs from "node:fs";
 import process from "node:process";
-import { FULL } from "../harness/model.ts";
+import { FULL, model } from "../harness/model.ts";
 import { CLAUDE, OLD_CLAUDE, which } from "../harness/scratch.ts";
-import { imitateTmux37, installed, pendingClear, startSession, typeDraft } from "../harness/session.ts";
+import {
+  enterShellMode,
+  imitateTmux37,
+  installed,
+  LEAVE_SHELL_MODE,
+  pendingClear,
+  startSession,
+} from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -14,8 +21,17 @@ function wrapTmux(box, lines) {
   box.write("bin/tmux", `#!/bin/bash\ntmux='${which("tmux")}'\n${lines}\nexec "$tmux" "$@"\n`, { mode: 0o755 });
 }
 
-/** A tmux that turns every ESC of a paste into `^[`, the separator's too. */
-const ESCAPES_ALL = `set -- "\${@//'"\\033"'/'"^["'}"`;
+/** A tmux that loses our key that submits, as if Claude Code had not loaded its binding. */
+const LOSES_SUBMIT = `[[ "$*" == *load-buffer* ]] && exec "$tmux" "$@" < <(perl -0pe 's/\\n\\[106;8u//')`;
+
+/** A session whose first round fails, so that the tmux driver has to type it again. */
+async function failedRound(box) {
+  const script = model(() => session.journal("failure")[0] ? undefined : { status: 500 });
+  const env = { CLAUDE_CODE_MAX_RETRIES: "0" };
+  const session = await installed(box, ["--driver", "tmux", "--stall-after", "1s"], script, { env });
+  session.send("/loop work");
+  return session;
+}
 
 /** Installs a copy whose mod calls a method that Claude Code does not have. */
 async function installBrokenMod(box, method, flags = []) {
@@ -55,40 +71,75 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     },
   );
 
-  test(`keys that are not submitted are taken back and reported, on ${version}`, { needs, claude }, async (box) => {
-    wrapTmux(box, ESCAPES_ALL);
-    const session = await installed(box, ["--driver", "tmux"]);
-    session.send(`/loop work ${FULL}`);
+  test(`text that is not submitted is taken back and reported, on ${version}`, { needs, claude }, async (box) => {
+    wrapTmux(box, LOSES_SUBMIT);
+    const session = await failedRound(box);
+    const { tmux, pane } = session;
+    const other = tmux(
+      "split-window",
+      "-dP",
+      "-F",
+      "#{pane_id}",
+      "-l",
+      "5",
+      "-t",
+      pane,
+      `stty raw; cat > ${box.root}/other`,
+    );
+    tmux("set-option", "-w", "-t", pane, "synchronize-panes", "on");
     assert.match(
       (await session.event("report")).text,
       /tmux driver cannot work: our keys were not submitted, and were taken back/,
     );
-    assert.equal(session.draft(), "");
-    assert.deepEqual([reasons(session, "sent"), reasons(session, "unsent")], [["tmux"], ["not-submitted"]]);
+    assert.deepEqual(reasons(session, "unsent"), ["not-submitted"]);
+    assert.doesNotMatch(session.draft(), /\/|loop|work/);
+    tmux("set-buffer", "END", ";", "paste-buffer", "-d", "-t", other.trim());
+    assert.equal(await session.until("the other pane's input", () => box.read("other")), "END");
 
-    wrapTmux(box, "");
-    session.send("the next round");
+    session.send(`/loop the next round ${FULL}`);
     await session.event("cleared");
     assert.equal((await session.event("recovered")).reason, "driver");
   });
 }
 
-test("where Enter is bound to a line break, our /clear is taken back", { needs }, async (box) => {
+test("it clears where Enter is bound to a line break", { needs }, async (box) => {
   const bindings = { "enter": "chat:newline", "ctrl+y": "chat:submit" };
   box.write(`${box.dirs.claude}/keybindings.json`, { bindings: [{ context: "Chat", bindings }] });
   const session = await installed(box, ["--driver", "tmux"], undefined, { args: ["--", `/loop work ${FULL}`] });
-  assert.match((await session.event("report")).text, /taken back/);
-  await session.until("an empty box", () => session.draft() === "");
+  await session.event("cleared");
 });
 
-test("what someone typed after our unsubmitted keys is left as it was", { needs }, async (box) => {
-  wrapTmux(box, ESCAPES_ALL);
+test("a key of ours that has since been bound to something else is not sent", { needs }, async (box) => {
   const session = await installed(box, ["--driver", "tmux"]);
+  const path = `${box.dirs.claude}/keybindings.json`;
+  const theirs = { context: "Confirmation", bindings: { "Shift+Ctrl+Meta+K": "confirm:yes" } };
+  box.write(path, { bindings: [...box.json(path).bindings, theirs] });
   session.send(`/loop work ${FULL}`);
-  await session.until("our keys", () => session.draft()?.includes("/clear"));
+  assert.match((await session.event("report")).text, /keybindings\.json lacks our keys/);
+  assert.deepEqual(session.journal("sent"), []);
+});
+
+test("unsubmitted text of ours that someone has typed on is reported, and is not erased", { needs }, async (box) => {
+  wrapTmux(box, LOSES_SUBMIT);
+  const session = await failedRound(box);
+  await session.until("our text", () => session.journal("failure")[0] && session.draft()?.includes("/loop work"));
   session.keys("-l", "내 draft");
-  assert.equal((await session.event("unsent")).reason, "not-submitted");
-  assert.equal(session.draft(), "내 draft");
+  assert.equal((await session.event("report")).reason, "driver");
+  assert.equal(session.draft(), "/loop work내 draft");
+});
+
+test("with no mod and no pane, auto makes no marker, and says that there is no driver", {
+  needs,
+  claude: OLD_CLAUDE,
+}, async (box) => {
+  const session = await installed(box, [], undefined, { env: { TMUX: "", TMUX_PANE: "" } });
+  await session.turn(`/loop work ${FULL}`);
+  assert.match((await session.event("report")).text, /has no driver.*config driver marker/);
+  assert.deepEqual([box.read(box.marker), reasons(session, "report"), reasons(session, "sent")], [
+    undefined,
+    ["driver"],
+    [],
+  ]);
 });
 
 for (
@@ -119,10 +170,9 @@ test("a mod that fails at its order gives way to tmux in the same request, and f
   const path = `${from}/hooks/mod/hooks/register.ts`;
   box.write(path, box.read(path).replace(": { command })", ': { command: "no-such-command" })'));
   await box.install([], { from });
-  const session = await pendingClear(box, typeDraft, { install: false });
-  assert.match((await session.event("waiting")).text, /draft/);
-  assert.equal(session.draft(), "half typed");
-  session.keys("C-u");
+  const session = await pendingClear(box, enterShellMode, { install: false });
+  assert.match((await session.event("waiting")).text, /no input box/);
+  session.paste(LEAVE_SHELL_MODE);
   await session.event("cleared");
   assert.equal(session.journal("stop").length, 2);
   await cycle(session, 2);

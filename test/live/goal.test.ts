@@ -1,9 +1,11 @@
+import { keysFor } from "../../lib/claude/keys.ts";
 import { FULL, goalChecker, isAsk, latch, model, own } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { installed, typeDraft, workers } from "../harness/session.ts";
+import { enterShellMode, installed, LEAVE_SHELL_MODE, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
+const AWKWARD_GOALS = ["deploy returns :ok", "copy to C:\\out\\"];
 const GOAL = 'all tests pass; "모든 것" @done\nand the second line too';
 const goalsSet = (session) => session.requests.filter(({ news }) => news.includes("<command-name>/goal"));
 
@@ -31,6 +33,28 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
   });
 }
 
+for (const claude of [undefined, OLD_CLAUDE]) {
+  test(`tmux sets a goal again as it was, though the box acts on its end, on ${claude ? "2.1.276" : "2.1.358"}`, {
+    needs,
+    claude,
+  }, async (box) => {
+    const script = model((view) =>
+      isAsk(view) ? undefined : { text: "Working.", tokens: view.first ? 30_000 : 310_000 }
+    );
+    const aside = goalChecker(() => session.journal("cleared").length > cleared);
+    let cleared = 0;
+    const session = await installed(box, ["--driver", "tmux"], script, { aside });
+    for (const goal of AWKWARD_GOALS) {
+      session.paste(keysFor(`/goal ${goal}`));
+      await session.event("goal", cleared + 1);
+      await session.until("the worker to leave", () => workers(box).length === 0);
+      const [first, again] = goalsSet(session).slice(cleared++ * 2);
+      assert.notEqual(first.session, again.session);
+      assert.ok(own(again.all).includes(`<command-args>${goal}</command-args>`), again.all.slice(-1500));
+    }
+  });
+}
+
 test("a goal that is met in the handoff's own turn is not set again", { needs }, async (box) => {
   let written = false;
   const script = model((view) => void (written ||= view.afterTool === "Write"));
@@ -42,14 +66,14 @@ test("a goal that is met in the handoff's own turn is not set again", { needs },
   assert.equal(goalsSet(session).length, 1);
 });
 
-/** Brings a goal to a request that a draft holds up. The goal is met once `state.met` is set. */
+/** Brings a goal to a request that shell mode holds up. The goal is met once `state.met` is set. */
 async function heldGoal(box, flags) {
   const [written, go, state] = [latch(), latch(), { met: false }];
   const script = model(async (view) => void (view.afterTool === "Write" && (written.open(), await go)));
   const session = await installed(box, ["--driver", "tmux", ...flags], script, { aside: goalChecker(() => state.met) });
   session.send(`/goal finish ${FULL}`);
   await written;
-  await typeDraft(session);
+  await enterShellMode(session);
   go.open();
   await session.event("waiting");
   return { session, state };
@@ -57,7 +81,7 @@ async function heldGoal(box, flags) {
 
 test("a goal that someone removes while the clear waits stays removed", { needs }, async (box) => {
   const { session } = await heldGoal(box, []);
-  session.paste("\x15/goal clear\r");
+  session.paste(`${LEAVE_SHELL_MODE}/goal clear\r`);
   await session.event("cleared");
   await session.until("the worker to leave", () => workers(box).length === 0);
   await session.idle();
@@ -73,15 +97,21 @@ for (
 ) {
   test(`a goal is not left paused when its clear ${why}`, { needs }, async (box) => {
     const { session, state } = await heldGoal(box, flags);
-    if (act) assert.equal((await box.cli(act)).code, 0);
+    const acting = act && box.cli(act);
     await session.event("withdrawn");
     state.met = true;
-    session.keys("C-u");
+    session.paste(LEAVE_SHELL_MODE);
     assert.ok(!(await session.request("go on with the goal")).first);
+    if (act) assert.equal((await acting).code, 0);
     await session.until("the worker to leave", () => workers(box).length === 0);
     assert.equal(session.requests.filter(({ news }) => news.includes("go on with the goal")).length, 1);
   });
 }
+
+test("an uninstall that cannot set a held goal going says so", { needs, together: true }, async (box) => {
+  await heldGoal(box, []);
+  assert.match((await box.cli(["uninstall"])).stdout, /The goal of lane \d+.*could not be started again/s);
+});
 
 test("a goal that someone interrupts is reported, and not started again", { needs }, async (box) => {
   const session = await installed(box, ["--stall-after", "1s"], model(() => latch()), {

@@ -17,12 +17,14 @@ test("a model that only promises a handoff is asked twice, then reported once", 
   assert.deepEqual(session.journal("sent"), []);
 });
 
-test("without the allow rule only the tags are asked for, and no dialog opens", { needs }, async (box) => {
+test("without our permission hook only the tags are asked for, and no dialog opens", { needs }, async (box) => {
   await box.install();
-  box.write(box.settingsPath, { ...box.json(box.settingsPath), permissions: {} });
-  const session = await startSession(box);
+  const { hooks } = box.json(box.settingsPath);
+  box.write(box.settingsPath, { hooks: { ...hooks, PreToolUse: [], PermissionRequest: [] } });
+  const handoff = "FIRST. Next: parse <handoff> tags. LAST";
+  const session = await startSession(box, model(undefined, { handoff: () => handoff }));
   session.send(`/loop work ${FULL}`);
-  assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.\n");
+  assert.equal(box.read((await session.event("cleared")).handoff), `${handoff}\n`);
   assert.doesNotMatch(session.requests.find(isAsk).news, /next-cycle\.md/);
 });
 
@@ -43,7 +45,7 @@ const AWKWARD = "목표: “끝내기” 'a' \"b\" `c` $(d) \\n \x1b[31mred\x1b[
 test("Korean, quotes and escapes arrive unaltered, in a home with such a name", {
   needs,
   everyRuntime: true,
-  homeName: "내 집's [1] (x)",
+  homeName: "내 집's [1] (x) a\\b",
 }, async (box) => {
   const script = model(undefined, { handoff: () => AWKWARD });
   const session = await installed(box, [], script, { args: ["--permission-mode", "default"] });
@@ -58,7 +60,7 @@ test("a state folder behind a link opens no dialog", { needs }, async (box) => {
   const session = await installed(box, []);
   session.send(`/loop work ${FULL}`);
   await session.event("cleared");
-  assert.match((await box.cli(["doctor"])).stdout, /ok +allow rule/);
+  assert.match((await box.cli(["doctor"])).stdout, /ok +handoff file/);
 });
 
 test("a handoff of 30,000 characters goes by a path that is read with no dialog", { needs }, async (box) => {

@@ -1,5 +1,5 @@
 import { FULL } from "../harness/model.ts";
-import { pendingClear, startSession, typeDraft, workers } from "../harness/session.ts";
+import { enterShellMode, LEAVE_SHELL_MODE, pendingClear, startSession, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -17,11 +17,11 @@ test("installed while a session runs, the tmux driver clears it", { needs }, asy
 });
 
 test("an upgrade in mid-cycle lets the session finish its cycle", { needs, everyRuntime: true }, async (box) => {
-  const session = await pendingClear(box, typeDraft);
+  const session = await pendingClear(box, enterShellMode);
   const from = box.clone();
   box.write(`${from}/package.json`, { version: "9.0.0" });
   assert.match((await box.install([], { from })).stdout, /9\.0\.0\S+ is upgraded/);
-  session.keys("C-u");
+  session.paste(LEAVE_SHELL_MODE);
   await session.event("cleared");
   assert.match((await session.turn("next")).all, /Handoff number 1/);
 });
@@ -35,9 +35,9 @@ test("an upgrade that changes the mod in mid-cycle lets the session finish its c
 });
 
 test("uninstalling withdraws a pending clear, as no hook would hand its handoff on", { needs }, async (box) => {
-  const session = await pendingClear(box, typeDraft);
+  const session = await pendingClear(box, enterShellMode);
   await box.install(["--uninstall"]);
   await noWorker(box, session);
-  assert.equal(session.lane().request, undefined);
+  assert.equal(session.journal("withdrawn")[0].reason, "uninstall");
   assert.deepEqual(session.journal("sent"), []);
 });

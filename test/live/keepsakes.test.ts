@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { FULL, isAsk, model, steps } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { installed, pendingClear, typeDraft } from "../harness/session.ts";
+import { enterShellMode, installed, LEAVE_SHELL_MODE, pendingClear } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -96,9 +96,9 @@ test("a next-cycle.md that a merge brings in is not taken for the loop's handoff
 });
 
 test("/rewind with a request open withdraws it, and its handoff no longer counts", { needs }, async (box) => {
-  const session = await pendingClear(box, typeDraft);
+  const session = await pendingClear(box, enterShellMode);
   await session.event("waiting");
-  session.paste("\x15/rewind\r");
+  session.paste(`${LEAVE_SHELL_MODE}/rewind\r`);
   await session.until("the menu", () => session.screen().includes("(current)"));
   assert.equal((await session.event("withdrawn")).reason, "rewind");
   session.keys("Up");

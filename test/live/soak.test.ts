@@ -17,7 +17,7 @@ for (const driver of ["mod", "tmux"]) {
   });
 }
 
-test("the soak fails when the guard for drafts is broken", { needs }, async (box) => {
+test("the soak fails when /clear is typed into a draft", { needs }, async (box) => {
   const { faults } = await soak(box, { driver: "tmux", clears: 4, seed: 3, broken: "draft", kinds: ["draft"] });
   assert.ok(faults.draftsChanged > 0 && faults.fused > 0, JSON.stringify(faults));
 });

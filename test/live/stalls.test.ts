@@ -1,11 +1,17 @@
 // A loop that stops is told of once, and one that is well is not.
-import * as fs from "node:fs";
 import process from "node:process";
 import { serve } from "../harness/api.ts";
 import { editLane } from "../harness/edit_lane.ts";
-import { FULL, isAsk, latch, model, scheduleWakeup, steps } from "../harness/model.ts";
+import { DIALOGS, FULL, isAsk, latch, model, scheduleWakeup, steps } from "../harness/model.ts";
 import { OLD_CLAUDE } from "../harness/scratch.ts";
-import { installed, pendingClear, typeDraft, workers } from "../harness/session.ts";
+import {
+  enterShellMode,
+  installed,
+  killWorkersForGood,
+  LEAVE_SHELL_MODE,
+  pendingClear,
+  workers,
+} from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -50,26 +56,10 @@ for (const claude of [undefined, OLD_CLAUDE]) {
   });
 }
 
-const question = {
-  question: "Which?",
-  header: "Pick",
-  multiSelect: false,
-  options: ["A", "B"].map((label) => ({ label, description: label })),
-};
-
-for (
-  const [kind, call, words] of [
-    [
-      "permission",
-      (box) => ({ tool: "Bash", input: { command: `touch ${box.root}/approved` } }),
-      /A permission dialog/,
-    ],
-    ["question", () => ({ tool: "AskUserQuestion", input: { questions: [question] } }), /A question from the model/],
-  ]
-) {
+for (const [kind, words] of [["permission", /A permission dialog/], ["question", /A question from the model/]]) {
   test(`a ${kind} dialog that waits is told of once and never answered, and so is its end`, { needs }, async (box) => {
     const got = await listen(box, ["report", "recovered"]);
-    const session = await installed(box, QUICK, model(steps("RISKY", [call(box)])));
+    const session = await installed(box, QUICK, model(steps("RISKY", [DIALOGS[kind](box)])));
     await session.turn("/loop work");
     session.send("RISKY");
     await session.until("the notification", () => got[0]);
@@ -175,30 +165,33 @@ test("hooks that are turned off under a running loop are found out by the next t
   assert.equal((await session.event("report")).reason, "hooks-gone");
 });
 
-test("a killed worker is replaced by the next hook or by status, and by an upgrade; uninstalling ends it", {
-  needs,
-  everyRuntime: true,
-}, async (box) => {
-  const session = await installed(box, []);
-  await session.turn("/loop work");
-  const from = box.clone();
-  box.write(`${from}/package.json`, { version: "9.0.0" });
-  const status = () => box.exec([`${box.home}/.local/bin/next-cycle`, "status"]);
-  for (
-    const [kills, cause] of [[true, () => session.turn("hello")], [true, status], [
-      false,
-      () => box.install([], { from }),
-    ]]
-  ) {
-    const [{ pid }] = workers(box);
-    if (kills) process.kill(pid, "SIGKILL");
-    if (kills) await session.until("its end", () => !fs.existsSync(`/proc/${pid}`));
-    await cause();
-    await session.until("one new worker", () => workers(box).length === 1 && workers(box)[0].pid !== pid);
-  }
-  await box.cli(["uninstall"]);
-  await session.until("no worker", () => workers(box).length === 0);
-});
+test(
+  "a worker killed with its keeper is replaced by the next hook or by status, and by an upgrade; uninstalling ends it",
+  {
+    needs,
+    everyRuntime: true,
+  },
+  async (box) => {
+    const session = await installed(box, []);
+    await session.turn("/loop work");
+    const from = box.clone();
+    box.write(`${from}/package.json`, { version: "9.0.0" });
+    const status = () => box.exec([`${box.home}/.local/bin/next-cycle`, "status"]);
+    for (
+      const [kills, cause] of [[true, () => session.turn("hello")], [true, status], [
+        false,
+        () => box.install([], { from }),
+      ]]
+    ) {
+      const [{ pid }] = workers(box);
+      if (kills) await killWorkersForGood(box);
+      await cause();
+      await session.until("one new worker", () => workers(box).length === 1 && workers(box)[0].pid !== pid);
+    }
+    await box.cli(["uninstall"]);
+    await session.until("no worker", () => workers(box).length === 0);
+  },
+);
 
 for (
   const [what, disturb] of [
@@ -219,9 +212,9 @@ for (
 }
 
 test("/compact with a request open withdraws it, and nothing is overdue", { needs }, async (box) => {
-  const session = await pendingClear(box, typeDraft);
+  const session = await pendingClear(box, enterShellMode);
   await session.event("waiting");
-  session.paste("\x15/compact\r");
+  session.paste(`${LEAVE_SHELL_MODE}/compact\r`);
   await session.event("start", 2);
   assert.deepEqual([session.lane().dueSince, session.lane().request, reasons(session, "sent")], [
     undefined,

@@ -1,9 +1,18 @@
 import * as fs from "node:fs";
 import process from "node:process";
-import { keysFor } from "../../lib/claude/keys.ts";
-import { FULL } from "../harness/model.ts";
+import { keysFor, keysToErase } from "../../lib/claude/keys.ts";
+import { guard, look, paneOf, sendIfQuiet, unguard } from "../../lib/drivers/tmux_pane.ts";
+import { DIALOGS, FULL, model, steps } from "../harness/model.ts";
 import { OLD_CLAUDE, which } from "../harness/scratch.ts";
-import { installed, pendingClear, readyToType, startSession, typeDraft, workers } from "../harness/session.ts";
+import {
+  enterShellMode,
+  installed,
+  LEAVE_SHELL_MODE,
+  pendingClear,
+  readyToType,
+  startSession,
+  workers,
+} from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -12,21 +21,61 @@ const shows = (session, text) => session.until(text, () => session.screen().incl
 for (const claude of [undefined, OLD_CLAUDE]) {
   const version = claude ? "2.1.276" : "2.1.358";
 
-  test(`a draft postpones the clear and is untouched, on ${version}`, { needs, claude }, async (box) => {
+  test(`the clear goes ahead around a draft, and text that must be typed waits, on ${version}`, {
+    needs,
+    claude,
+  }, async (box) => {
     const session = await pendingClear(box, async (session) => {
       session.paste("\x1b[200~one\n둘\nthree\x1b[201~");
       await shows(session, "three");
     });
-    assert.match((await session.event("waiting")).text, /draft/);
-    assert.equal(session.draft(), "one\n  둘\n  three");
+    await session.event("cleared");
+    await session.until("the draft", () => session.draft() === "one\n  둘\n  three");
+    assert.equal((await readyToType(session.lane(), "/goal go")).obstacle, "draft");
     // From three lines to one with the cursor at its start, never passing through an empty box.
     session.keys(...Array(8).fill("BSpace"), "Home");
     await session.until("one line", () => session.draft() === "one");
-    assert.match((await readyToType(session.lane())).obstacle, /draft/);
-    assert.deepEqual(session.journal("sent"), []);
-    session.keys("C-k");
-    await session.event("cleared");
+    assert.equal((await readyToType(session.lane(), "/goal go")).obstacle, "draft");
   });
+
+  test(`a person's first key that comes just ahead of our clear stays a draft, on ${version}`, {
+    needs,
+    claude,
+  }, async (box) => {
+    const session = await installed(box, []);
+    await session.turn("hello");
+    session.paste(`h${keysFor("/clear")}`);
+    await session.event("start", 2);
+    await session.until("the draft", () => session.draft() === "h");
+    assert.equal(session.requests.length, 1);
+  });
+
+  for (const [kind, callIn] of Object.entries(DIALOGS)) {
+    test(`none of the driver's keys answers a ${kind} dialog, on ${version}`, { needs, claude }, async (box) => {
+      const session = await installed(box, ["--driver", "tmux"], model(steps("RISKY", [callIn(box)])));
+      session.send("RISKY");
+      await session.until("the dialog", () => session.info().status === "waiting");
+      // The newer version ignores keys in a dialog's first second, which would prove nothing.
+      await session.until("it to take keys", () => Date.now() - session.info().statusUpdatedAt > 2000);
+      const pane = paneOf(session.lane());
+      const texts = ["/clear", "/clear never push", "/goal 1", "1", "y", "/loop 2", "next-cycle: go on."];
+      for (const keys of [...texts.map(keysFor), keysToErase(["1"], "1")]) {
+        await guard(pane);
+        assert.equal(sendIfQuiet(pane, look(pane), keys), "sent");
+        unguard(pane);
+      }
+      // A question takes a paste into its field for free text. Keys are handled in order, so once ours have been, the
+      // choice can be moved from there.
+      const isInField = kind === "question" && !claude;
+      if (isInField) await shows(session, "❯ 3. /clear never push");
+      session.keys(isInField ? "Up" : "Down");
+      await shows(session, "❯ 2.");
+      assert.deepEqual([session.info().status, session.requests.length], ["waiting", 1]);
+      assert.deepEqual([box.read("approved"), session.journal("start").length], [undefined, 1]);
+      session.keys(...kind === "permission" ? ["Up"] : [], "Enter");
+      await session.until("Enter to answer it, as ours would have", () => session.requests[1]);
+    });
+  }
 
   for (const editorMode of ["normal", "vim"]) {
     test(`text that lands in the same read as our keys is not fused, in ${editorMode} mode on ${version}`, {
@@ -40,7 +89,8 @@ for (const claude of [undefined, OLD_CLAUDE]) {
         await session.turn("OLD-WORK");
         if (editorMode === "vim") session.keys("Escape");
         await session.until("normal mode", () => !session.screen().includes("INSERT"));
-        session.paste(keysFor("/clear") + follower);
+        // In vim's normal mode a person types "i" first.
+        session.paste(keysFor("/clear") + (editorMode === "vim" && index > 0 ? "i" : "") + follower);
         await session.event("start", index + 2);
         if (index > 0) await session.until("the draft", () => session.draft() === follower);
         else {
@@ -58,9 +108,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     async (box) => {
       const touch = { tool: "Bash", input: { command: `touch ${box.root}/approved`, description: "Needs approval" } };
       const script = ({ news, afterTool }) => news.includes("RISKY") && !afterTool ? touch : undefined;
-      const session = await pendingClear(box, (session) => (session.keys("!"), shows(session, "shell mode")), {
-        script,
-      });
+      const session = await pendingClear(box, enterShellMode, { script });
       assert.match((await session.event("waiting")).text, /no input box/);
       session.keys("C-o");
       await shows(session, "transcript");
@@ -83,13 +131,11 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     claude,
   }, async (box) => {
     box.write(box.settingsPath, { editorMode: "vim", statusLine: { type: "command", command: "echo '❯ a footer'" } });
-    const session = await pendingClear(box, async (session) => {
-      await typeDraft(session);
-    }, { width: 40 });
+    const session = await pendingClear(box, enterShellMode, { width: 40 });
     await session.event("waiting");
     const [{ pid }] = workers(box);
     process.kill(pid, "SIGSTOP");
-    session.keys("C-u");
+    session.paste(LEAVE_SHELL_MODE);
     await session.until("an empty box", () => session.draft() === "");
     session.keys("Escape");
     await session.until("normal mode", () => !session.screen().includes("INSERT"));
@@ -121,7 +167,7 @@ test("among grouped sessions and several panes, only the lane's own pane gets ke
 });
 
 test("a shell that is left in the pane gets no keys", { needs, everyRuntime: true }, async (box) => {
-  const session = await pendingClear(box, typeDraft, { inShell: true });
+  const session = await pendingClear(box, enterShellMode, { inShell: true });
   await session.event("waiting");
   const lane = session.lane();
   process.kill(session.pid, "SIGKILL");

@@ -1,6 +1,6 @@
-import { model, writeHandoff } from "../harness/model.ts";
-import { processes, REPO } from "../harness/scratch.ts";
-import { installed } from "../harness/session.ts";
+import { FULL, model, writeHandoff } from "../harness/model.ts";
+import { processes, REPO, snapshot } from "../harness/scratch.ts";
+import { installed, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { findingsIn, placeRuntime } from "../setup/helpers.ts";
 
@@ -17,8 +17,9 @@ test(
     await session.turn("/loop work");
 
     const findings = findingsIn(await box.install(["--uninstall", "--json"]));
-    assert.match(findings, new RegExp(`warn allow rule: .* stays in .*${session.pid}.*: sh bin/next-cycle uninstall$`));
-    assert.deepEqual(Object.keys(box.json(box.settingsPath)), ["theme", "permissions"]);
+    assert.match(findings, /warn allow rule: .* stays in .*: sh bin\/next-cycle uninstall$/);
+    const allow = [`Edit(/${box.dirs.state}/lanes/${session.pid}/next-cycle.md)`];
+    assert.deepEqual(box.json(box.settingsPath), { theme: "dark", permissions: { allow } });
 
     // Claude Code takes in the new settings by itself. A hook in them shows when it has.
     const settings = box.read(box.settingsPath);
@@ -39,5 +40,26 @@ test(
     placeRuntime(box, "home/.bun/bin/bun", "bun");
     assert.equal((await box.exec(["sh", "bin/next-cycle", "uninstall"], { cwd: REPO })).code, 0);
     assert.equal(box.read(box.settingsPath), original);
+  },
+);
+
+test(
+  "an uninstall leaves no prompt and no copy of the user's files, and keeps the handoffs",
+  { needs: ["tmux"] },
+  async (box) => {
+    box.write(box.settingsPath, { env: { TOKEN: "SECRET-setting" } });
+    box.write(`${box.dirs.claude}/keybindings.json`, { $docs: "SECRET-keys", bindings: [] });
+    box.write(`${box.dirs.state}/archive/old-more/next-cycle.md`, "SECRET-carried by 0.2.0");
+    const session = await installed(box, []);
+    await session.turn(`SECRET-prompt ${"long ".repeat(3000)}`);
+    session.send(`/loop SECRET-loop ${FULL}`);
+    const { handoff } = await session.event("cleared");
+    const withSecrets = () =>
+      Object.keys(snapshot(box.home)).filter((path) => !path.startsWith(box.dirs.claude) && !path.endsWith("/current"))
+        .filter((path) => box.read(path)?.includes("SECRET-"));
+    assert.ok(withSecrets().length >= 5);
+    await box.install(["--uninstall"]);
+    await session.until("the worker to leave", () => workers(box).length === 0);
+    assert.deepEqual([withSecrets(), box.read(handoff)], [[], "Handoff number 1."]);
   },
 );

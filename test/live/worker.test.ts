@@ -2,24 +2,29 @@ import process from "node:process";
 import { DEFAULTS } from "../../lib/config/settings.ts";
 import { changeLane } from "../../lib/state/store.ts";
 import { editLane } from "../harness/edit_lane.ts";
-import { own } from "../harness/model.ts";
+import { latch, model, own } from "../harness/model.ts";
 import { REPO, RUN, RUNTIME } from "../harness/scratch.ts";
-import { pendingClear, typeDraft, workers } from "../harness/session.ts";
+import {
+  enterShellMode,
+  installed,
+  killWorkersForGood,
+  LEAVE_SHELL_MODE,
+  pendingClear,
+  workers,
+} from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 
-const noWorker = (box, session) => session.until("no worker", () => workers(box).length === 0);
-
 const runsOf = (session, text) => session.requests.filter(({ news }) => own(news).includes(text)).length;
 
 test("three workers for one request give one clear", { needs, everyRuntime: true }, async (box) => {
-  const session = await pendingClear(box, typeDraft);
+  const session = await pendingClear(box, enterShellMode);
   await session.event("waiting");
   const twins = [1, 2].map(() =>
     box.exec([...RUN[RUNTIME], `${REPO}/hooks/worker.ts`, `${session.pid}`, session.lane().worker])
   );
-  session.keys("C-u");
+  session.paste(LEAVE_SHELL_MODE);
   await session.event("cleared");
   await Promise.all(twins);
   assert.match((await session.turn("next")).all, /Handoff number 1/);
@@ -28,11 +33,10 @@ test("three workers for one request give one clear", { needs, everyRuntime: true
 });
 
 for (const step of ["waiting", "claimed"]) {
-  test(`after a worker is killed when ${step}, the next Stop recovers`, { needs }, async (box) => {
-    const session = await pendingClear(box, typeDraft);
+  test(`after a worker and its keeper are killed when ${step}, the next Stop recovers`, { needs }, async (box) => {
+    const session = await pendingClear(box, enterShellMode);
     await session.event("waiting");
-    for (const { pid } of workers(box)) process.kill(pid, "SIGKILL");
-    await noWorker(box, session);
+    await killWorkersForGood(box);
     const { promptAt, request } = session.lane();
     if (step === "claimed") {
       const job = { kind: "clear", id: request.id, text: "/clear" };
@@ -45,23 +49,46 @@ for (const step of ["waiting", "claimed"]) {
       });
       assert.equal(session.lane().request.phase, "sent");
     }
-    session.keys("Enter");
+    session.paste(`${LEAVE_SHELL_MODE}one more job\r`);
     assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 2.");
-    assert.equal(runsOf(session, "half typed"), 1);
+    assert.equal(runsOf(session, "one more job"), 1);
   });
 }
 
 test("a worker that wakes after the handoff has aged does not clear late", { needs }, async (box) => {
-  const session = await pendingClear(box, typeDraft);
+  const session = await pendingClear(box, enterShellMode);
   await session.event("waiting");
   const [{ pid }] = workers(box);
   process.kill(pid, "SIGSTOP");
   editLane(box, session.pid, (lane) => lane.request.handoff.at -= 3_600_000);
-  session.keys("C-u");
+  session.paste(LEAVE_SHELL_MODE);
   await session.until("an empty box", () => session.draft() === "");
   process.kill(pid, "SIGCONT");
   await session.event("withdrawn");
   assert.deepEqual(session.journal("sent"), []);
   session.send("the next round");
   await session.event("cleared");
+});
+
+test("a worker that is killed during an outage comes back with no hook, and tries the round again", {
+  needs,
+  everyRuntime: true,
+}, async (box) => {
+  const script = model(() => session.journal("failure")[0] ? undefined : failing);
+  const failing = latch();
+  const env = { CLAUDE_CODE_MAX_RETRIES: "0" };
+  const session = await installed(box, ["--driver", "tmux", "--stall-after", "1s"], script, { env });
+  session.send("/loop work");
+  await session.request("/loop");
+  await enterShellMode(session);
+  failing.open({ status: 529, errorType: "overloaded_error" });
+  await session.event("waiting");
+  for (const signal of ["SIGKILL", "SIGTERM"]) {
+    const [{ pid }] = workers(box);
+    process.kill(pid, signal);
+    await session.until("another worker", () => workers(box).some((worker) => worker.pid !== pid), 10);
+  }
+  session.paste(LEAVE_SHELL_MODE);
+  await session.event("stop");
+  assert.deepEqual([session.journal("revived").length, workers(box).length], [1, 1]);
 });

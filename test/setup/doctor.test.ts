@@ -29,7 +29,7 @@ test("doctor names each setting that keeps the cycle from working", async (box) 
       [{ env: { CLAUDE_CODE_SIMPLE: 1 } }, 1, /fail hooks allowed: env\.CLAUDE_CODE_SIMPLE/],
       [{ env: { NEXT_CYCLE_THRESHOLD: "0.3" } }, 1, /fail settings: NEXT_CYCLE_THRESHOLD/],
       [{ hooks: { ...good.hooks, Stop: [] } }, 1, /fail hooks: .*lacks our Stop hook/],
-      [{ permissions: {} }, 0, /warn allow rule/],
+      [{ permissions: { deny: ["Write"] } }, 0, /warn handoff file: The deny rule Write/],
       [{ modelSettings: { "claude-opus-5-6": { autoCompactWindow: 200_000 } } }, 1, /fail threshold: .*180k/],
     ]
   ) {

@@ -42,7 +42,7 @@ test("--dry-run shows the difference and changes nothing", async (box) => {
     const { stdout } = await box.install([...args, "--dry-run"]);
     assert.match(
       stdout,
-      args.length > 1 ? /~ mode: observe.*\+ hooks\.Stop.*\+ permissions\.allow/s : /settings\.json: our hooks/,
+      args.length > 1 ? /~ mode: observe.*\+ hooks\.Stop.*\+ hooks\.PreToolUse/s : /settings\.json: our hooks/,
     );
     assert.deepEqual(snapshot(box.home), before);
     await box.install(args);

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import * as fs from "node:fs";
-import { released } from "../harness/release.ts";
-import { scratch } from "../harness/scratch.ts";
+import { released, RELEASES } from "../harness/release.ts";
+import { REPO, scratch } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import {
   assertHookClears,
@@ -93,16 +93,26 @@ test("another tool's hook in our group survives an upgrade and the uninstall", a
   assert.deepEqual(box.json(box.settingsPath), { hooks: { Stop: [{ hooks: [THEIRS] }] }, theme: "dark" });
 });
 
-test("an upgrade from the release adds SessionEnd, puts PostToolBatch in the background, and changes no command", async (box) => {
-  await box.install([], { from: released(box) });
-  const before = box.json(box.settingsPath).hooks;
-  assert.match(await doctor(box, 0), /warn hooks: .*lacks our SessionEnd hook.*ok hooks/s);
-  await box.install();
-  const { SessionEnd, ...after } = box.json(box.settingsPath).hooks;
-  before.PostToolBatch[0].hooks[0].async = true;
-  assert.deepEqual(after, before);
-  assert.ok(SessionEnd[0].hooks[0].args.some((arg) => arg.endsWith("/current/hooks/session_end.ts")));
-});
+for (const version of Object.keys(RELEASES)) {
+  test(`an upgrade from ${version} puts hooks in the place of the rule for every lane, in each config folder`, async (box) => {
+    const from = released(box, version);
+    const second = `${box.home}/.claude-work`;
+    await box.install([], { from });
+    await box.install([], { from, env: { CLAUDE_CONFIG_DIR: second } });
+    const before = box.json(box.settingsPath);
+    assert.match(before.permissions.allow[0], /\*\/\*\/next-cycle\.md/);
+    assert.match(await doctor(box, 1), /fail hooks: .*lacks our .*PreToolUse.* hook\. → In a clone/);
+    await box.install();
+    for (const path of [box.settingsPath, `${second}/settings.json`]) {
+      const { hooks, permissions } = box.json(path);
+      assert.deepEqual([permissions.allow, hooks.Stop], [[], before.hooks.Stop]);
+      assert.equal(hooks.PostToolBatch[0].hooks[0].async, true);
+      assert.ok(hooks.SessionEnd && hooks.PreToolUse && hooks.PermissionRequest);
+    }
+    await box.install(["--uninstall"]);
+    assert.deepEqual([fs.readdirSync(box.dirs.claude), fs.readdirSync(second)], [[], []]);
+  });
+}
 
 test("a hook of ours that a matcher hides fails doctor, and an install moves it", async (box) => {
   await box.install();
@@ -118,20 +128,19 @@ test("a hook of ours that a matcher hides fails doctor, and an install moves it"
   ]);
 });
 
-test("two machines that share one settings.json are told so, and the remedy leaves both working", async (box) => {
+test("a second machine that shares settings.json changes nothing, and the remedy leaves both working", async (box) => {
   const second = scratch({ homeName: "other's home" });
   box.onClose(second.close);
   const shared = box.write("dotfiles/settings.json", SETTINGS);
   for (const machine of [box, second]) fs.symlinkSync(shared, machine.settingsPath);
-  assert.doesNotMatch(findingsIn(await box.install(["--json"])), /shared settings/);
-  const onSecond = findingsIn(await second.install(["--json"]));
-  assert.match(onSecond, new RegExp(`warn shared settings: .*replaces.*${box.dirs.data}`));
-  const onFirst = await doctor(box, 1);
-  assert.match(onFirst, /fail hooks: .*another install's hooks/);
+  await box.install();
+  const wired = box.read(shared);
+  await assertRefused(second, [], /another install's hooks.*Nothing was\s+changed/s);
+  assert.match(findingsIn(await second.install(["--uninstall", "--json"])), /warn shared settings: .*left as it is/);
+  assert.equal(box.read(shared), wired);
 
-  for (const [machine, findings] of [[second, onSecond], [box, onFirst]]) {
-    const env = { PATH: `${machine.env.PATH}:${machine.home}/.local/bin` };
-    assert.equal((await machine.exec(["sh", "-c", /: (cp .*)/.exec(findings)[1]], { env })).code, 0);
-  }
+  const { error } = JSON.parse((await second.script("install.ts", ["--json"])).stdout).nodes[0];
+  placeRuntime(second, "other's home/.bun/bin/bun", "bun");
+  assert.equal((await second.exec(["sh", "-c", /: (cp .*)/.exec(error)[1]], { cwd: REPO })).code, 0);
   for (const machine of [box, second]) await doctor(machine, 0);
 });

@@ -1,6 +1,6 @@
 /** What can be broken on purpose to show that the soak notices: a file, a text in it, and what replaces that. */
 const BREAKS = {
-  draft: ["lib/drivers/tmux.ts", 'box === "draft"', "false"],
+  draft: ["lib/claude/keys.ts", "if (!isTyped(text)) return CLEAR;", ""],
   facts: [
     "lib/cycle/confirm_clear.ts",
     "briefingOf(keepsakes,",

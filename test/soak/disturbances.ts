@@ -34,7 +34,7 @@ function isTold({ messages }, { reason, from }) {
   return messages.some((sent) => sent.event === "report" && sent.reason === reason && Date.parse(sent.ts) >= from);
 }
 
-/** Every third draft and dialog, from the first on, is left there until it is reported. */
+/** Every third draft and dialog, from the first on, is left there: a draft until the clear, a dialog until it is reported. */
 function isLeftOpen(cycle) {
   return cycle.nth % 3 === 1;
 }
@@ -53,15 +53,10 @@ async function directive(stage, cycle) {
 async function draft(stage, cycle) {
   const { session, random } = stage;
   const text = `DRAFT-${cycle.nth} 쓰는 중`;
-  const stall = mayTell(cycle, "overdue", /a draft/);
   if (random() < 0.5) session.keys("-l", text);
   else session.paste(`\x1b[200~${text}\x1b[201~`);
   await sleep(600 + random() * 900);
-  if (isLeftOpen(cycle)) {
-    const hasCleared = () => stage.clears() > cycle.clearsBefore;
-    await seen(() => hasCleared() || isTold(stage, stall));
-    stall.certain = !hasCleared();
-  }
+  if (isLeftOpen(cycle) && !await seen(() => stage.clears() > cycle.clearsBefore)) stage.faults.neverCame++;
   if (!await seen(() => session.draft() === text, 5)) stage.faults.draftsChanged++;
   session.keys("C-u");
   await seen(() => session.draft() === "");
@@ -88,13 +83,13 @@ async function dialog(stage, cycle) {
   await stage.run();
 }
 
-async function kill(stage) {
+/** No hook follows, so the clear comes only if the worker is back by itself. */
+function kill(stage) {
   for (const { pid } of workers(stage.box)) {
     try {
       process.kill(pid, "SIGKILL");
     } catch { /* It has just left. */ }
   }
-  await stage.run();
 }
 
 /** Waits until the API has had every round that is due, and the last one has ended. */

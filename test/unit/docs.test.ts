@@ -12,7 +12,12 @@ import { VERSION } from "../../lib/setup/product.ts";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
-const PAGES = ["README.md", "CONTRIBUTING.md", ...fs.readdirSync(`${REPO}/docs`).map((name) => `docs/${name}`)]
+const PAGES = [
+  "README.md",
+  "CHANGELOG.md",
+  "CONTRIBUTING.md",
+  ...fs.readdirSync(`${REPO}/docs`).map((name) => `docs/${name}`),
+]
   .filter((path) => path.endsWith(".md"));
 const FENCE = /^ *```(\w*)\n([\s\S]*?)^ *```$/gm;
 

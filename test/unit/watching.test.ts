@@ -1,6 +1,6 @@
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
-import { endTurn, inRound, journaled, nextRound, openReports, started, watch } from "./world/night.ts";
+import { endTurn, failTurn, inRound, journaled, nextRound, openReports, started, watch } from "./world/night.ts";
 import { jump, startLoop, wait } from "./world/steps.ts";
 import { advance, look } from "./world/workers.ts";
 import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
@@ -134,12 +134,13 @@ test("an order that the mod drops for a prompt that came just before it is no fa
   assert.equal(journaled(world, "cleared").length, 1);
 });
 
-test("a keystroke that fused with our /clear, and a prompt that could not be typed, are each reported once", () => {
+test("a keystroke that fused with our text, and a prompt that could not be typed, are each reported once", () => {
   const fused = inRound({ driver: "tmux" });
-  endTurn(fused, 310_000);
+  failTurn(fused);
+  fused.now += MINUTE;
   look(fused);
   advance(fused);
-  for (const text of ["h/clear", "h/clear"]) cc.submit(fused, text);
+  for (const text of [`h${cc.ROUND}`, `h${cc.ROUND}`]) cc.submit(fused, text);
   assert.deepEqual(journaled(fused, "report"), ["fused"]);
 
   const world = started({ driver: "tmux", scope: "all" });

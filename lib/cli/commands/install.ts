@@ -23,7 +23,11 @@ async function optionsOf(call: Call): Promise<InstallOptions> {
     await usage(() => parseSetting(key, value, `--${flagOf(key)}`, dirsOf(env).home));
     settings[key] = value;
   }
-  const options: InstallOptions = { settings, statusLine: call.flag("statusline") };
+  const options: InstallOptions = {
+    settings,
+    statusLine: call.flag("statusline"),
+    replaceHooks: call.flag("replace-hooks"),
+  };
   const runtime = call.value("runtime");
   if (runtime !== undefined) {
     options.runtime = await usage(() => parseChoice(runtime, ["deno", "bun"] as const), "--runtime ");
@@ -50,6 +54,7 @@ export const command: Command = {
     ...DRY_RUN_FLAG,
     uninstall: "The same as the uninstall verb",
     "runtime NAME": "deno or bun (as installed, else this one)",
+    "replace-hooks": "Take the place of another install's hooks",
     statusline: "Add our status line, if you have none",
     ...Object.fromEntries(
       KEYS.map((key) => [`${flagOf(key)} VALUE`, `${SETTINGS[key].help} (${SETTINGS[key].usual})`]),

@@ -1,7 +1,9 @@
 /** Whether anything on this machine can clear. */
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
+import { peekJson } from "../../base/files.ts";
 import { findProgram } from "../../base/programs.ts";
+import { hasOurKeys, keybindingsPath, takenKey } from "../../claude/keys.ts";
 import { modBlocks } from "../../claude/policy.ts";
 import { isOlder, OLDEST_WITH_MOD } from "../../claude/versions.ts";
 import type { DriverName, Settings } from "../../config/settings.ts";
@@ -42,12 +44,19 @@ function modObstacle({ dirs, project, claude }: Machine): Obstacle | undefined {
   };
 }
 
-function tmuxObstacle({ tmux }: Machine): Obstacle | undefined {
+function tmuxObstacle({ dirs, tmux }: Machine): Obstacle | undefined {
   if (!tmux) return { text: "No tmux was found.", remedy: `Install tmux ${OLDEST_TMUX} or later.` };
   if (isOlder(tmux.version, OLDEST_TMUX)) {
     return { text: `It needs tmux ${OLDEST_TMUX} or later, and this is ${tmux.version}.`, remedy: "Upgrade tmux." };
   }
   if (!findProgram("ps")) return { text: "No ps was found.", remedy: "Install ps, which Debian has in procps." };
+  const path = keybindingsPath(dirs.claude);
+  const taken = takenKey(peekJson(path));
+  if (!taken) return;
+  return {
+    text: `It needs the key ${taken}, which ${path} binds to something else.`,
+    remedy: `Free that key. ${REINSTALL}`,
+  };
 }
 
 function markerObstacle(marker: string): Obstacle | undefined {
@@ -71,6 +80,11 @@ export function modFilesObstacle({ dirs }: Machine): Obstacle | undefined {
   if (!hasOurMod(dirs.claude)) return { text: "It is not installed.", remedy: REINSTALL };
   const changed = modFiles(dirs, currentPath(dirs)).find(differs);
   if (changed) return { text: `${changed.path} is not as it was installed.`, remedy: REINSTALL };
+}
+
+/** Whether the keys that the installer bound have gone. */
+export function keysObstacle({ dirs }: Machine): Obstacle | undefined {
+  if (!hasOurKeys(dirs.claude)) return { text: `${keybindingsPath(dirs.claude)} lacks our keys.`, remedy: REINSTALL };
 }
 
 /** The drivers that the setting allows, in the order in which they are tried. */

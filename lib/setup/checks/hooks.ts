@@ -2,15 +2,17 @@
 import { existsSync } from "node:fs";
 import type { Dirs } from "../../base/paths.ts";
 import { messageOf } from "../../base/runtime.ts";
-import { writablePath } from "../../claude/permissions.ts";
+import { writingBar } from "../../claude/permissions.ts";
+import { currentBuild } from "../copies.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, REINSTALL, warn } from "../finding.ts";
 import { EVENTS, type HookCommands, resolved } from "../hook_commands.ts";
 import type { Machine } from "../machine.ts";
 import { RUNTIME_TITLES, runtimeFault } from "../minimums.ts";
+import { buildOf } from "../product.ts";
 import { quote } from "../quote.ts";
 import type { Runtime } from "../runtime.ts";
 import { tryAllHooks } from "../trial.ts";
-import { ourHooks, readClaudeSettings } from "../wiring.ts";
+import { readClaudeSettings, wiredEntries } from "../wiring.ts";
 import { foreignCommand, unshareRemedy } from "./shared_settings.ts";
 
 /** Whether the recorded runtime is still there, and new enough. */
@@ -33,13 +35,11 @@ export function installedHooks(dirs: Dirs, runtime: Runtime): { hooks?: HookComm
       findings: [fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, unshareRemedy(dirs))],
     };
   }
-  const entries = ourHooks(text).filter(({ filtered }) => !filtered);
-  const hooks = Object.fromEntries(entries.map(({ event, hook }) => [event, hook])) as unknown as HookCommands;
-  const missing = EVENTS.filter((event) => !hooks[event]);
-  const lack = `${path} lacks our ${missing.join(", ")} hook`;
-  if (missing.length === 0) return { hooks, findings: [] };
-  if (missing.some((event) => event !== "SessionEnd")) return { findings: [fail("hooks", `${lack}.`, REINSTALL)] };
-  return { hooks, findings: [warn("hooks", `${lack}, so an exit cannot be told from a crash.`, INSTALL_FROM_CLONE)] };
+  const found = EVENTS.map((event) => [event, wiredEntries(text, event)[0]?.hook] as const);
+  const missing = found.filter(([, hook]) => !hook).map(([event]) => event);
+  if (missing.length === 0) return { hooks: Object.fromEntries(found) as unknown as HookCommands, findings: [] };
+  const remedy = currentBuild(dirs) === buildOf() ? REINSTALL : INSTALL_FROM_CLONE;
+  return { findings: [fail("hooks", `${path} lacks our ${missing.join(", ")} hook.`, remedy)] };
 }
 
 /** Runs those very commands on a scratch lane. */
@@ -53,13 +53,12 @@ export async function trialFinding(hooks: HookCommands): Promise<Finding> {
 }
 
 /** Whether the model can write its handoff with no dialog. */
-export function allowRuleFinding({ dirs, project = "" }: Machine): Finding {
-  if (writablePath(resolved(dirs), { key: "any", project, claudeDir: dirs.claude })) {
-    return ok("allow rule", "The handoff can be written with no dialog.");
-  }
+export function handoffFileFinding({ dirs, project = "" }: Machine): Finding {
+  const bar = writingBar(resolved(dirs), { key: "1", project, claudeDir: dirs.claude });
+  if (!bar) return ok("handoff file", "It can be written with no dialog.");
   return warn(
-    "allow rule",
-    "It is missing or overruled, so handoffs are asked for in the reply.",
-    "Look for an ask or deny rule on Edit or Write. If there is none, run: next-cycle install",
+    "handoff file",
+    `${bar} keeps the model from writing it, so a handoff is asked for in the reply, and only when a clear is due.`,
+    `To have one after every round, let Write and Read reach ${resolved(dirs).state}.`,
   );
 }

@@ -8,26 +8,26 @@ import { quote } from "../quote.ts";
 import type { Runtime } from "../runtime.ts";
 import { ourHooks } from "../wiring.ts";
 
-/** What the hooks of another install run, if the settings have any. `runtimes` are those of this machine's install. */
+/** What the hooks of another install run, if the settings have any. `runtimes` are this machine's, where known. */
 export function foreignCommand(
   settingsText: string,
   dirs: Dirs,
-  runtimes: (Runtime | undefined)[],
+  runtimes?: (Runtime | undefined)[],
 ): string | undefined {
   for (const { hook } of ourHooks(settingsText)) {
     const [command, script = ""] = [string(hook.command), scriptOf(hook)];
-    const isOwn = script.startsWith(`${currentPath(dirs)}/`) && runtimes.some((runtime) => runtime?.path === command);
-    if (!isOwn) return `${command} ${script}`;
+    const isOwnRuntime = runtimes?.some((runtime) => runtime?.path === command) ?? true;
+    if (!isOwnRuntime || !script.startsWith(`${currentPath(dirs)}/`)) return `${command} ${script}`;
   }
 }
 
-/** How to keep both machines working. */
-export function unshareRemedy(dirs: Dirs): string {
+/** How to keep both machines working. `program` starts next-cycle. */
+export function unshareRemedy(dirs: Dirs, program = "next-cycle"): string {
   const path = `${dirs.claude}/settings.json`;
+  const install = `${program} install --replace-hooks`;
   if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
-    return "If machines share this file, stop syncing it and skills/next-cycle, then run on each: next-cycle install";
+    return `If machines share this file, stop syncing it and skills/next-cycle. Then run here: ${install}`;
   }
   const [link, copy] = [quote(path), quote(`${path}.own`)];
-  return "If machines share this file, give each its own copy. Run here, and likewise on the others: " +
-    `cp ${link} ${copy} && mv ${copy} ${link} && next-cycle install`;
+  return `Give this machine its own copy of the file: cp ${link} ${copy} && mv ${copy} ${link} && ${install}`;
 }

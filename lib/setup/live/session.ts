@@ -3,11 +3,12 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
 import { env } from "../../base/runtime.ts";
+import { keybindingsPath } from "../../claude/keys.ts";
 import { FIRST_RUN_FILE, firstRunAnswers, NO_ACCOUNT_ARGS, noAccountVariables } from "../../claude/no_account.ts";
-import { allowRule } from "../../claude/permissions.ts";
 import type { DriverName } from "../../config/settings.ts";
 import { applyEdit } from "../edits.ts";
 import { type HookCommands, withFolders } from "../hook_commands.ts";
+import { bindKeys } from "../keybindings.ts";
 import { modDir, modStateFile } from "../mod_files.ts";
 import { wire } from "../wiring.ts";
 import { THRESHOLD } from "./model.ts";
@@ -33,8 +34,9 @@ export interface Session {
 
 function furnishHome(dirs: Dirs, project: string, installed: Installed, config: { driver: string; marker: string }) {
   const hooks = Object.entries(installed.hooks).map(([event, hook]) => [event, withFolders(hook, dirs)]);
-  const settings = wire("{}", { hooks: Object.fromEntries(hooks), rule: allowRule(dirs.state) });
+  const settings = wire("{}", { hooks: Object.fromEntries(hooks) });
   applyEdit({ path: `${dirs.claude}/settings.json`, text: settings.text });
+  applyEdit({ path: keybindingsPath(dirs.claude), text: bindKeys("{}").text });
   applyEdit({ path: `${dirs.claude}/${FIRST_RUN_FILE}`, text: JSON.stringify(firstRunAnswers([project])) });
   applyEdit({ path: configPath(dirs), text: JSON.stringify({ version: 1, threshold: THRESHOLD, ...config }) });
   if (config.driver !== "mod") return;

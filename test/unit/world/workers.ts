@@ -1,4 +1,5 @@
 /** A model of the workers and their drivers. A job goes in stages, and anything may happen between two of them. */
+import { isTyped } from "../../../lib/claude/keys.ts";
 import { driversFor, jobOf } from "../../../lib/lane/jobs.ts";
 import { needsWorker } from "../../../lib/lane/lane.ts";
 import { makeCron } from "./claude.ts";
@@ -47,7 +48,7 @@ function obstacleOf(world, { job, driver, lane, ahead }) {
   if (claude.queue.length > 0) return "queued";
   if (claude.dialog) return "dialog";
   if (!ahead && (claude.turn || (job.kind !== "clear" && lane.busy))) return "busy";
-  if (driver === "tmux" && claude.hasDraft) return "draft";
+  if (driver === "tmux" && claude.hasDraft && isTyped(job.text)) return "draft";
   if (driver === "tmux" && claude.hasNoBox) return "no-box";
 }
 
