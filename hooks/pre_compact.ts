@@ -1,10 +1,13 @@
-// PreCompact: an auto-compaction below the threshold means that the threshold can never fire.
+// PreCompact: an auto-compaction below the threshold means that the threshold can never fire. The mod's own
+// compaction comes here only if the mod has failed to answer it.
 import { readUsage } from "../lib/claude/usage.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { measureLane, runHook, send } from "../lib/cycle/run_hook.ts";
+import { OUR_COMPACTION } from "../lib/drivers/mod.ts";
 
 await runHook("PreCompact", async (hook) => {
   const { dirs, place, lane, input } = hook;
+  if (input.instructions === OUR_COMPACTION) send(hook, { type: "summarising" });
   if (input.cause !== "auto") return;
   const settings = await loadSettings(dirs, place.variables);
   const usage = readUsage(place.transcript);

@@ -1,20 +1,37 @@
-// SessionStart: brief the session that our clear has begun, or continue a lane whose session is resumed.
-// It needs no settings, so bad ones lose nothing.
+// SessionStart: brief the context that a clear has begun, or continue a lane whose session is resumed.
+// Bad settings lose nothing here.
 import { messageOf } from "../lib/base/runtime.ts";
-import { confirmClear } from "../lib/cycle/confirm_clear.ts";
-import { carryPromptsOver, sweep, takeOverDeadLane } from "../lib/cycle/dead_lanes.ts";
-import { runHook, send } from "../lib/cycle/run_hook.ts";
+import { claimSession, sweep } from "../lib/cycle/dead_lanes.ts";
+import { keepSayings, sayingsOf } from "../lib/cycle/keepsakes.ts";
+import { briefAfterClear, briefAfterSwap } from "../lib/cycle/new_context.ts";
+import { type Hook, runHook, send } from "../lib/cycle/run_hook.ts";
+import { isUnattended } from "../lib/lane/lane.ts";
 import { archiveUnused } from "../lib/state/archive.ts";
+import { forgetSaid } from "../lib/state/said.ts";
+
+/** Someone else's compaction. The model goes on with the same handoff, and what the user said so far is put by. */
+function onCompaction(hook: Hook): void {
+  const { dirs, lane, input: { cause: source, model: chosen } } = hook;
+  send(hook, { type: "session-started", source, chosen });
+  if (isUnattended(lane) || lane.startedByClear) keepSayings(dirs, lane.key, sayingsOf(dirs, lane));
+}
+
+/** A conversation with no briefing of its own: a new one, or one that is resumed. */
+function onOtherStart(hook: Hook): void {
+  const { dirs, place, lane, input: { cause: source, model: chosen } } = hook;
+  const isAnother = source === "startup" || lane.session !== place.session;
+  const passesBriefingOn = source === "clear" && (lane.briefing || lane.skipped === place.session);
+  if (isAnother && !passesBriefingOn) forgetSaid(dirs, place.key);
+  const resumes = source === "resume" ? claimSession(dirs, place) : undefined;
+  send(hook, { type: "session-started", source, chosen, archived: archiveUnused(dirs, place.key), resumes });
+  // The dead process may have replaced the conversation just before it died.
+  if (resumes) briefAfterSwap(hook, resumes.lane);
+}
 
 await runHook("SessionStart", async (hook) => {
-  const { dirs, place, lane, input: { cause: source, model: chosen } } = hook;
-  if (source === "clear" && lane.request) confirmClear(hook, lane.request);
-  else {
-    const resumes = source === "resume" ? takeOverDeadLane(dirs, place) : undefined;
-    // After a compaction the model goes on with the same file.
-    const archived = source === "compact" ? undefined : archiveUnused(dirs, place.key);
-    send(hook, { type: "session-started", source, chosen, archived, resumes });
-    if (resumes) carryPromptsOver(dirs, resumes.lane, place.key);
-  }
-  await sweep(dirs).catch((error) => console.error(`next-cycle: could not sweep old state: ${messageOf(error)}`));
+  const { cause: source } = hook.input;
+  if (source === "compact") {
+    if (!briefAfterSwap(hook)) onCompaction(hook);
+  } else if (source !== "clear" || !await briefAfterClear(hook)) onOtherStart(hook);
+  await sweep(hook.dirs).catch((error) => console.error(`next-cycle: could not sweep old state: ${messageOf(error)}`));
 });

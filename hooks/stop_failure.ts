@@ -1,25 +1,37 @@
 // StopFailure: comes instead of Stop when a turn ends in an API error. Claude Code does not wait for it.
+import { newId } from "../lib/base/files.ts";
 import { awaitApiError } from "../lib/claude/await_api_error.ts";
+import { readConversation } from "../lib/claude/conversation.ts";
 import { readScheduling } from "../lib/claude/scheduling.ts";
+import { isRefusal } from "../lib/claude/words.ts";
 import { loadSettings } from "../lib/config/settings.ts";
+import { failedInJob } from "../lib/cycle/recall.ts";
 import { runHook, send } from "../lib/cycle/run_hook.ts";
-import { hasLeft } from "../lib/lane/lane.ts";
+import { hasLeft, isUnattended } from "../lib/lane/lane.ts";
+import { lastHandoffOf } from "../lib/state/handoffs.ts";
 import { meansOf } from "../lib/state/means.ts";
 
 await runHook("StopFailure", async (hook) => {
   const { dirs, place, lane, input: { error } } = hook;
   const means = meansOf(dirs, hasLeft(lane, place.session) ? lane : { ...lane, ...place });
-  const { resetsAt } = await awaitApiError(place.transcript, Math.max(lane.promptAt, lane.stopAt));
-  const scheduling = readScheduling(place.transcript, place.session, lane.stopAt);
+  const { status, resetsAt } = await awaitApiError(place.transcript, Math.max(lane.promptAt, lane.stopAt));
+  const refused = isRefusal(error, status) ? status : undefined;
+  const handoff = refused ? lastHandoffOf(dirs, lane) : undefined;
+  const facts = {
+    error,
+    resetsAt,
+    refused,
+    rescue: handoff && { id: newId(), handoff },
+    inJob: isUnattended(lane) && failedInJob(readConversation(place.transcript), lane.stopAt),
+    scheduling: readScheduling(place.transcript, place.session, lane.stopAt),
+    means,
+    promptAt: lane.promptAt,
+  };
   let settings;
   try {
     settings = await loadSettings(dirs, place.variables);
   } finally {
     // Broken settings must not cost the record of the failure.
-    send(hook, {
-      type: "turn-failed",
-      facts: { error, resetsAt, scheduling, means, promptAt: lane.promptAt },
-      settings,
-    });
+    send(hook, { type: "turn-failed", facts, settings });
   }
 });

@@ -1,21 +1,23 @@
 // UserPromptSubmit: withdraw a pending clear, and give a round its line of context. It never blocks a prompt.
 import { unseen } from "../lib/base/runtime.ts";
 import { readUsage } from "../lib/claude/usage.ts";
+import { commandOf } from "../lib/claude/words.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { measureLane, runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
+import { unconfirmedSwap } from "../lib/drivers/mod.ts";
+import { isUnattended } from "../lib/lane/lane.ts";
 
 await runHook("UserPromptSubmit", async (hook) => {
-  const { dirs, place, lane, input: { prompt } } = hook;
-  // A new session with the request still open: the clear came, and its SessionStart hook could not record that.
-  if (lane.request?.sends && lane.session !== place.session) {
-    const { confirmClear }: typeof import("../lib/cycle/confirm_clear.ts") = await import(
-      unseen("../lib/cycle/confirm_clear.ts")
-    );
-    confirmClear(hook, lane.request);
-    // While nothing can be written, the briefing is not repeated at every prompt.
-    if (hook.latest === lane && readUsage(place.transcript).reply) hook.output.context = undefined;
+  const { dirs, place, input: { prompt } } = hook;
+  const { briefing, request, endingAt } = hook.lane;
+  const mayBeNewContext = briefing || request || endingAt || unconfirmedSwap(dirs, hook.lane);
+  const startsWork = !isUnattended(hook.lane) && ["loop", "goal"].includes(commandOf(prompt).name ?? "");
+  if (mayBeNewContext || startsWork) {
+    const briefer: typeof import("../lib/cycle/new_context.ts") = await import(unseen("../lib/cycle/new_context.ts"));
+    if (!startsWork || !await briefer.briefNewStart(hook)) await briefer.briefIfOwed(hook);
   }
 
+  const lane = hook.latest;
   let settings;
   let reading;
   try {

@@ -40,7 +40,7 @@ try {
     claude.terminal.write(`\x1b[200~${ROUND}\x1b[201~\r`);
     const stop = await wait("the round to end", () => box.journal("stop")[stops]);
     const handed = api.requests[requests].first && /<handoff>\n(.*)/.exec(api.requests[requests].all)?.[1];
-    if (handed) console.log(`          the new session starts from: "${handed}"`);
+    if (handed) console.log(`          the new context starts from: "${handed}"`);
     console.log(`round ${`${round}`.padEnd(3)} ${"█".repeat(stop.percent).padEnd(32, "░")} ${readingText(stop)}`);
     if (stop.action !== "ask") continue;
     console.log("          over 30%: the model is asked for a handoff");

@@ -58,6 +58,15 @@ export function cutText(text: string, length: number): string {
   return text.slice(0, next?.index ?? 0);
 }
 
+/** A text of about `length` UTF-16 units at most: a longer one keeps only its start and its end. */
+export function abridge(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const half = Math.floor(length / 2);
+  const tail = text.slice(-half - 64);
+  const cutAt = new Intl.Segmenter().segment(tail).containing(Math.max(0, tail.length - half))?.index ?? 0;
+  return `${cutText(text, half)} […] ${tail.slice(cutAt)}`;
+}
+
 /** The known word that `word` is most likely a slip for, if it is within `slips` edits. */
 export function nearest(word: string, known: readonly string[], slips = Infinity): string | undefined {
   const plain = (text: string): string => text.toLowerCase().replace(/[-_]/g, "").slice(0, 64);

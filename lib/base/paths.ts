@@ -62,3 +62,8 @@ export function ownHandoff(dirs: Dirs, key: string): string {
 export function restOfBriefing(dirs: Dirs, key: string): string {
   return `${laneDir(dirs, key)}/next-cycle-more.md`;
 }
+
+/** What the user has said in a lane, through all its clears. */
+export function saidFile(dirs: Dirs, key: string): string {
+  return `${laneDir(dirs, key)}/next-cycle-said.md`;
+}

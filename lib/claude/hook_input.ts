@@ -1,5 +1,6 @@
 /** What Claude Code gives a hook, and what it takes back. */
 import { array, type Json, object, parseObject, string } from "../base/files.ts";
+import { abridge, cutText } from "../base/format.ts";
 import { codeOf, env, readInput, sleep } from "../base/runtime.ts";
 
 const MAX_EVENT_BYTES = 32 << 20;
@@ -21,6 +22,8 @@ export interface HookInput {
   model: string;
   window?: number;
   prompt: string;
+  /** What a compaction was asked for with. */
+  instructions: string;
   lastMessage: string;
   /** A Stop hook has already continued this turn. */
   continued: boolean;
@@ -101,6 +104,7 @@ export async function readHookInput(): Promise<HookInput> {
     model: string(event.model),
     window: typeof window === "number" && window > 0 ? window : undefined,
     prompt: string(event.prompt),
+    instructions: string(event.custom_instructions),
     lastMessage: string(event.last_assistant_message),
     continued: event.stop_hook_active === true,
     crons: Array.isArray(event.session_crons) ? event.session_crons.map(object) : undefined,
@@ -124,7 +128,9 @@ function isRunningTask({ status }: Json): boolean {
 }
 
 function taskText({ type, id, description, command }: Json): string {
-  return `${string(type)} ${string(id)}: ${[...string(description ?? command)].slice(0, 200).join("")}`;
+  const title = `${string(type)} ${string(id)}: ${cutText(string(description ?? command), 200)}`;
+  // A Monitor runs out, and only its command can arm it again.
+  return type === "monitor" && command ? `${title}\nIts command: ${abridge(string(command), 4000)}` : title;
 }
 
 /** Prints a hook's output, if it has any. */

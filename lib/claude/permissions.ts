@@ -67,7 +67,7 @@ export function writingBar(dirs: Dirs, lane: Site & { key: string }): string | u
 }
 
 /** The lane's own handoff path, if the model can write there with no dialog. */
-export function writablePath(dirs: Dirs, lane: Site & { key: string }, permissionMode: string): string | undefined {
-  if (permissionMode === "plan" || writingBar(dirs, lane)) return;
+export function writablePath(dirs: Dirs, lane: Site & { key: string; permissionMode?: string }): string | undefined {
+  if (lane.permissionMode === "plan" || writingBar(dirs, lane)) return;
   return ownHandoff(dirs, lane.key);
 }

@@ -4,9 +4,14 @@ import { readAt, stat } from "../base/runtime.ts";
 /** The longest transcript row that is read or stepped over. */
 const MAX_ROW_BYTES = 64 << 20;
 
+type Pattern = Pick<RegExp, "test">;
+
+const BOUNDARY = /"compact_boundary"/;
+const REPLY = /"type":\s*"assistant"/;
+
 export interface RowOptions {
   /** Used instead of `wanted` for rows longer than a chunk, which are costly to parse. */
-  wantedIfLong?: RegExp;
+  wantedIfLong?: Pattern;
   /** Stop before rows that end at or below this offset. */
   from?: number;
   chunk?: number;
@@ -16,7 +21,7 @@ export interface RowOptions {
  * The main thread's rows of a transcript whose text matches `wanted`, newest first. Memory is two chunks plus the row
  * at hand. Torn rows come out empty; a missing file has none.
  */
-export function* rowsBackward(path: string, wanted: RegExp, options: RowOptions = {}): Generator<Json> {
+export function* rowsBackward(path: string, wanted: Pattern, options: RowOptions = {}): Generator<Json> {
   const { wantedIfLong = wanted, from = 0, chunk = 65536 } = options;
   let end = stat(path)?.size ?? 0;
   if (end > 0 && encodingOf(readAt(path, 0, new Uint8Array(2))) !== "utf-8") {
@@ -53,8 +58,22 @@ export function* rowsBackward(path: string, wanted: RegExp, options: RowOptions 
   }
 }
 
+/**
+ * The same for the newest context that has a reply: a clear in place and a compaction each leave a boundary, and nothing
+ * before that is read. Just after one, that is the context which has ended, whether or not its boundary is on disk yet.
+ */
+export function* rowsOfContext(path: string, wanted: RegExp, options: RowOptions = {}): Generator<Json> {
+  let hasReply = false;
+  const test = (text: string): boolean => wanted.test(text) || (hasReply ? BOUNDARY : REPLY).test(text);
+  for (const row of rowsBackward(path, { test }, options)) {
+    if (hasReply && row.subtype === "compact_boundary") return;
+    hasReply ||= row.type === "assistant";
+    yield row;
+  }
+}
+
 /** Searches a byte range a chunk at a time. Patterns are short ASCII, so a small overlap is enough. */
-function matchesWithin(path: string, start: number, end: number, pattern: RegExp, chunk: number): boolean {
+function matchesWithin(path: string, start: number, end: number, pattern: Pattern, chunk: number): boolean {
   const buffer = new Uint8Array(chunk + 64);
   const decoder = new TextDecoder();
   for (let at = start; at < end; at += chunk) {

@@ -2,7 +2,7 @@ import { array, type Json, object, string } from "../base/files.ts";
 import { type Cron, cronOf } from "./cron.ts";
 import { rowsBackward } from "./rows_backward.ts";
 import { lookBack } from "./turn.ts";
-import { textOf, timeOf } from "./usage.ts";
+import { isInterrupt, textOf, timeOf } from "./usage.ts";
 
 /** What has happened to a session's wake-ups and crons, as its transcript shows it. */
 export interface Scheduling {
@@ -32,7 +32,7 @@ export function readScheduling(path: string, session: string, since: number): Sc
     if (row.subtype === "scheduled_task_fire") found.fired.push(string(row.taskId));
     const text = row.type === "user" ? textOf(content) : "";
     roundHasBegun ||= text.includes("<command-name>/loop<") || row.taskKind === "loop";
-    found.interrupted ||= !roundHasBegun && text.startsWith("[Request interrupted");
+    found.interrupted ||= !roundHasBegun && isInterrupt(row);
 
     for (const block of array(content).map(object).reverse()) {
       if (block.tool_use_id) results.set(block.tool_use_id, block.is_error ? "failed" : object(row.toolUseResult));

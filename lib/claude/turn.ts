@@ -1,7 +1,7 @@
 import { array, type Json, object, string } from "../base/files.ts";
 import { stat } from "../base/runtime.ts";
 import { rowsBackward } from "./rows_backward.ts";
-import { isPrompt, textOf, timeOf } from "./usage.ts";
+import { isPrompt, timeOf } from "./usage.ts";
 
 /** The newest turn, as its transcript shows it. */
 export interface Turn {
@@ -71,7 +71,7 @@ export function readTurn(path: string): Turn {
 
 /** A queued /clear is no prompt, and while a mod is loaded a queued command's row has no text. */
 function isPromptText(text: string): boolean {
-  return text.trim() !== "/clear" && text.trim() !== "";
+  return !/^\s*(\/clear(\s|$)|$)/.test(text);
 }
 
 function followQueue(turn: Turn, row: Json): void {
@@ -82,32 +82,6 @@ function followQueue(turn: Turn, row: Json): void {
     const [taken] = turn.queued.splice(Math.max(0, turn.queued.indexOf(text)), 1);
     if (taken === undefined || isPromptText(taken)) turn.seenAt = Math.max(turn.seenAt, timeOf(row));
   }
-}
-
-/** The prompts that the model saw after `since`, oldest first, each with what the model said in the rest of its turn. */
-export function promptsSince(path: string, since: number): { prompt: string; answer: string }[] {
-  const found = [];
-  let answer = "";
-  let answerUsed = false;
-  let taken: string | undefined;
-  for (const row of rowsBackward(path, TURN_ROWS)) {
-    const text = row.type === "queue-operation" ? string(row.content) : textOf(object(row.message).content);
-    if (row.type === "assistant") {
-      if (timeOf(row) < since - REORDER_MS) break;
-      if (answerUsed) answer = "";
-      answerUsed = false;
-      if (!row.isApiErrorMessage) answer = [text, answer].filter(Boolean).join("\n\n");
-    }
-    // A cron's prompt is a meta row, which only the row before it marks as a prompt.
-    let prompt = row.subtype === "scheduled_task_fire" ? taken : undefined;
-    if (isPrompt(row) || row.reason === "absorbed_mid_turn") prompt = text;
-    if (row.type === "user") taken = prompt === undefined ? text : undefined;
-    if (prompt === undefined || timeOf(row) <= since) continue;
-    found.push({ prompt, answer });
-    // Prompts taken in mid-turn share that turn's answer with the prompt that began it.
-    answerUsed = row.type !== "queue-operation";
-  }
-  return found.reverse();
 }
 
 /** Whether a prompt waits behind the turn. */

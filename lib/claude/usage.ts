@@ -1,5 +1,5 @@
 import { array, type Json, object, string } from "../base/files.ts";
-import { rowsBackward } from "./rows_backward.ts";
+import { rowsBackward, rowsOfContext } from "./rows_backward.ts";
 
 /** What the end of a transcript says about the size of the context. */
 export interface Usage {
@@ -25,11 +25,17 @@ export function textOf(content: unknown): string {
 /** Whether a row starts a turn: typed text, a wake-up or a notification, but no tool result or local command. */
 export function isPrompt(row: Json): boolean {
   if (row.type !== "user" || row.isCompactSummary || (row.isMeta && !row.turnOrigin && !row.origin)) return false;
-  // The instructions that a command such as `/loop` expands to.
-  if (row.turnCompanion) return false;
+  // The instructions that a command such as `/loop` expands to, and the message that a clear in place leaves.
+  if (row.turnCompanion || row.rowSource === "hook") return false;
   const { content } = object(row.message);
   if (array(content).some((block) => object(block).type === "tool_result")) return false;
   return !/^<(command-name>|local-command-)/.test(textOf(content));
+}
+
+/** Whether a row is Claude Code's own note that someone interrupted the turn. A person's prompt has an origin. */
+export function isInterrupt(row: Json): boolean {
+  const text = row.type === "user" && !row.origin ? textOf(object(row.message).content) : "";
+  return /^\[Request interrupted by user( for tool use)?\]$/.test(text);
 }
 
 /** Whether a row is a model's reply, and not an API error in the shape of one. */
@@ -81,9 +87,9 @@ export function readUsage(path: string, chunk?: number): Usage {
   return { tokens: compacted ?? null, prompted, blank: blanks > 0 };
 }
 
-/** The size of a session's first reply. It reads the whole file, so it is for young sessions. */
+/** The size of the context's first reply. */
 export function firstTokens(path: string): number | undefined {
   let first: number | undefined;
-  for (const row of rowsBackward(path, REPLY)) first = tokensOf(row) ?? first;
+  for (const row of rowsOfContext(path, REPLY)) first = tokensOf(row) ?? first;
   return first;
 }

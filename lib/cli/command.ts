@@ -21,6 +21,8 @@ export interface Channel {
 export interface Job<Options, Answer> {
   verb: string;
   copy: Copy;
+  /** It may write a lane, which only the installed copy may do: that alone is sure to share the hooks' format. */
+  writesLanes?: boolean;
   run(dirs: Dirs, options: Options, channel: Channel): Answer | Promise<Answer>;
 }
 

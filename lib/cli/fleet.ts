@@ -10,11 +10,15 @@ import { askNodes } from "../remote/ask_nodes.ts";
 import { chooseNodes, type NodeList, readNodeList } from "../remote/node_list.ts";
 import type { NodeResult } from "../remote/protocol.ts";
 import { sshToType } from "../remote/ssh.ts";
+import { otherInstalledCopy } from "../setup/copies.ts";
+import { nodeName } from "../setup/record.ts";
 import { type Call, type Job, usage, UsageError } from "./command.ts";
 import { pasteable } from "./pasteable.ts";
 import { quoteFinalCommand } from "./quote_final_command.ts";
 import { runJob } from "./run_job.ts";
 import { hanging, paint } from "./terminal.ts";
+
+const USUAL_SECONDS = 60;
 
 /** The flags of each verb that can run on other machines. */
 export const NODE_FLAGS = {
@@ -38,7 +42,7 @@ export interface Listeners {
 }
 
 /** Reads the node flags. */
-export async function fleetOf(call: Call, usualTimeout = "60s"): Promise<Fleet | undefined> {
+export async function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): Promise<Fleet | undefined> {
   const names = call.value("nodes");
   const config = call.value("ssh-config");
   if (names === undefined) {
@@ -67,12 +71,15 @@ export function startOn<Options extends object, Answer>(
   options: Options,
   { interruptible, onStep, onPart }: Listeners = {},
 ): Promise<NodeResult<Answer>>[] {
-  if (!fleet) {
+  const dirs = dirsOf(env);
+  const root = job.writesLanes ? otherInstalledCopy(dirs) : undefined;
+  if (!fleet && !root) {
     return [runJob(job, options, { step: (text) => onStep?.("local", text), part: (part) => onPart?.("local", part) })];
   }
-  const { nodes, sshConfig, seconds } = fleet;
+  const { nodes = ["local"], sshConfig, seconds = USUAL_SECONDS } = fleet ?? {};
   const request = { verb: job.verb, options, interruptible };
-  return askNodes(nodes, request, { copy: job.copy, sshConfig, seconds, onStep, onPart });
+  const results = askNodes<Answer>(nodes, request, { copy: job.copy, root, sshConfig, seconds, onStep, onPart });
+  return fleet ? results : results.map(async (result) => ({ ...await result, node: nodeName(dirs) }));
 }
 
 /** Runs a job on each node at once. A failure on a node is that node's result; with no fleet, it is thrown. */

@@ -64,7 +64,7 @@ export function laneJob(
     }
     return { lanes };
   }
-  return { verb, copy: "installed", run };
+  return { verb, copy: "installed", writesLanes: true, run };
 }
 
 function rowsIn(results: Result[]): (Row & { node: string })[] {

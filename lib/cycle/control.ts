@@ -9,7 +9,7 @@ import { loadSettings, type Settings } from "../config/settings.ts";
 import type { GateFacts, OtherEvent } from "../lane/events.ts";
 import { type Lane, phaseOf } from "../lane/lane.ts";
 import { findHandoffs } from "../state/handoffs.ts";
-import { liveLanes } from "../state/live.ts";
+import { laneKeys, liveLanes } from "../state/live.ts";
 import { meansOf } from "../state/means.ts";
 import { carryOut } from "./carry_out.ts";
 import { dispatch, ensureWorker, has } from "./dispatch.ts";
@@ -53,8 +53,9 @@ export async function awaitGoals(dirs: Dirs): Promise<Lane[]> {
   return waiting();
 }
 
-/** After an install, hands every lane to a worker of the installed copy at `root`. */
+/** After an install, brings every lane to this format, and hands the live ones to workers of the copy at `root`. */
 export function takeOverLanes(dirs: Dirs, root: string): void {
+  for (const key of laneKeys(dirs)) dispatch(dirs, key, { type: "upgraded" });
   for (const lane of liveLanes(dirs)) ensureWorker(dirs, lane, { root, fresh: true });
 }
 

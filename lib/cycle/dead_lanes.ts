@@ -1,15 +1,17 @@
-/** What becomes of lanes whose process has gone: they are reported, resumed, and in the end removed. */
-import { type Dirs, laneDir } from "../base/paths.ts";
-import { isRunning } from "../base/runtime.ts";
+/** What becomes of lanes whose process has gone: they are reported, taken over, and in the end removed. */
+import { readText, replaceFile } from "../base/files.ts";
+import { type Dirs, laneDir, ownHandoff, restOfBriefing } from "../base/paths.ts";
+import { isRunning, stat } from "../base/runtime.ts";
 import { readScheduling } from "../claude/scheduling.ts";
 import { loadSettings } from "../config/settings.ts";
 import type { Resumed } from "../lane/events.ts";
 import { isPaused, type Lane, type Place } from "../lane/lane.ts";
+import { hasUnfinishedWork, startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/archive.ts";
-import { readCarried, writeCarried } from "../state/carried_prompts.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { hasDied, isLive, laneKeys } from "../state/live.ts";
 import { readLane, readStored } from "../state/lane_files.ts";
+import { readSaid, writeSaid } from "../state/said.ts";
 import { dispatch, has } from "./dispatch.ts";
 
 const DAY_MS = 86_400_000;
@@ -28,35 +30,62 @@ export function isRecentCrash({ end }: Lane, now: number): boolean {
   return end !== undefined && end.crashed && !end.resumed && now - end.at < DAY_MS;
 }
 
-/** Takes over the dead lane whose session a process has resumed, if there is one and no other process has it. */
-export function takeOverDeadLane(dirs: Dirs, place: Place): Resumed | undefined {
+/** Moves a dead lane's own handoff, if it has one, to the archive. */
+function archiveHandoffOf(dirs: Dirs, key: string, lane?: Lane): void {
+  const own = stat(ownHandoff(dirs, key));
+  const archived = archiveUnused(dirs, key);
+  if (!own || !archived) return;
+  const handoff = { path: ownHandoff(dirs, key), at: own.mtime, archived };
+  if (lane) dispatch(dirs, key, { type: "handoff-archived", started: lane.started, handoff });
+  else {
+    const note = { event: "archived", reason: "exit", text: "Kept an unused handoff.", handoff: archived };
+    journal(dirs, [entryOf(note, { key, session: "", project: "" })]);
+  }
+}
+
+/** Takes over the newest dead lane that is `wanted`, if there is one and no other process has it. */
+function claimDeadLane(dirs: Dirs, wanted: (lane: Lane) => boolean): Lane | undefined {
   const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  const dead = lanes.filter((lane) => wanted(lane) && !lane.end?.resumed && hasDied(lane))
+    .sort((a, b) => b.stopAt - a.stopAt)[0];
+  if (!dead) return;
+  archiveHandoffOf(dirs, dead.key, dead);
+  const outcome = dispatch(dirs, dead.key, { type: "taken-over", started: dead.started });
+  return has(outcome, "granted") ? outcome?.lane : undefined;
+}
+
+/** Takes over the dead lane whose session a process has resumed, with what was said in it. */
+export function claimSession(dirs: Dirs, place: Place): Resumed | undefined {
   // A process that dies just after a clear leaves no transcript of its last session, so the one before is resumed.
   const wasThere = (lane: Lane): boolean =>
-    lane.session === place.session || (lane.previous === place.session && lane.briefing !== undefined);
-  const dead = lanes.filter((lane) => wasThere(lane) && !lane.end?.resumed && hasDied(lane))
-    .sort((a, b) => b.stopAt - a.stopAt)[0];
-  const outcome = dead && dispatch(dirs, dead.key, { type: "taken-over", started: dead.started });
-  if (!outcome || !has(outcome, "granted")) return;
-  const { lane } = outcome;
+    lane.session === place.session || (lane.previous === place.session && lane.briefing?.inPlace === false);
+  const lane = claimDeadLane(dirs, wasThere);
+  if (!lane) return;
+  const said = readSaid(dirs, lane.key);
+  if (said.length > 0) writeSaid(dirs, place.key, said);
+  const rest = readText(restOfBriefing(dirs, lane.key));
+  if (rest && said.length > 0) replaceFile(restOfBriefing(dirs, place.key), rest);
   return { lane, scheduling: readScheduling(lane.transcript, lane.session, lane.stopAt) };
 }
 
-/** Gives a resumed lane the prompts that its dead one carried. */
-export function carryPromptsOver(dirs: Dirs, dead: Lane, key: string): void {
-  const prompts = readCarried(dirs, dead.key);
-  if (prompts.length > 0) writeCarried(dirs, key, prompts);
+/** Takes over the dead lane of this project whose unfinished loop or goal a prompt starts again. */
+export function claimUnfinishedWork(dirs: Dirs, { key, project }: Place, prompt: string): Lane | undefined {
+  return claimDeadLane(
+    dirs,
+    (lane) => lane.key !== key && lane.project === project && startsWorkOf(lane, prompt, Date.now()),
+  );
 }
 
 function isWorthKeeping(lane: Lane, now: number): boolean {
   if (!lane.end || lane.end.resumed) return false;
   const hasCrons = lane.crons.some((cron) => !cron.wakeUp) || Boolean(lane.lostCrons?.length);
-  const days = (now - lane.end.at) / DAY_MS;
-  if (hasCrons) return days < CRON_DAYS;
-  return days < 1 && (lane.end.crashed || lane.startedByClear || isPaused(lane, now));
+  const age = now - lane.end.at;
+  if (hasCrons) return age < CRON_DAYS * DAY_MS;
+  if (hasUnfinishedWork(lane)) return age < UNFINISHED_MS;
+  return age < DAY_MS && (lane.end.crashed || lane.startedByClear || isPaused(lane, now));
 }
 
-/** Archives the handoffs of dead lanes, removes those that no resume would need, and trims the archive. */
+/** Archives the handoffs of dead lanes, removes those that nobody could take over, and trims the archive. */
 export async function sweep(dirs: Dirs): Promise<void> {
   for (const key of laneKeys(dirs)) {
     const { lane: found, damage } = readStored(dirs, key);
@@ -65,10 +94,9 @@ export async function sweep(dirs: Dirs): Promise<void> {
     const lane = found && await noteDeath(dirs, found);
     const hasNewProcess = lane?.started !== found?.started;
     if (hasNewProcess) continue;
-    const handoff = archiveUnused(dirs, key);
-    const note = { event: "archived", reason: "exit", text: "Kept an unused handoff.", handoff };
-    if (handoff) journal(dirs, [entryOf(note, lane ?? { key, session: "", project: "" })]);
+    archiveHandoffOf(dirs, key, lane);
     if (!lane || !isWorthKeeping(lane, Date.now())) removeFlat(laneDir(dirs, key));
   }
-  trimArchive(dirs, laneKeys(dirs).flatMap((key) => readLane(dirs, key)?.used?.archived ?? []));
+  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  trimArchive(dirs, lanes.flatMap(({ named, lastHandoff }) => [...named, lastHandoff?.archived ?? ""]));
 }

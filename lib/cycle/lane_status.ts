@@ -62,9 +62,9 @@ async function rowOf(dirs: Dirs, key: string, unwritable?: string): Promise<Lane
   if (!stored) return damage && isRunning(Number(key)) ? damagedRow(key, damage) : undefined;
   const lives = !hasDied(stored);
   let lane = stored;
-  // A lane that no worker of this version has watched belongs to an older installed copy.
-  if (stored.workerProcess && !unwritable) {
-    if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT, fresh: hasExited(stored.workerProcess.pid) });
+  if (!unwritable) {
+    const hasNoWorker = stored.workerProcess && hasExited(stored.workerProcess.pid);
+    if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT, fresh: hasNoWorker });
     else lane = await noteDeath(dirs, stored);
   }
   const now = Date.now();

@@ -10,8 +10,8 @@ import { type Settings, variablesIn } from "../config/settings.ts";
 import type { HookEvent } from "../lane/events.ts";
 import { hasLeft, type Lane, type Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import { readStored, type Stored } from "../state/lane_files.ts";
-import { laneAt, type Outcome } from "../state/store.ts";
+import type { Stored } from "../state/lane_files.ts";
+import { laneAt, openLane, type Outcome } from "../state/store.ts";
 import { dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
 
 /** One event in one lane. */
@@ -54,7 +54,7 @@ export async function runHook(
       if (name === "Stop") journal(dirs, [entryOf(note, place)]);
       return;
     }
-    const stored = readStored(dirs, place.key);
+    const stored = openLane(dirs, place.key);
     const lane = laneAt(place, stored.lane, input.cause === "startup");
     if (hasLeft(lane, place.session) && !OF_ANY_SESSION.includes(name)) return;
     hook = { name, input, dirs, place, lane, latest: lane, stored, output };
@@ -69,7 +69,7 @@ export async function runHook(
   printHookOutput(name, output);
 }
 
-function placeOf({ pid, session, transcript, project, pane }: HookInput, dirs: Dirs): Place {
+function placeOf({ pid, session, transcript, project, pane, permissionMode }: HookInput, dirs: Dirs): Place {
   return {
     key: laneKey(pid, session),
     pid,
@@ -80,13 +80,14 @@ function placeOf({ pid, session, transcript, project, pane }: HookInput, dirs: D
     claudeDir: dirs.claude,
     variables: variablesIn(env),
     pane,
+    permissionMode: permissionMode || undefined,
   };
 }
 
-/** A new request gets a new worker, which looks at once; so does a new session, as typing has made the old one grow. */
+/** A new request gets a new worker, which looks at once; so does a new context, as typing has made the old one grow. */
 function hasNewWork(before: Lane, after: Lane): boolean {
   const isRequested = after.request?.phase === "requested" && after.request.id !== before.request?.id;
-  return isRequested || after.session !== before.session;
+  return isRequested || after.session !== before.session || after.swap !== before.swap;
 }
 
 function recordFault(hook: Hook, text: string): void {
@@ -121,13 +122,15 @@ export async function tellModel(hook: Hook, { lane, effects }: Outcome, settings
   const what = effects.find((effect) => effect.type === "tell-model")?.what;
   if (!what || !reading) return;
   const { wordsFor }: typeof import("./wording.ts") = await import(unseen("./wording.ts"));
-  const words = wordsFor(what, { dirs: hook.dirs, lane, reading, settings, permissionMode: hook.input.permissionMode });
+  const words = wordsFor(what, { dirs: hook.dirs, lane, reading, settings });
   hook.output.context = hook.output.context ? `${hook.output.context}\n\n${words}` : words;
 }
 
 /** Measures a lane's transcript with all that is known of its window. */
 export function measureLane(lane: Lane, place: Place, usage: Usage, settings: Settings, window?: number) {
-  return measure(place.transcript, usage, {
+  // After a clear in place, the transcript still ends in the old context's reply.
+  const isOld = lane.briefing?.inPlace && (usage.reply?.at ?? 0) < lane.briefing.at;
+  return measure(place.transcript, isOld ? { ...usage, tokens: null } : usage, {
     ...lane.memory,
     env,
     setting: settings.window,

@@ -1,10 +1,11 @@
-/** What the model is told during a session. Its briefing at the start of one is in briefing.ts. */
+/** What the model is told during a session. docs/what-the-model-is-told.md has every sentence. */
 import { type Reading, readingText, thresholdText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { writablePath } from "../claude/permissions.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Telling } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
+import { readHandoff } from "../state/handoffs.ts";
 
 /** What the words depend on. */
 export interface Situation {
@@ -12,23 +13,24 @@ export interface Situation {
   lane: Lane;
   reading: Reading;
   settings: Settings;
-  permissionMode: string;
 }
 
 const CONTENTS = "the goal, what is done, what is next, what you are waiting on, and where to look";
+/** A briefing has room for a handoff of this length. */
+const SHOWN_HANDOFF = 7000;
 const IN_TAGS = "in your reply, between <handoff> and </handoff> tags";
 /** Our hook frees no shell command of its dialog. */
 const TOOL = "with the Write tool, never a shell command";
 
 /** The words for something that the model is to be told. */
-export function wordsFor(what: Telling, { dirs, lane, reading, settings, permissionMode }: Situation): string {
+export function wordsFor(what: Telling, { dirs, lane, reading, settings }: Situation): string {
   const size = readingText(reading);
   const threshold = thresholdText(settings.threshold);
   // No path is named where writing the file could open a dialog.
-  const path = writablePath(dirs, lane, permissionMode);
+  const path = writablePath(dirs, lane);
   switch (what) {
     case "round":
-      return roundLine(reading.tokens === null ? "new" : `at ${size}`, threshold, path);
+      return roundLine(reading.tokens === null ? "new" : `at ${size}`, threshold, path) + lengthWarning(lane, path);
     case "ask":
       return ask(size, lane.asks, path);
     case "notice":
@@ -46,9 +48,16 @@ export function wordsFor(what: Telling, { dirs, lane, reading, settings, permiss
 function roundLine(size: string, threshold: string, path?: string): string {
   const rule = path
     ? `Rewrite the handoff ${path} ${TOOL}, in the same step as this round's last tool call (such as ` +
-      "ScheduleWakeup), not in a step of its own."
+      "ScheduleWakeup), not in a step of its own. Say what is done, next and awaited, and claim no result that you " +
+      "have not seen."
     : "You will be asked for a handoff first.";
   return `next-cycle: the context is ${size}; it is cleared at ${threshold}. ${rule}`;
+}
+
+/** Asks for a shorter handoff, if the last one could not be shown in a briefing. */
+function lengthWarning(lane: Lane, path?: string): string {
+  const length = (path && readHandoff(path)?.text.length) || (lane.lastHandoff?.length ?? 0);
+  return length > SHOWN_HANDOFF ? ` Keep the handoff under ${SHOWN_HANDOFF} characters, so that it can be shown.` : "";
 }
 
 function ask(size: string, nth: number, path?: string): string {

@@ -1,7 +1,7 @@
 /** What the three drivers have in common. A driver reads a lane, and never writes one. */
 import type { Dirs } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
-import type { DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
+import type { Attempt, DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
 
 /** A job, and what a driver needs to know to do it. */
 export interface Order {
@@ -13,6 +13,8 @@ export interface Order {
   after: number;
   /** Queue it while the Stop hook still runs, instead of waiting for the lane to be idle. */
   ahead: boolean;
+  /** For a clear in place: the one message that is left of the conversation. */
+  message?: string;
 }
 
 /** `sent` waits for Claude Code to confirm it, `done` needs no turn, and `held` did nothing, as something came up. */
@@ -27,5 +29,5 @@ export type Readiness =
 export interface Driver {
   prepare(order: Order): Promise<Readiness>;
   /** Looks for signs that what it sent did not land, and takes that back. */
-  inspect?(dirs: Dirs, lane: Lane, job: Job): Promise<DriverFailure | undefined>;
+  inspect?(dirs: Dirs, lane: Lane, attempt: Attempt): Promise<"held" | DriverFailure | undefined>;
 }

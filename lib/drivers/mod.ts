@@ -1,10 +1,13 @@
-import { readText, replaceFile } from "../base/files.ts";
+import { peekJson, replaceFile, string } from "../base/files.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { remove, sleep, stat } from "../base/runtime.ts";
-import type { Lane } from "../lane/lane.ts";
+import type { Job, Lane } from "../lane/lane.ts";
 import { hasMod } from "../state/means.ts";
 import { readLane } from "../state/lane_files.ts";
 import type { Driver, Order, Result } from "./driver.ts";
+
+/** What the mod gives `/compact`, by which it and our PreCompact hook know that compaction from any other. */
+export const OUR_COMPACTION = "for next-cycle";
 
 /** The mod looks for an order at least every 3 s. */
 const ORDER_MS = 4500;
@@ -14,16 +17,39 @@ const CRONS_MS = 20_000;
 export const mod: Driver = {
   prepare: (order) =>
     Promise.resolve(hasMod(order.dirs, order.lane) ? { act: () => deliver(order) } : { failure: "mod-missing" }),
-  // A mod that fails at an order hides itself.
-  inspect: (dirs, lane) => Promise.resolve(hasMod(dirs, lane) ? undefined : "mod-silent"),
+  inspect(dirs, lane, { job, sent }) {
+    // A mod that fails at an order hides itself.
+    if (!hasMod(dirs, lane)) return Promise.resolve("mod-silent");
+    return Promise.resolve(sent && hasOutcome(dirs, lane, job, "skipped") ? "held" : undefined);
+  },
 };
 
+/** Where the mod says what became of an order that starts no turn: `swapped`, `skipped` or `done`. */
+function outcomePath(dirs: Dirs, { key }: Lane): string {
+  return `${laneDir(dirs, key)}/outcome.json`;
+}
+
+function hasOutcome(dirs: Dirs, lane: Lane, job: Job, outcome: string): boolean {
+  const said = peekJson(outcomePath(dirs, lane));
+  return said.id === job.id && said.outcome === outcome;
+}
+
+/** The id of the clear for which the mod has replaced this session's conversation, if the lane does not know yet. */
+export function unconfirmedSwap(dirs: Dirs, lane: Lane): string | undefined {
+  const { id, session, outcome, at } = peekJson(outcomePath(dirs, lane));
+  const isOfLane = session === lane.session && Number(at) >= (lane.started ?? 0);
+  if (outcome === "swapped" && isOfLane && id !== lane.swap) return string(id);
+}
+
 /** The mod takes an order by renaming it, and we take it back by removing it, so exactly one of us gets it. */
-async function deliver({ dirs, lane, job, after, ahead }: Order): Promise<Result> {
-  const path = `${laneDir(dirs, lane.key)}/order.json`;
+async function deliver({ dirs, lane, job, after, ahead, message }: Order): Promise<Result> {
+  const path = `${laneDir(dirs, lane.key)}/job.json`;
   const until = Date.now() + ORDER_MS;
   const crons = job.kind === "restore-crons" ? lane.lostCrons : undefined;
-  replaceFile(path, JSON.stringify({ v: 1, session: lane.session, text: job.text, after, ahead, until, crons }));
+  const swap = message === undefined ? undefined : { message, instructions: OUR_COMPACTION };
+  const { id, text } = job;
+  if (hasOutcome(dirs, lane, job, "skipped")) remove(outcomePath(dirs, lane));
+  replaceFile(path, JSON.stringify({ v: 2, id, session: lane.session, text, after, ahead, until, crons, swap }));
 
   const isWanted = (): boolean => {
     const now = readLane(dirs, lane.key);
@@ -31,13 +57,13 @@ async function deliver({ dirs, lane, job, after, ahead }: Order): Promise<Result
   };
   while (stat(path) && Date.now() < until && isWanted() && hasMod(dirs, lane)) await sleep(10);
   if (remove(path)) return isWanted() ? "mod-silent" : "held";
-  return crons ? awaitCrons(dirs, lane, until) : "sent";
+  return crons ? awaitCrons(dirs, lane, job) : "sent";
 }
 
 /** Making crons starts no turn, so no hook confirms it: the mod says when it has found them all in the list. */
-async function awaitCrons(dirs: Dirs, lane: Lane, until: number): Promise<Result> {
+async function awaitCrons(dirs: Dirs, lane: Lane, job: Job): Promise<Result> {
   for (const deadline = Date.now() + CRONS_MS; Date.now() < deadline && hasMod(dirs, lane); await sleep(25)) {
-    if (readText(`${laneDir(dirs, lane.key)}/order.done`) === `${until}`) return "done";
+    if (hasOutcome(dirs, lane, job, "done")) return "done";
   }
   return "mod-silent";
 }

@@ -1,17 +1,19 @@
 import { sleep } from "../base/runtime.ts";
 import { areKeysLoading, hasOurKeys, isTyped, keysFor, keysToErase } from "../claude/keys.ts";
 import { readBox, readDraft } from "../claude/screen.ts";
-import type { DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
+import type { Attempt, DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
 import type { Driver, Order, Readiness } from "./driver.ts";
 import { guard, look, type Pane, paneOf, sendIfQuiet, unguard, type View } from "./tmux_pane.ts";
 
+/** Text that lies in the input box for this long will not be submitted. */
+const LANDING_MS = 2000;
 /** Time for Claude Code to draw the box once our text is erased. */
 const ERASE_MS = 2000;
 
 /** Sends keys to the lane's own pane, on positive evidence only: Claude Code is in the foreground, at its input box. */
 export const tmux: Driver = {
   prepare,
-  inspect: (_dirs, lane, job) => takeBack(lane, job),
+  inspect: (_dirs, lane, attempt) => takeBack(lane, attempt),
 };
 
 function lookAtBox(pane: Pane, { text }: Job): View | { obstacle: Obstacle } | { failure: DriverFailure } {
@@ -46,7 +48,8 @@ function findOurText(pane: Pane, { text }: Job): { view: View; keys: string } | 
 }
 
 /** If our text lies in the input box, erases it, and says whether that worked. */
-async function takeBack(lane: Lane, job: Job): Promise<DriverFailure | undefined> {
+async function takeBack(lane: Lane, { job, at }: Attempt): Promise<DriverFailure | undefined> {
+  if (Math.abs(Date.now() - at) < LANDING_MS) return;
   const pane = paneOf(lane);
   if ("failure" in pane || !isTyped(job.text) || !findOurText(pane, job)) return;
   try {

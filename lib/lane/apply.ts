@@ -1,5 +1,6 @@
+import { onCleared } from "./cleared.ts";
 import type { Change, Effect, LaneEvent, Note } from "./events.ts";
-import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed } from "./jobs.ts";
+import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed, onSummarising } from "./jobs.ts";
 import { hasLeft, type Lane, type LaneState, needsWorker } from "./lane.ts";
 import { onEarlierTurnFailed, onTurnFailed } from "./outage.ts";
 import { report } from "./reports.ts";
@@ -7,7 +8,7 @@ import { REPORTS } from "./sentences.ts";
 import * as session from "./session.ts";
 import { onTick } from "./stalls.ts";
 import { onClearCommanded, onStop } from "./stop.ts";
-import { onTakenOver } from "./take_over.ts";
+import { onHandoffArchived, onStartedAnew, onTakenOver } from "./take_over.ts";
 import { onCompacting, onFault, onPrompt, onToolBatch } from "./turn.ts";
 
 /** A lane after an event, with the journal's lines and what is to be done. */
@@ -37,7 +38,7 @@ export function apply(before: Lane, event: LaneEvent, now: number): Applied {
 function route(change: Change, event: LaneEvent): void {
   // These need the lane as its last session left it.
   if (event.type === "session-started") return session.onSessionStart(change, event);
-  if (event.type === "cleared") return session.onCleared(change, event);
+  if (event.type === "cleared") return onCleared(change, event);
 
   // A clear can overtake a hook. Such a hook must not bring the lane back, and only a failure still matters.
   if ("place" in event && hasLeft(change.lane, event.place.session)) {
@@ -59,6 +60,10 @@ function route(change: Change, event: LaneEvent): void {
       return onTurnFailed(change, event);
     case "compacting":
       return onCompacting(change, event);
+    case "summarising":
+      return onSummarising(change);
+    case "started-anew":
+      return onStartedAnew(change, event);
     case "tick":
       return onTick(change, event.facts);
     case "found-dead":
@@ -85,6 +90,11 @@ function route(change: Change, event: LaneEvent): void {
       return session.onResume(change);
     case "released":
       return session.onRelease(change);
+    // Storing the lane is all that it takes.
+    case "upgraded":
+      return;
+    case "handoff-archived":
+      return onHandoffArchived(change, event);
     case "taken-over":
       return onTakenOver(change, event);
     default:

@@ -5,7 +5,7 @@ import type { Cron } from "../claude/cron.ts";
 import type { Learnt } from "../claude/measure.ts";
 import type { Scheduling } from "../claude/scheduling.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
-import type { DriverFailure, Handoff, Job, Lane, LaneState, Obstacle, Place } from "./lane.ts";
+import type { Briefing, DriverFailure, Handoff, Job, Lane, LaneState, LastHandoff, Obstacle, Place } from "./lane.ts";
 
 /** A file in one of the handoff's places. `flaw` is why it cannot count, whatever its age. */
 export interface Candidate extends Handoff {
@@ -60,6 +60,12 @@ export interface FailureFacts {
   error: string;
   /** When a subscription's usage limit is reset, if that is the error. */
   resetsAt?: number;
+  /** The HTTP status, if the API has refused the conversation itself. */
+  refused?: number;
+  /** With a refusal: the session's last handoff, and the id for a request, should one be made. */
+  rescue?: { id: string; handoff: Handoff };
+  /** The turn was cut off in the middle of a person's or a script's job. */
+  inJob?: boolean;
   scheduling: Scheduling;
   means: Means;
   /** When the turn's prompt came. Claude Code does not wait for this hook, so a newer turn may have begun. */
@@ -80,7 +86,9 @@ export interface TickFacts {
 /** Events of hooks. `settings` is absent where it cannot be read, as the event must be recorded all the same. */
 export type HookEvent =
   | { type: "session-started"; source: string; chosen: string; archived?: string; resumes?: Resumed }
-  | { type: "cleared"; archived?: string; briefing: string; goal?: string }
+  | { type: "cleared"; briefed: Briefed; swap?: string }
+  | { type: "started-anew"; dead: Lane; briefed: Briefed }
+  | { type: "summarising" }
   | { type: "prompted"; prompt: string; settings?: Settings; reading?: Reading }
   | { type: "tools-ran"; settings: Settings; reading: Reading; repliedAt: number }
   | { type: "stopped"; facts: StopFacts }
@@ -88,6 +96,14 @@ export type HookEvent =
   | { type: "compacting"; settings: Settings; reading: Reading; prompted: boolean }
   | { type: "session-ended"; reason: "clear" | "exit" }
   | { type: "faulted"; text: string; atStop: boolean };
+
+/** A briefing, and what it was made from. */
+export interface Briefed {
+  briefing: Briefing;
+  handoff?: LastHandoff;
+  /** The goal that was unmet when the old context ended. */
+  goal?: string;
+}
 
 /** The dead lane whose session a new process has resumed, and what its last turn did about its crons. */
 export interface Resumed {
@@ -119,6 +135,8 @@ export type OtherEvent =
   | { type: "paused"; ms?: number }
   | { type: "resumed" }
   | { type: "released" }
+  | { type: "upgraded" }
+  | { type: "handoff-archived"; started: Lane["started"]; handoff: LastHandoff }
   | { type: "taken-over"; started: Lane["started"] };
 
 /** A hook's event comes with its place. `canShow` is whether that hook's messages reach the user. */

@@ -1,19 +1,12 @@
 /** What a driver is to submit next, which driver that is, and what became of it. */
-import type { Cron } from "../claude/cron.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import type { Change, EventOf, Means } from "./events.ts";
-import { isLimited, type Job, type Lane, mayAct } from "./lane.ts";
+import { type DriverFailure, freshFrom, isLimited, type Job, type Lane, mayAct } from "./lane.ts";
+import { OWN_PROMPTS, restorePrompt } from "./prompts.ts";
 import { recover } from "./reports.ts";
 import { clearObstacle, unsend, withdraw } from "./request.ts";
 import { setCrons } from "./schedule.ts";
 import { DRIVER_FAILURES, OBSTACLES } from "./sentences.ts";
-
-/** The prompts that are ours. One that starts with `next-cycle:` is ours too. */
-export const OWN_PROMPTS = {
-  nextStep: "Take the handoff's next step, if it names one.",
-  writeNow: "A clear was requested: write the handoff now.",
-  goOn: "next-cycle: go on with the goal.",
-};
 
 /** When every driver has failed, they are tried again for the next request, or after this long. */
 const RETRY_DRIVERS_MS = 300_000;
@@ -35,17 +28,13 @@ export function jobOf(lane: Lane, settings: Settings, now: number): Job | undefi
   // A pause keeps us from trying again, but a crash does not undo a paused loop.
   const mayRevive = settings.revive === "on" && (mayAct(lane, settings, now) || outage?.cause === "restart");
   const hasStopped = outage?.stopped === "round" || (outage?.stopped === "goal" && goal !== undefined);
-  if (hasStopped && mayRevive && now >= (outage.nextAt ?? Infinity)) {
+  const clearIsOut = request?.refused && request.marker;
+  if (outage && mayRevive && !clearIsOut && now >= (outage.nextAt ?? Infinity)) {
+    if (outage.job) return { kind: "finish-job", id: `${outage.nextAt}`, text: OWN_PROMPTS.finishJob };
     const text = outage.stopped === "round" ? lane.roundPrompt ?? "/loop" : OWN_PROMPTS.goOn;
-    return { kind: "revive", id: `${outage.nextAt}`, text };
+    if (hasStopped) return { kind: "revive", id: `${outage.nextAt}`, text };
   }
   if (pendingPrompt) return { kind: "prompt", id: `${pendingPrompt.at}`, text: pendingPrompt.text };
-}
-
-function restorePrompt(crons: readonly Cron[]): string {
-  const inputs = crons.map(({ schedule, prompt, recurring }) => JSON.stringify({ cron: schedule, prompt, recurring }));
-  return "next-cycle: a restart lost these crons. Call CronCreate once with each, exactly as given, unless CronList " +
-    `shows it. Do not run their prompts now.\n${inputs.join("\n")}`;
 }
 
 /** The drivers for a kind of job, best first: those that the setting allows, less those that have failed. */
@@ -103,7 +92,7 @@ export function onJobClaimed(change: Change, { job, driver, promptAt, settings }
   if (due?.kind !== job.kind || due.id !== job.id || lane.promptAt !== promptAt) return;
   if (lane.attempt || lane.endingAt || lane.end || hasFailed(lane, driver)) return;
   if (lane.request && job.kind === "clear") {
-    const isStale = now - lane.request.handoff.at >= settings.handoffMaxAge * 1000;
+    const isStale = now - freshFrom(lane.request) >= settings.handoffMaxAge * 1000;
     if (isStale || !mayAct(lane, settings, now)) return withdraw(change, isStale ? "stale" : "off");
     lane.request.phase = "sent";
     lane.request.sends++;
@@ -134,8 +123,18 @@ export function onJobEnded(change: Change, { job, outcome }: EventOf<"job-ended"
 
 /** A driver cannot work, or what it sent did not land. The job is due again, for the next driver. */
 export function onJobFailed(change: Change, { job, driver, failure }: EventOf<"job-failed">): void {
-  const { lane, now, notes } = change;
-  if (lane.attempt?.job.id === job.id && lane.attempt.driver === driver) takeBack(change, job);
+  const { attempt } = change.lane;
+  if (attempt?.job.id === job.id && attempt.driver === driver) takeBack(change, job);
+  noteFailure(change, driver, failure);
+}
+
+/** The mod has failed to answer its own compaction. The summary that Claude Code now makes is briefed as a clear. */
+export function onSummarising(change: Change): void {
+  if (change.lane.attempt) change.lane.attempt.summarised = true;
+  noteFailure(change, "mod", "mod-summarised");
+}
+
+function noteFailure({ lane, now, notes }: Change, driver: DriverName, failure: DriverFailure): void {
   if (hasFailed(lane, driver)) return;
   lane.failedDrivers = [...lane.failedDrivers ?? [], { driver, failure, at: now }];
   const text = `The ${driver} driver failed: ${DRIVER_FAILURES[failure].cause}.`;
@@ -149,7 +148,7 @@ export function takeBack(change: Change, job: Job): void {
   if (job.kind !== "clear" || !lane.request) return;
   lane.request.marker = undefined;
   unsend(lane, job.id);
-  if (lane.request && lane.promptAt > lane.request.handoff.at) withdraw(change, "prompt");
+  if (lane.request && lane.promptAt > freshFrom(lane.request)) withdraw(change, "prompt");
 }
 
 /** Claude Code has taken the prompt that a driver sent, so its job is done. */
@@ -170,6 +169,14 @@ export function landJob(change: Change, { byMod = false } = {}): void {
     lane.lostCrons = undefined;
     const text = `${byMod ? "Restored" : "Asked the model to restore"} the crons from before the last clear.`;
     notes.push({ event: "restored", reason: "crons", text });
+  }
+  if (kind === "finish-job" && lane.outage) {
+    lane.outage.job = undefined;
+    lane.outage.tries++;
+    // A round that has stopped too is still due, once this turn has ended.
+    if (lane.outage.stopped !== "round") lane.outage.nextAt = undefined;
+    const text = `Told the session to finish the job that was cut off: try ${lane.outage.tries}.`;
+    notes.push({ event: "revived", reason: "job", text });
   }
   if (kind === "revive" && lane.outage) {
     const { cause, stopped, tries } = lane.outage;

@@ -16,6 +16,8 @@ export interface Place {
   /** The session's `NEXT_CYCLE_` variables, so that the worker and the command line use the same settings. */
   variables: Record<string, string>;
   pane?: { socket: string; id: string };
+  /** Only some events tell it. */
+  permissionMode?: string;
 }
 
 /** The note that the next session starts from. */
@@ -26,6 +28,21 @@ export interface Handoff {
   text: string;
   /** It lies in a shared place, and nothing shows that this session wrote it. */
   foreign?: boolean;
+}
+
+/** The newest handoff that has left the lane's own file, or was used. */
+export interface LastHandoff extends Omit<Handoff, "text"> {
+  archived?: string;
+  /** In characters. */
+  length?: number;
+}
+
+/** What a new context is told first. */
+export interface Briefing {
+  text: string;
+  at: number;
+  /** The session lives on, and only its conversation was replaced. */
+  inPlace: boolean;
 }
 
 /** A lane's decision to clear. Confirmed and withdrawn requests leave the lane, and live on in the journal. */
@@ -40,11 +57,13 @@ export interface Request {
   sends: number;
   /** The marker file, while it is ours to remove. */
   marker?: string;
+  /** The HTTP status with which the API refuses the conversation. Only then may the handoff be old. */
+  refused?: number;
 }
 
 /** Something for a driver to submit. */
 export interface Job {
-  kind: "clear" | "restore-crons" | "set-goal" | "resume-goal" | "revive" | "prompt";
+  kind: "clear" | "restore-crons" | "set-goal" | "resume-goal" | "revive" | "finish-job" | "prompt";
   /** It differs between two jobs of one kind. */
   id: string;
   text: string;
@@ -57,6 +76,8 @@ export interface Attempt {
   at: number;
   /** The driver has done its part. If not, its process may have died before it could. */
   sent?: boolean;
+  /** The mod began a compaction and failed to answer it, so Claude Code makes its own summary. */
+  summarised?: boolean;
 }
 
 /** What keeps a driver waiting. */
@@ -66,6 +87,7 @@ export type Obstacle = "busy" | "queued" | "dialog" | "draft" | "no-box" | "no-i
 export type DriverFailure =
   | "mod-missing"
   | "mod-silent"
+  | "mod-summarised"
   | "no-pane"
   | "no-tmux"
   | "no-ps"
@@ -85,6 +107,10 @@ export interface Outage {
   since: number;
   /** What has stopped, and will not go on by itself. */
   stopped?: "round" | "goal";
+  /** A person's or a script's job was cut off, and the session is yet to be told to finish it. */
+  job?: boolean;
+  /** Turns in a row whose conversation the API has refused. */
+  refusals?: number;
   /** Tries that began a turn. */
   tries: number;
   /** When the next try is due; undefined if there is none to make. */
@@ -119,14 +145,16 @@ export type ReportCode =
   | "usage-limit"
   | "wake-late";
 
-/** What begins anew with each session. */
-interface SessionState {
+/** What begins anew with each context: at a clear in place, and with each session. */
+interface ContextState {
   reading?: Reading;
-  /** Whether our clear began this session, and its first reading if so. */
+  /** Whether our clear began this context, and its first reading if so. */
   startedByClear: boolean;
   firstTokens?: number;
-  /** What this session was told at its start, until it has had a turn. */
-  briefing?: string;
+  /** What this context is to know from its start, until it has had a turn. */
+  briefing?: Briefing;
+  /** The archived files that its briefing names. */
+  named: string[];
   /** When Claude Code began to clear this session. */
   endingAt?: number;
 
@@ -134,6 +162,8 @@ interface SessionState {
   busy: boolean;
   /** The turn began with `/loop`. */
   inRound?: boolean;
+  /** The turn began with a background task's event, which is neither a round nor a prompt. */
+  byEvent?: boolean;
   /** Our Stop hook continued the turn, so the next Stop is of our making. */
   continuedByUs?: boolean;
   /** Another Stop hook has continued the turn. */
@@ -168,8 +198,8 @@ interface SessionState {
 }
 
 /** One Claude Code process, across its sessions. All times are in milliseconds since the epoch. */
-export interface LaneState extends Place, SessionState {
-  v: 1;
+export interface LaneState extends Place, ContextState {
+  v: 2;
   /** The two sessions before this one, whose hooks may still be running. A script of the user's may clear twice. */
   previous?: string;
   beforePrevious?: string;
@@ -197,6 +227,8 @@ export interface LaneState extends Place, SessionState {
   crons: Cron[];
   /** Crons that a restart lost, and that are to be made again. */
   lostCrons?: Cron[];
+  /** The prompt with which someone began the loop. */
+  loopPrompt?: string;
   /** The prompt that starts a round of the self-paced loop. */
   roundPrompt?: string;
   /** When the next round is due at the latest. */
@@ -213,8 +245,11 @@ export interface LaneState extends Place, SessionState {
 
   driver?: DriverName;
   failedDrivers?: { driver: DriverName; failure: DriverFailure; at: number }[];
-  /** The handoff of the last clear, and its copy in the archive, which the session may read. */
-  used?: { path: string; at: number; archived?: string };
+  lastHandoff?: LastHandoff;
+  /** The id of the last clear in place that has been confirmed. */
+  swap?: string;
+  /** When a conversation that the API refused was last cleared. */
+  rescuedAt?: number;
   /** The confirmed clears of the last day. */
   clears: number[];
 
@@ -227,7 +262,7 @@ export interface LaneState extends Place, SessionState {
   heartbeatAt?: number;
   /** next-cycle was uninstalled under it. */
   released?: boolean;
-  /** How the process ended, and whether a resumed one has taken its place. */
+  /** How the process ended, and whether another has taken its work over. */
   end?: { at: number; crashed: boolean; resumed?: boolean };
 
   /** Open reports. */
@@ -241,16 +276,18 @@ type Frozen<T> = { readonly [K in keyof T]: Frozen<T[K]> };
 /** A lane, as all code outside `apply` sees it: it can be read, and not changed. */
 export type Lane = Frozen<LaneState>;
 
-/** A session that nothing has happened in. Every field is named, so that none outlives its session. */
-export function newSession(): SessionState & Record<keyof SessionState, unknown> {
+/** A context that nothing has happened in. Every field is named, so that none outlives its context. */
+export function newContext(): ContextState & Record<keyof ContextState, unknown> {
   return {
     reading: undefined,
     startedByClear: false,
     firstTokens: undefined,
     briefing: undefined,
+    named: [],
     endingAt: undefined,
     busy: false,
     inRound: undefined,
+    byEvent: undefined,
     continuedByUs: undefined,
     continuedByOther: undefined,
     wrappingUp: undefined,
@@ -275,9 +312,9 @@ export function newSession(): SessionState & Record<keyof SessionState, unknown>
 /** A lane that nothing has happened in. */
 export function newLane(place: Place): LaneState {
   return {
-    v: 1,
+    v: 2,
     ...place,
-    ...newSession(),
+    ...newContext(),
     promptAt: 0,
     stopAt: 0,
     history: [],
@@ -295,6 +332,11 @@ export function newLane(place: Place): LaneState {
 /** Whether the lane has left that session for a newer one. */
 export function hasLeft(lane: Lane, session: string): boolean {
   return session !== lane.session && (session === lane.previous || session === lane.beforePrevious);
+}
+
+/** The time that a request's handoff is fresh from. A prompt after it calls the clear off. */
+export function freshFrom({ refused, at, handoff }: Frozen<Request>): number {
+  return refused ? at : handoff.at;
 }
 
 /** Whether `next-cycle pause` holds the lane. */
@@ -365,5 +407,5 @@ export function phaseOf(lane: Lane, now: number): Phase {
   if (lane.attempt?.job.kind === "clear") return "sent";
   if (lane.busy) return lane.asks > 0 ? "asking" : "working";
   if (lane.attempt || lane.pendingPrompt || lane.goalState || lane.lostCrons?.length) return "prompting";
-  return lane.outage?.stopped ? "stopped" : "resting";
+  return lane.outage?.stopped || lane.outage?.job ? "stopped" : "resting";
 }

@@ -3,17 +3,20 @@ import { isPassingError } from "../claude/words.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Change, EventOf, FailureFacts, Means, StopFacts } from "./events.ts";
 import { canPrompt } from "./jobs.ts";
-import { isPaused, isUnattended, type Lane, LIMIT_GRACE_MS, type Outage } from "./lane.ts";
+import { hasLeft, isPaused, isUnattended, type Lane, LIMIT_GRACE_MS, mayAct, type Outage } from "./lane.ts";
 import { dismiss, recover, report } from "./reports.ts";
-import { cancelPending } from "./request.ts";
+import { cancelPending, requestClear } from "./request.ts";
 import { endLoop, setCrons } from "./schedule.ts";
-import { type NoRevival, REPORTS } from "./sentences.ts";
+import { type NoRevival, REPORTS, type Work } from "./sentences.ts";
 
 const FIRST_WAIT_MS = 60_000;
 const LONGEST_WAIT_MS = 1_800_000;
 const GIVE_UP_MS = 12 * 3_600_000;
 /** The user is told when this many tries have failed. */
 const QUIET_TRIES = 3;
+/** A conversation that the API has refused this often in a row is cleared, but not twice within the hour. */
+const REFUSALS = 3;
+const RESCUE_EVERY_MS = 3_600_000;
 /** After a restart, the mod and the input box may take this long to show themselves. */
 export const START_UP_MS = 10_000;
 
@@ -46,22 +49,48 @@ function recordFailure(change: Change, event: EventOf<"turn-failed">, stopped: O
   notes.push({ event: "failure", reason: "api-error", error, text: `A turn ended in an API error (${error}).` });
 
   const earlier = lane.outage;
-  const outage = { ...outageAfter(now, facts, earlier, settings), stopped };
+  const job = (facts.inJob && isUnattended(lane) && !isPaused(lane, now)) || earlier?.job;
+  const refusals = facts.refused ? (earlier?.refusals ?? 0) + 1 : undefined;
+  const outage = { ...outageAfter(now, facts, earlier, settings), stopped, job, refusals };
   // What was said of an earlier error, or of an earlier limit, is no longer true.
   if (earlier && (earlier.cause === "fatal") !== (outage.cause === "fatal")) dismiss(change, "api-error");
   if (outage.cause === "limit" && outage.since !== earlier?.since) dismiss(change, "usage-limit");
   lane.outage = outage;
   if (settings) watchOutage(change, settings, facts.means);
+  if (settings && (refusals ?? 0) >= REFUSALS && !hasLeft(lane, event.place.session)) rescue(change, facts, settings);
 
+  const work = workOf(outage);
   const hasTriedEnough = outage.tries >= QUIET_TRIES && now - outage.since >= GIVE_UP_MS;
-  if (!outage.stopped || !hasTriedEnough) return;
+  if (!work || !hasTriedEnough) return;
   outage.nextAt = undefined;
-  report(change, "gave-up", REPORTS.gaveUp(error, outage.stopped));
+  outage.job = undefined;
+  report(change, "gave-up", REPORTS.gaveUp(error, work));
+}
+
+/** What an outage keeps from going on. */
+function workOf({ stopped, job }: Outage): Work | undefined {
+  return stopped ?? (job ? "job" : undefined);
+}
+
+/** Clears a conversation that the API refuses for good. No fresh handoff can be had, so the last one must do. */
+function rescue(change: Change, { refused, rescue, means }: FailureFacts, settings: Settings): void {
+  const { lane, now, notes } = change;
+  if (!refused || !rescue || lane.busy || !isUnattended(lane) || !mayAct(lane, settings, now)) return;
+  if (whyNoRevival(lane, settings, means) || Math.abs(now - (lane.rescuedAt ?? 0)) < RESCUE_EVERY_MS) return;
+  requestClear(change, rescue.id, rescue.handoff, true);
+  if (lane.request) lane.request.refused = refused;
+  const text = REPORTS.rescuing(refused, now - rescue.handoff.at);
+  notes.push({ event: "forced", reason: "refused", text });
+  dismiss(change, "api-error");
+  report(change, "api-error", text);
 }
 
 /** The outage that a failed turn begins or prolongs. The wait doubles with each try. */
-function outageAfter(now: number, { error, resetsAt }: FailureFacts, earlier?: Outage, settings?: Settings): Outage {
-  if (resetsAt === undefined && !isPassingError(error)) return { cause: "fatal", error, since: now, tries: 0 };
+function outageAfter(now: number, facts: FailureFacts, earlier?: Outage, settings?: Settings): Outage {
+  const { error, resetsAt, refused } = facts;
+  if (resetsAt === undefined && !refused && !isPassingError(error)) {
+    return { cause: "fatal", error, since: now, tries: 0 };
+  }
 
   const cause = resetsAt === undefined ? "error" : "limit";
   const goesOn = earlier?.cause === cause && (cause === "error" || earlier.since === resetsAt);
@@ -109,7 +138,8 @@ export function watchOutage(change: Change, settings: Settings, means: Means): v
   const { lane, now } = change;
   const { outage } = lane;
   if (!outage || lane.busy || settings.mode === "off" || isPaused(lane, now)) return;
-  const { cause, error, stopped } = outage;
+  const { cause, error } = outage;
+  const stopped = workOf(outage);
   const unattended = isUnattended(lane);
   const why = whyNoRevival(lane, settings, means);
 
@@ -122,20 +152,24 @@ export function watchOutage(change: Change, settings: Settings, means: Means): v
     if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.fatalError(error, stopped));
   } else if (stopped && why) {
     report(change, "api-error", REPORTS.notRevived(error, stopped, why));
+  } else if (outage.refusals) {
+    if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.refused(unattended && !why));
   } else if (stopped ? outage.tries >= QUIET_TRIES : lane.failures >= QUIET_TRIES) {
     report(change, "api-error", REPORTS.keepsFailing(error, lane.failures, unattended));
   }
 }
 
-/** A turn has ended well, so the API works. A round that failed earlier may still need starting. */
+/** A turn has ended well, so the API works. A round or a job that failed earlier may still need starting. */
 export function endOutage(change: Change, { settings, means }: StopFacts): void {
   const { lane, now } = change;
   const { outage } = lane;
   lane.failures = 0;
   // A turn that is asked to schedule its next round has not shown yet whether the loop goes on.
   if (lane.continuedByUs) return;
-  if (outage?.stopped === "round" && outage.nextAt !== undefined && !whyNoRevival(lane, settings, means)) {
-    if (outage.cause === "limit") outage.cause = "error";
+  const isOwed = (outage?.stopped === "round" && outage.nextAt !== undefined) || (outage?.job && isUnattended(lane));
+  if (outage && isOwed && !whyNoRevival(lane, settings, means)) {
+    if (outage.cause !== "restart") outage.cause = "error";
+    outage.refusals = undefined;
     outage.nextAt = now;
     return;
   }

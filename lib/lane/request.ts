@@ -16,7 +16,7 @@ export function requestClear({ lane, now }: Change, id: string, handoff: Handoff
   if (!old?.sends) {
     lane.request = { id, at: now, handoff, phase: "requested", since: handoff.at, sends: 0 };
   } else if (old.phase === "requested" || old.handoff.at !== handoff.at || again) {
-    lane.request = { ...old, id, at: now, handoff, phase: "requested", since: old.handoff.at };
+    lane.request = { ...old, id, at: now, handoff, phase: "requested", since: old.handoff.at, refused: undefined };
   }
 }
 
@@ -25,6 +25,7 @@ export function unsend(lane: LaneState, id: string): void {
   const { request } = lane;
   if (!request?.sends) return;
   request.sends--;
+  if (request.sends === 0) request.since = request.handoff.at;
   if (request.id === id) request.phase = "requested";
   else if (request.phase === "sent" && request.sends === 0) lane.request = undefined;
 }

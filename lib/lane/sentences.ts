@@ -59,6 +59,7 @@ const PROVE = "Run `next-cycle doctor --live`.";
 export const DRIVER_FAILURES: Record<DriverFailure, { cause: string; remedy: string }> = {
   "mod-missing": { cause: "the mod is not loaded in this session", remedy: `Restart Claude Code, ${USE_AUTO}` },
   "mod-silent": { cause: "the mod did not carry out its order", remedy: `Restart Claude Code. ${PROVE}` },
+  "mod-summarised": { cause: "the mod did not replace the conversation, so Claude Code summarised it", remedy: PROVE },
   "no-pane": { cause: "the session does not run in tmux", remedy: `Start Claude Code in tmux, ${USE_AUTO}` },
   "no-tmux": { cause: "tmux was not found", remedy: "Put it on Claude Code's PATH." },
   "no-keys": { cause: "keybindings.json lacks our keys", remedy: "Run `next-cycle install`." },
@@ -103,7 +104,13 @@ const DAMAGE = {
   newer: "is from a newer next-cycle",
 };
 
-const GO_ON = { round: "start the loop again with /loop", goal: "send any prompt to go on with the goal" };
+const GO_ON = {
+  round: "start the loop again with /loop",
+  goal: "send any prompt to go on with the goal",
+  job: "tell the session to finish its last job",
+};
+/** What an API error can stop. */
+export type Work = keyof typeof GO_ON;
 
 /** The text of each report that the gate does not word. */
 export const REPORTS = {
@@ -147,18 +154,24 @@ export const REPORTS = {
   usageLimit: (resetsAt: number, goesOn: boolean) =>
     `The usage limit is reached, until ${clockText(resetsAt)}. ` +
     (goesOn ? "The work goes on by itself after that." : "Look at the session after that."),
-  fatalError: (error: string, stopped?: "round" | "goal") =>
+  fatalError: (error: string, stopped?: Work) =>
     `A turn ended in an API error that a retry cannot help (${error}). ` +
     `${ERROR_REMEDIES[error] ?? "Look at the session"}${stopped ? `, then ${GO_ON[stopped]}` : ""}.`,
+  refused: (goesOn: boolean) =>
+    "The API refuses the conversation itself. " +
+    (goesOn ? "It is tried again, then cleared if it has a handoff: once an hour at most." : "Look at the session."),
+  rescuing: (status: number, age: number) =>
+    `The API keeps refusing the conversation (${status}), so it is cleared with its last handoff, which is ` +
+    `${durationText(age)} old. Check what was done since.`,
   keepsFailing: (error: string, failures: number, goesOn: boolean) =>
     `${failures} turns in a row have ended in an API error (${error}). ` +
     (goesOn ? "It is tried again by itself. Check the API and the network." : "Look at the session."),
-  notRevived: (error: string, stopped: "round" | "goal", why: NoRevival) =>
+  notRevived: (error: string, stopped: Work, why: NoRevival) =>
     `A turn ended in an API error (${error}), and next-cycle does not try again, as ${NO_REVIVAL[why]}. ` +
     `Unless Claude Code does, ${GO_ON[stopped]}.`,
-  notRestarted: (stopped: "round" | "goal", why: NoRevival) =>
+  notRestarted: (stopped: Work, why: NoRevival) =>
     `Claude Code is back, but its work is not, as ${NO_REVIVAL[why]}: ${GO_ON[stopped]}.`,
-  gaveUp: (error: string, stopped: "round" | "goal") =>
+  gaveUp: (error: string, stopped: Work) =>
     `Gave up after 12 hours of trying to go on (${error}). When the API works again, ${GO_ON[stopped]}.`,
 };
 

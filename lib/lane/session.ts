@@ -1,14 +1,11 @@
 /** How a lane's sessions and its process begin and end, and what the command line does to it. */
-import { durationText, readingText } from "../base/format.ts";
+import { durationText } from "../base/format.ts";
 import type { Change, EventOf } from "./events.ts";
-import { OWN_PROMPTS } from "./jobs.ts";
-import { isPaused, isUnattended, type LaneState, newSession, type Place } from "./lane.ts";
-import { dismiss, openReports, recover, report, STALLS } from "./reports.ts";
+import { type Briefing, isPaused, type LaneState, newContext, type Place } from "./lane.ts";
+import { dismiss, openReports, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
 import { REPORTS } from "./sentences.ts";
-import { takeOver } from "./take_over.ts";
-
-const DAY_MS = 86_400_000;
+import { hasUnfinishedWork, takeOver } from "./take_over.ts";
 
 /** Brings a lane to the place of a hook's event. What belongs to the process outlives its sessions. */
 export function enter(lane: LaneState, place: Place): void {
@@ -17,13 +14,19 @@ export function enter(lane: LaneState, place: Place): void {
     lane.beforePrevious = lane.previous;
     lane.previous = lane.session;
     lane.memory.searched = 0;
-    Object.assign(lane, newSession());
+    Object.assign(lane, newContext());
   }
-  Object.assign(lane, { ...place, started: place.started ?? lane.started } satisfies Place);
+  const { started = lane.started, permissionMode = lane.permissionMode } = place;
+  Object.assign(lane, { ...place, started, permissionMode } satisfies Place);
   lane.released = undefined;
 }
 
-/** A session has begun, and not by a clear that we requested. */
+/** After a restart, Claude Code finds a session's crons in its conversation, so not those from before a compaction. */
+export function disownCrons(lane: LaneState): void {
+  for (const cron of lane.crons) cron.session = undefined;
+}
+
+/** A session has begun, and gets no briefing of its own. */
 export function onSessionStart(change: Change, event: EventOf<"session-started">): void {
   const { lane, notes } = change;
   const { source, place, archived, resumes } = event;
@@ -32,7 +35,15 @@ export function onSessionStart(change: Change, event: EventOf<"session-started">
     return passBriefingOn(change, place, lane.briefing);
   }
   cancelPending(change, "context");
+  // A conversation that begins with no briefing has nothing to do with the last handoff.
+  if (lane.session !== place.session) lane.lastHandoff = undefined;
   enter(lane, place);
+  if (source === "compact") disownCrons(lane);
+  if (source === "compact" && lane.attempt?.driver === "mod" && lane.attempt.job.kind === "clear") {
+    // The mod lets no clear follow someone else's compaction.
+    lane.attempt = undefined;
+    lane.request = undefined;
+  }
   lane.reading = undefined;
   lane.end = undefined;
   // What an earlier process scheduled in this transcript is not this one's.
@@ -44,46 +55,18 @@ export function onSessionStart(change: Change, event: EventOf<"session-started">
   if (resumes) takeOver(change, resumes);
 }
 
-/** Our new session was cleared again before its first turn, as by a clear script of the user's. */
-function passBriefingOn({ lane, notes, effects }: Change, place: Place, briefing: string): void {
-  const { pendingPrompt, goal } = lane;
+/** A briefed session was cleared again before its first turn, as by a clear script of the user's. */
+function passBriefingOn({ lane, notes, effects }: Change, place: Place, briefing: Briefing): void {
+  const { pendingPrompt, goal, named, startedByClear } = lane;
   enter(lane, place);
-  lane.startedByClear = true;
+  lane.startedByClear = startedByClear;
   lane.briefing = briefing;
+  lane.named = named;
   lane.pendingPrompt = pendingPrompt;
   lane.goal = goal;
   lane.goalState = goal === undefined ? undefined : "lost";
   notes.push({ event: "start", reason: "clear", text: "Cleared again before the first turn: passed the handoff on." });
-  effects.push({ type: "brief-model", text: briefing });
-}
-
-/** SessionStart has reported the clear of the open request. */
-export function onCleared(change: Change, { place, archived, briefing, goal }: EventOf<"cleared">): void {
-  const { lane, now, notes, effects } = change;
-  const handoff = lane.request?.handoff;
-  if (!handoff || place.session === lane.skipped) return;
-  const size = lane.reading ? ` at ${readingText(lane.reading)}` : "";
-  notes.push({ event: "cleared", reason: "confirmed", text: `Cleared${size}.`, handoff: archived });
-  dismiss(change, "compaction", "idle-compaction", "fused", "damaged");
-  recover(change, ...openReports(lane).filter((code) => !STALLS.includes(code)));
-
-  enter(lane, place);
-  Object.assign(lane, newSession());
-  lane.startedByClear = true;
-  lane.briefing = briefing;
-  lane.used = { path: handoff.path, at: handoff.at, archived };
-  lane.clears = [...lane.clears.filter((at) => now - at < DAY_MS), now];
-  effects.push({ type: "brief-model", text: briefing });
-
-  // A loop starts the next turn by itself. Other work needs a prompt, unless the loop's end was the last of it.
-  // Nobody is told to act on a file that the session did not write.
-  const directiveAfterLoop = lane.loop === "ended" && (lane.directiveAt ?? 0) > (lane.loopEnd?.at ?? Infinity);
-  if (goal !== undefined) {
-    lane.goal = goal;
-    lane.goalState = "lost";
-  } else if (!handoff.foreign && (lane.loop === "never" || directiveAfterLoop)) {
-    lane.pendingPrompt = { text: OWN_PROMPTS.nextStep, at: now };
-  }
+  effects.push({ type: "brief-model", text: briefing.text });
 }
 
 /** A session is being cleared, or someone has closed Claude Code. */
@@ -106,9 +89,8 @@ export function onSessionEnd(change: Change, { place, reason }: EventOf<"session
 export function onFoundDead(change: Change, { started, settings }: EventOf<"found-dead">): void {
   const { lane, now } = change;
   if (lane.end || lane.started !== started) return;
-  // A lane that no worker of this version has watched may have had no SessionEnd hook to say goodbye with.
-  const wasWatched = lane.workerProcess !== undefined && !lane.released;
-  const crashed = wasWatched && (isUnattended(lane) || lane.vanishedAt !== undefined);
+  const wasWatched = lane.pid !== undefined && !lane.released;
+  const crashed = wasWatched && hasUnfinishedWork(lane);
   cancelPending(change, "exit");
   dismiss(change, ...openReports(lane));
   lane.end = { at: now, crashed };

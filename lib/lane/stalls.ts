@@ -1,7 +1,7 @@
 /** The watch: what the worker's look at a lane means. Only time in which the machine was awake counts as waiting. */
 import type { Change, TickFacts } from "./events.ts";
 import { driversFor, jobOf, landJob, onJobFailed, retryDrivers, takeBack } from "./jobs.ts";
-import { isLimited, isUnattended, LIMIT_GRACE_MS, phaseOf } from "./lane.ts";
+import { freshFrom, isLimited, isUnattended, LIMIT_GRACE_MS, phaseOf } from "./lane.ts";
 import { START_UP_MS, watchOutage } from "./outage.ts";
 import { dismiss, openReports, recover, report, STALLS } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
@@ -92,7 +92,7 @@ function expireRequest(change: Change, { settings }: TickFacts): void {
   const { lane, now, notes } = change;
   const { request } = lane;
   if (!request || lane.attempt || lane.endingAt || (request.phase === "sent" && !request.marker)) return;
-  const isStale = now - request.handoff.at >= settings.handoffMaxAge * 1000;
+  const isStale = now - freshFrom(request) >= settings.handoffMaxAge * 1000;
   const keepsGoalWaiting = lane.goalState === "held" && now - request.at >= settings.stallAfter * 1000;
   if (!isStale && !keepsGoalWaiting) return;
   const cause = request.marker ? "marker" : lane.obstacle;
@@ -153,7 +153,7 @@ function watchJob(change: Change, { settings, means, activity }: TickFacts, wait
 
   if (!obstacle || obstacle === "busy" || obstacle === "dialog" || waited(lane.obstacleSince ?? now) < patience) return;
   if (obstacle === "no-box" && isStarting && waited(lane.obstacleSince ?? now) < START_UP_MS) return;
-  if (obstacle === "no-driver" && (failed || job.kind === "revive")) return;
+  if (obstacle === "no-driver" && (failed || job.kind === "revive" || job.kind === "finish-job")) return;
   if (job.kind === "clear") report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? now), obstacle));
   else report(change, "unprompted", REPORTS.unprompted(obstacle));
 }

@@ -3,9 +3,10 @@ import { nextWake } from "../claude/cron.ts";
 import { limitOf } from "../config/settings.ts";
 import type { Candidate, Change, GateFacts, StopFacts } from "./events.ts";
 import { gate, MAX_ASKS, type Verdict } from "./gate.ts";
-import { allowedDrivers, canPrompt, driversFor, OWN_PROMPTS } from "./jobs.ts";
+import { allowedDrivers, canPrompt, driversFor } from "./jobs.ts";
 import { asksSince, inScope, isPaused, type Lane } from "./lane.ts";
 import { endOutage } from "./outage.ts";
+import { OWN_PROMPTS } from "./prompts.ts";
 import { dismiss, recover, report } from "./reports.ts";
 import { cancelPending, requestClear, withdraw } from "./request.ts";
 import { trackSchedule } from "./schedule.ts";
@@ -26,7 +27,7 @@ export function onStop(change: Change, facts: StopFacts): void {
   endOutage(change, facts);
   if (askedToSchedule) return;
 
-  const verdict = decide(change, facts, { round: !facts.continued, again: false });
+  const verdict = decide(change, facts, { round: !facts.continued && !lane.byEvent, again: false });
   if (verdict?.action === "ask") ask(change, facts);
   if (verdict?.reason === "continued") lane.pendingPrompt = { text: OWN_PROMPTS.writeNow, at: change.now };
   if (verdict?.action === "clear") speedClear(change, facts);
@@ -94,7 +95,7 @@ function staleness(handoff: Candidate, lane: Lane, facts: GateFacts, now: number
   if (handoff.flaw) return handoff.flaw;
   if (!handoff.text.trim()) return "blank";
   // The two runtimes round a file's time differently.
-  if (lane.used?.path === handoff.path && Math.abs(lane.used.at - handoff.at) <= 1) return "used";
+  if (lane.lastHandoff?.path === handoff.path && Math.abs(lane.lastHandoff.at - handoff.at) <= 1) return "used";
   if (age >= facts.settings.handoffMaxAge * 1000) return "old";
   if (age < -5000) return "future";
   if (handoff.at < Math.max(facts.seenAt, lane.promptAt)) return "before-prompt";

@@ -1,39 +1,94 @@
-/** What a new process takes over from the dead lane whose session it has resumed. */
+/** What a new process takes over from a dead lane: by resuming its session, or by starting the same work anew. */
 import type { Cron } from "../claude/cron.ts";
-import type { Change, EventOf, Resumed } from "./events.ts";
-import type { Outage } from "./lane.ts";
+import type { Briefed, Change, EventOf, Resumed } from "./events.ts";
+import { isUnattended, type Lane, type Outage } from "./lane.ts";
 import { recover } from "./reports.ts";
 import { setCrons } from "./schedule.ts";
 
-/** Work that a crash stopped longer ago than this is not started again. */
+/** Work that a crash stopped longer ago than this is not started again by a resume. */
 const DAY_MS = 86_400_000;
+/** A new start takes unfinished work over for this long. */
+export const UNFINISHED_MS = 7 * DAY_MS;
 
-/** A new process has resumed this dead lane's session. Only the first to say so may continue it. */
+/** Whether a lane's loop or goal had not ended when its process did. */
+export function hasUnfinishedWork(lane: Lane): boolean {
+  return isUnattended(lane) || lane.vanishedAt !== undefined;
+}
+
+/** Whether `prompt` starts the very loop or goal that a dead lane left unfinished, and not too long ago. */
+export function startsWorkOf(dead: Lane, prompt: string, now: number): boolean {
+  const words = (text = ""): string => text.trim().replace(/\s+/g, " ").normalize();
+  const hadLoop = dead.loop === "running" || dead.vanishedAt !== undefined;
+  const starts = hadLoop ? [dead.loopPrompt, dead.roundPrompt] : [];
+  if (dead.goal !== undefined) starts.push(`/goal ${dead.goal}`);
+  const isRecent = now - Math.max(dead.stopAt, dead.promptAt) < UNFINISHED_MS;
+  return isRecent && starts.map(words).includes(words(prompt));
+}
+
+/** A new process wants this dead lane's work. Only the first to say so may continue it. */
 export function onTakenOver({ lane, now, effects }: Change, { started }: EventOf<"taken-over">): void {
   if (lane.end?.resumed || lane.started !== started) return;
-  const end = lane.end ?? { at: now, crashed: lane.workerProcess !== undefined && !lane.released };
-  lane.end = { ...end, resumed: true };
+  lane.end = { ...lane.end ?? { at: now, crashed: !lane.released }, resumed: true };
   effects.push({ type: "granted" });
 }
 
-/** Continues a dead lane. Its crons come back however it ended; its round and its goal only after a crash. */
+/** A dead lane's own handoff has gone to the archive, where whoever takes its work over will find it. */
+export function onHandoffArchived({ lane, notes }: Change, { started, handoff }: EventOf<"handoff-archived">): void {
+  if (lane.started === started) lane.lastHandoff = handoff;
+  notes.push({ event: "archived", reason: "exit", text: "Kept an unused handoff.", handoff: handoff.archived });
+}
+
+/** Gives the lane's context its briefing, which stays with the lane until the context has had a turn. */
+export function brief({ lane, effects }: Change, { briefing, handoff }: Briefed): void {
+  lane.briefing = briefing;
+  lane.lastHandoff = handoff;
+  lane.named = handoff?.archived ? [handoff.archived] : [];
+  effects.push({ type: "brief-model", text: briefing.text });
+}
+
+/** Someone has started a dead lane's loop or goal again in a new session. That prompt sets the work going. */
+export function onStartedAnew(change: Change, { dead, briefed }: EventOf<"started-anew">): void {
+  const text = `Took the unfinished work of lane ${dead.key} over, and briefed this session.`;
+  change.notes.push({
+    event: "start",
+    reason: "take-over",
+    text,
+    resumes: dead.key,
+    handoff: briefed.handoff?.archived,
+  });
+  takeRecord(change, dead);
+  brief(change, briefed);
+}
+
+/** Continues a dead lane's session. Its crons come back however it ended; its round and its goal only after a crash. */
 export function takeOver(change: Change, resumed: Resumed): void {
   const { end } = resumed.lane;
-  takeRecord(change, resumed);
+  takeRecord(change, resumed.lane);
+  takeContext(change, resumed);
   takeCrons(change, resumed);
   if (end && !(end.crashed && change.now - end.at < DAY_MS)) return;
   takeRound(change, resumed);
   takeGoal(change, resumed);
 }
 
-function takeRecord(change: Change, { lane: dead }: Resumed): void {
-  const { lane, now } = change;
-  lane.pausedUntil = dead.pausedUntil;
+function takeRecord(change: Change, dead: Lane): void {
+  const { lane } = change;
   lane.clears = [...dead.clears];
   lane.history = [...dead.history];
-  lane.used = dead.used;
+  lane.lastHandoff = dead.lastHandoff;
+  lane.rescuedAt = dead.rescuedAt;
+  lane.reports.crashed = dead.reports.crashed;
+  recover(change, "crashed");
+}
+
+function takeContext({ lane, now }: Change, { lane: dead }: Resumed): void {
+  lane.pausedUntil = dead.pausedUntil;
   lane.startedByClear = dead.startedByClear;
   lane.firstTokens = dead.firstTokens;
+  lane.named = [...dead.named];
+  // It may not have reached the disk. The next prompt's hook gives it only if it has not.
+  if (dead.session === lane.session) lane.briefing = dead.briefing;
+  lane.loopPrompt = dead.loopPrompt;
   lane.roundPrompt = dead.roundPrompt;
   // Until it is shown to go on, a loop that the dead lane had has ended, and gets no prompt after a clear.
   if (dead.loop === "running" || dead.loop === "ended") {
@@ -41,8 +96,6 @@ function takeRecord(change: Change, { lane: dead }: Resumed): void {
     lane.loopEnd = dead.loop === "ended" ? dead.loopEnd : { at: now, onPurpose: false };
     lane.directiveAt = dead.directiveAt;
   }
-  lane.reports.crashed = dead.reports.crashed;
-  recover(change, "crashed");
 }
 
 /** Claude Code restores the crons that were made in the resumed session. Those of earlier sessions are ours to. */

@@ -1,11 +1,12 @@
 /** What happens to a lane between two Stops. */
 import { type Reading, readingText, thresholdText } from "../base/format.ts";
 import { isPromptOf, nextWake } from "../claude/cron.ts";
-import { commandOf } from "../claude/words.ts";
+import { commandOf, isTaskEvent } from "../claude/words.ts";
 import { limitOf, type Settings } from "../config/settings.ts";
 import type { Change, EventOf } from "./events.ts";
-import { landJob, OWN_PROMPTS } from "./jobs.ts";
+import { landJob, takeBack } from "./jobs.ts";
 import { inScope, type Lane, mayAct } from "./lane.ts";
+import { OWN_PROMPTS } from "./prompts.ts";
 import { dismiss, recover, report } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
 import { REPORTS } from "./sentences.ts";
@@ -24,6 +25,7 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   const ours = settleAttempt(change, prompt);
   const { name, args } = commandOf(prompt);
   const isScheduled = lane.crons.some((cron) => isPromptOf(cron, prompt));
+  const isEvent = isTaskEvent(prompt);
 
   withdraw(change, "prompt");
   clearObstacle(lane);
@@ -31,6 +33,7 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
     lane.inRound = undefined;
     lane.told = undefined;
   }
+  lane.byEvent = (isEvent && (!lane.busy || lane.byEvent)) || undefined;
   lane.wrappingUp = (prompt === OWN_PROMPTS.writeNow && lane.continuedByOther) || undefined;
   lane.busy = true;
   lane.promptAt = now;
@@ -42,6 +45,7 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   lane.wakeAt = nextWake(lane.crons, now, { latest: true });
   if (lane.goalState === "held") lane.goalState = undefined;
   if (name === "loop") {
+    if (!ours && !isScheduled) lane.loopPrompt = prompt;
     lane.loop = "running";
     lane.inRound = true;
     lane.leftInRound = undefined;
@@ -54,11 +58,11 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   } else if (name === "goal" && args) {
     lane.goal = args;
     lane.goalState = undefined;
-  } else if (!ours && !isScheduled) lane.directiveAt = now;
+  } else if (!ours && !isScheduled && !isEvent) lane.directiveAt = now;
   if (isScheduled) recover(change, "wake-late");
   recover(change, "unprompted", "goal-paused", "hooks-gone");
 
-  if (settings && reading && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
+  if (settings && reading && !isEvent && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
     effects.push({ type: "tell-model", what: "round" });
   }
 }
@@ -71,13 +75,13 @@ function settleAttempt(change: Change, prompt: string): boolean {
   // The input box turns tabs into spaces, and trims.
   const got = prompt.replace(/\s/g, "");
   const sent = attempt.job.text.replace(/\s/g, "");
-  if (got === sent) {
+  if (got === sent && attempt.job.kind !== "clear") {
     landJob(change);
     return true;
   }
-  const isFused = attempt.driver === "tmux" && attempt.job.kind !== "clear" && got.includes(sent);
+  const isFused = attempt.driver === "tmux" && sent !== "/clear" && got.includes(sent);
   if (isFused) {
-    lane.attempt = undefined;
+    takeBack(change, attempt.job);
     report(change, "fused", REPORTS.fused());
   }
   return false;

@@ -9,6 +9,8 @@ import { type Copy, CUT_SHORT, NOT_INSTALLED, packProduct, sshCommand, sshToType
 /** How to reach the nodes, and who hears from them meanwhile. */
 export interface AskOptions {
   copy: Copy;
+  /** The copy that answers for `local`, if not the running one. */
+  root?: string;
   sshConfig?: string;
   /** The time limit for each node. */
   seconds: number;
@@ -55,7 +57,7 @@ function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: A
 async function askNode(node: string, request: Request, product: Uint8Array[], options: AskOptions): Promise<Json> {
   const isLocal = node === "local";
   const command = isLocal
-    ? [RUNNING.path, ...cliFlags(RUNNING), `${ROOT}/cli.ts`, "node-job"]
+    ? [RUNNING.path, ...cliFlags(RUNNING), `${options.root ?? ROOT}/cli.ts`, "node-job"]
     : sshCommand(node, options.copy, options.seconds, options.sshConfig);
   // Another machine is told its alias. The caller's folder means nothing there.
   const sent = isLocal ? request : { ...request, options: { ...request.options, node, project: undefined } };

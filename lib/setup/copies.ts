@@ -3,11 +3,17 @@ import * as fs from "node:fs";
 import type { Dirs } from "../base/paths.ts";
 import { newId } from "../base/files.ts";
 import { ifExists, list } from "../base/runtime.ts";
-import { buildOf, copyProduct } from "./product.ts";
+import { buildOf, copyProduct, ROOT } from "./product.ts";
 
 /** The path that the hooks and the launcher name. */
 export function currentPath(dirs: Dirs): string {
   return `${dirs.data}/current`;
+}
+
+/** The installed copy, if there is one and it is not the one that is running. */
+export function otherInstalledCopy(dirs: Dirs): string | undefined {
+  const installed = ifExists(() => fs.realpathSync(currentPath(dirs)));
+  return installed === fs.realpathSync(ROOT) ? undefined : installed;
 }
 
 /** The folder of one build. */

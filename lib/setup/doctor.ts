@@ -8,7 +8,7 @@ import { driverFindings, driversFor, keysObstacle, modFilesObstacle, obstaclesOf
 import { handoffFileFinding, installedHooks, runtimeFinding, trialFinding } from "./checks/hooks.ts";
 import { liveFindings } from "./checks/live.ts";
 import { notifyFindings } from "./checks/notify.ts";
-import { otherHookFindings } from "./checks/other_hooks.ts";
+import { clearHookFindings, otherHookFindings } from "./checks/other_hooks.ts";
 import { pathFindings } from "./checks/paths.ts";
 import { laneFindings, stateFindings } from "./checks/state.ts";
 import { thresholdFindings } from "./checks/threshold.ts";
@@ -112,6 +112,7 @@ function checkDrivers(exam: Exam): void {
   const obstacles = obstaclesOf(machine, settings);
   // A mod whose files were changed is still tried by the live check, since a session would load it.
   exam.drivers = driversFor(settings).filter((driver) => !obstacles[driver]);
+  if (exam.drivers.includes("mod")) findings.push(...clearHookFindings(machine));
   obstacles.mod ??= modFilesObstacle(machine);
   obstacles.tmux ??= keysObstacle(machine);
   findings.push(...driverFindings(settings, obstacles, scripts));

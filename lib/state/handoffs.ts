@@ -1,9 +1,9 @@
 import { type Dirs, ownHandoff } from "../base/paths.ts";
 import { readText } from "../base/files.ts";
 import { stat } from "../base/runtime.ts";
-import type { Turn } from "../claude/turn.ts";
+import { readTurn, type Turn } from "../claude/turn.ts";
 import type { Candidate } from "../lane/events.ts";
-import type { Place } from "../lane/lane.ts";
+import type { Handoff, Lane, Place } from "../lane/lane.ts";
 import { liveLanes } from "./live.ts";
 import { projectsOfOthers } from "../claude/process_info.ts";
 
@@ -50,6 +50,16 @@ export function findHandoffs(dirs: Dirs, place: Place, turn: Turn): Candidate[] 
     shared ??= contested(dirs, place);
     return shared.has(path) ? { ...handoff, flaw: "contested" as const } : { ...handoff, foreign: true };
   });
+}
+
+/** The newest handoff that is known to be a lane's own, of any age: in one of its places, or in the archive. */
+export function lastHandoffOf(dirs: Dirs, lane: Lane): Handoff | undefined {
+  const { lastHandoff: last } = lane;
+  const archived = last?.archived ? readHandoff(last.archived) : undefined;
+  const inArchive = last && archived ? [{ ...archived, path: last.path, at: last.at, foreign: last.foreign }] : [];
+  const inPlaces = findHandoffs(dirs, lane, readTurn(lane.transcript)).filter(({ foreign }) => !foreign);
+  const usable = [...inArchive, ...inPlaces].filter(({ text, flaw }) => text.trim() && !flaw);
+  return usable.sort((a, b) => b.at - a.at)[0];
 }
 
 /** Tags that are spoken of and not used: one in backticks, or a pair with only filler between its two. */

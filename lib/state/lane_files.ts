@@ -1,68 +1,77 @@
-/**
- * Reading a lane's state files, and their format 1. During an upgrade an older worker reads them too, so the names stay
- * as they were first stored, and every later field is optional.
- */
+/** Reading a lane's state files. Each holds the whole lane as JSON, in format 2. */
 import { object, parseObject, readText } from "../base/files.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { list } from "../base/runtime.ts";
 import type { Damage } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
+import { FILE_OF_FORMAT_1, fromFormat1, STATE_FILE_1 } from "./format_1.ts";
+
+/** No name of format 2 begins with a digit, so code for format 1 neither reads nor prunes it. */
+const STATE_FILE = /^lane-(\d+)\.json$/;
 
 const TEXTS = ["key", "session", "transcript", "project", "claudeDir", "loop"];
 const NUMBERS = ["promptAt", "stopAt", "failures", "asks", "askedAt"];
-const LISTS = ["history", "crons", "tasks", "clears", "unsaid"];
+const LISTS = ["history", "crons", "tasks", "clears", "named", "pendingMessages"];
 const OBJECTS = ["variables", "memory", "reports"];
-
-/** A lane as it is stored. */
-export function encodeLane({ startedByClear, pendingPrompt, pendingMessages, ...rest }: Lane): string {
-  return JSON.stringify({ ...rest, born: startedByClear, say: pendingPrompt, unsaid: pendingMessages, noticeAt: 0 });
-}
 
 /** The lane that a file holds, or what is wrong with it. */
 export function decodeLane(text: string): Lane | Damage["cause"] {
-  const state = parseObject(text);
+  const stored = parseObject(text);
   if (!text.trim()) return "empty";
-  if (Number(state.v) > 1) return "newer";
+  if (Number(stored.v) > 2) return "newer";
+  const state = stored.v === 1 ? fromFormat1(stored) : stored;
   const handoff = object(object(state.request).handoff);
-  const isWhole = state.v === 1 &&
+  const isWhole = state.v === 2 &&
     TEXTS.every((name) => typeof state[name] === "string") &&
     NUMBERS.every((name) => typeof state[name] === "number") &&
     LISTS.every((name) => Array.isArray(state[name])) &&
     OBJECTS.every((name) => object(state[name]) === state[name]) &&
     (state.request === undefined || (typeof handoff.text === "string" && typeof handoff.at === "number"));
-  if (!isWhole) return "invalid";
-
-  const { born, say, unsaid, noticeAt: _, ...rest } = state;
-  // An obstacle was once stored as a sentence.
-  if (String(rest.obstacle).includes(" ")) delete rest.obstacle;
-  return { ...rest, startedByClear: born === true, pendingPrompt: say, pendingMessages: unsaid } as unknown as Lane;
+  return isWhole ? state as unknown as Lane : "invalid";
 }
 
 /** What a lane's folder holds. */
 export interface Stored {
-  /** The number of the newest file; 0 if there is none. */
+  /** The number of the newest file of format 2; 0 if there is none. */
   number: number;
   /** The newest whole state, and its text. */
   lane?: Lane;
   text?: string;
   /** What is wrong with the newest file, if that is not it. */
   damage?: Damage;
+  /** The names of the files of format 1. */
+  oldFiles: string[];
+}
+
+/** The name of a state file. */
+export function stateFile(number: number): string {
+  return `lane-${number}.json`;
 }
 
 /** The numbers of the state files among some names, newest first. */
-export function numbersIn(names: string[]): number[] {
-  return names.filter((name) => /^\d+\.json$/.test(name)).map((name) => parseInt(name)).sort((a, b) => b - a);
+export function numbersIn(names: string[], pattern = STATE_FILE): number[] {
+  return names.flatMap((name) => pattern.exec(name)?.[1] ?? []).map(Number).sort((a, b) => b - a);
 }
 
-/** Reads a lane's folder. */
+/** The state files among some names, newest first. Those of format 1 count until there is one of format 2. */
+function stateFilesIn(names: string[]): string[] {
+  const files = numbersIn(names).map(stateFile);
+  return files.length > 0 ? files : numbersIn(names, STATE_FILE_1).map((number) => `${number}.json`);
+}
+
+/** Reads a lane's folder, and changes nothing in it. */
 export function readStored(dirs: Dirs, key: string): Stored {
   const dir = laneDir(dirs, key);
-  const numbers = numbersIn(list(dir));
-  const stored: Stored = { number: numbers[0] ?? 0 };
-  for (const number of numbers) {
-    const path = `${dir}/${number}.json`;
+  const names = list(dir);
+  const files = stateFilesIn(names);
+  const stored: Stored = {
+    number: numbersIn(names)[0] ?? 0,
+    oldFiles: names.filter((name) => FILE_OF_FORMAT_1.test(name)),
+  };
+  for (const file of files) {
+    const path = `${dir}/${file}`;
     const text = readText(path);
-    if (text === undefined && numbersIn(list(dir))[0] !== stored.number) return readStored(dirs, key);
+    if (text === undefined && stateFilesIn(list(dir))[0] !== files[0]) return readStored(dirs, key);
     const decoded = decodeLane(text ?? "");
     if (typeof decoded !== "string") return { ...stored, lane: decoded, text };
     stored.damage ??= { path, cause: decoded };

@@ -9,7 +9,8 @@ import { codeOf, link, list, makeDir, remove, write } from "../base/runtime.ts";
 import { type Applied, apply } from "../lane/apply.ts";
 import type { Damage, LaneEvent } from "../lane/events.ts";
 import { type Lane, newLane, type Place } from "../lane/lane.ts";
-import { encodeLane, numbersIn, readStored, type Stored } from "./lane_files.ts";
+import { migratePrompts, removeOldFiles } from "./format_1.ts";
+import { numbersIn, readStored, stateFile, type Stored } from "./lane_files.ts";
 
 /** So many older states are kept, to fall back on if the newest is damaged. */
 const KEEP = 8;
@@ -30,19 +31,28 @@ export function laneAt(place: Place, stored: Lane | undefined, isStartUp: boolea
  * reading of the folder that may be out of date, and saves the first one.
  */
 export function changeLane(dirs: Dirs, key: string, event: LaneEvent, known?: Stored): Outcome | undefined {
-  for (let stored = known ?? readStored(dirs, key);; stored = readStored(dirs, key)) {
+  for (let stored = known ?? openLane(dirs, key);; stored = readStored(dirs, key)) {
     const isStartUp = event.type === "session-started" && event.source === "startup";
     const before = "place" in event ? laneAt(event.place, stored.lane, isStartUp) : stored.lane;
     if (!before) return;
     const { damage, number } = stored;
     const mended = damage ? apply(before, { type: "found-damaged", damage: keep(damage) }, Date.now()) : undefined;
     const applied = apply(mended?.lane ?? before, event, Date.now());
-    const text = encodeLane(applied.lane);
+    const text = JSON.stringify(applied.lane);
     const dir = laneDir(dirs, key);
     const isSame = text === stored.text && !damage;
     const isDone = isSame ? numbersIn(list(dir))[0] === number : publish(dir, number + 1, text);
-    if (isDone) return { ...applied, before, notes: [...mended?.notes ?? [], ...applied.notes] };
+    if (!isDone) continue;
+    removeOldFiles(dirs, key, stored.oldFiles);
+    return { ...applied, before, notes: [...mended?.notes ?? [], ...applied.notes] };
   }
+}
+
+/** Reads a lane's folder in order to change it. What the lane carried in format 1 is brought along first. */
+export function openLane(dirs: Dirs, key: string): Stored {
+  const stored = readStored(dirs, key);
+  if (stored.number === 0 && stored.oldFiles.length > 0) migratePrompts(dirs, key);
+  return stored;
 }
 
 /** Gives a damaged file a second name, which is never pruned. */
@@ -63,21 +73,21 @@ function keep({ path, cause }: Damage): Damage {
  * its number is the next, and a pruner removes a number's drafts before that number's file.
  */
 function publish(dir: string, number: number, text: string): boolean {
-  const draft = `${dir}/${number}.${newId()}.tmp`;
+  const draft = `${dir}/lane-${number}.${newId()}.tmp`;
   let names: string[];
   if (number === 1) makeDir(dir);
   try {
     write(draft, text);
     names = list(dir);
     if ((numbersIn(names)[0] ?? 0) !== number - 1) return false;
-    link(draft, `${dir}/${number}.json`);
+    link(draft, `${dir}/${stateFile(number)}`);
   } catch (error) {
     if (codeOf(error) === "EEXIST" || codeOf(error) === "ENOENT") return false;
     throw error;
   } finally {
     remove(draft);
   }
-  const old = names.filter((name) => parseInt(name) <= number - KEEP);
+  const old = names.filter((name) => Number(/^lane-(\d+)\./.exec(name)?.[1]) <= number - KEEP);
   for (const name of old) if (name.endsWith(".tmp")) remove(`${dir}/${name}`);
   for (const name of old) if (name.endsWith(".json")) remove(`${dir}/${name}`);
   return true;

@@ -3,7 +3,7 @@ export const FULL = "ctx=310000";
 
 /** A request's text without our briefing, which quotes the old session. */
 export function own(text) {
-  return text.replace(/<(prompt|handoff|asked)( at="[^"]*")?>\n[\s\S]*?\n<\/\1>/g, "");
+  return text.replace(/<(prompt|handoff|asked|call|result|answer)( [^>]*)?>\n[\s\S]*?\n<\/\1>/g, "");
 }
 
 /** The path that an ask or a round's line names. */

@@ -55,7 +55,11 @@ export function piped(
       if (result.code !== 0) throw new Error(`${script} exited with ${result.code}: ${result.stderr}`);
       const { systemMessage = "", hookSpecificOutput, ...rest } = JSON.parse(result.stdout || "{}");
       if (Object.keys(rest).length > 0) throw new Error(`${script} decided something: ${result.stdout}`);
-      return { ...result, message: systemMessage, context: hookSpecificOutput?.additionalContext ?? "" };
+      const context = hookSpecificOutput?.additionalContext ?? "";
+      if (context && script === "session_start") {
+        lane.say({ type: "attachment", attachment: { type: "hook_additional_context", content: [context] } });
+      }
+      return { ...result, message: systemMessage, context };
     },
     /** Gives the Stop's output with its journal entry. */
     async stop(event, env) {

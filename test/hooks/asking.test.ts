@@ -69,6 +69,25 @@ test("a round's line gives the reading, the threshold, the path and the rule", a
   await lane.loopStop();
   assert.equal(
     (await lane.hook("user_prompt_submit", { prompt: "tick" })).context,
-    `next-cycle: the context is at 12% (120k of 1M); it is cleared at 30%. Rewrite the handoff ${box.dirs.state}/lanes/${lane.key}/next-cycle.md with the Write tool, never a shell command, in the same step as this round's last tool call (such as ScheduleWakeup), not in a step of its own.`,
+    `next-cycle: the context is at 12% (120k of 1M); it is cleared at 30%. Rewrite the handoff ${box.dirs.state}/lanes/${lane.key}/next-cycle.md with the Write tool, never a shell command, in the same step as this round's last tool call (such as ScheduleWakeup), not in a step of its own. Say what is done, next and awaited, and claim no result that you have not seen.`,
   );
+});
+
+test("after a handoff that is too long to show, the next round is told to keep it short", async (box) => {
+  const lane = piped(box, { live: true });
+  const line = async () => (await lane.hook("user_prompt_submit", { prompt: "/loop" })).context;
+  const write = (text) => box.write(`${box.dirs.state}/lanes/${lane.key}/next-cycle.md`, text);
+  lane.allow();
+  write("x".repeat(60_000));
+  assert.match(await line(), /Keep the handoff under 7000 characters/);
+  lane.say(prompt("work", 1), reply(310_000));
+  write("y".repeat(60_000));
+  await lane.loopStop();
+  await lane.clear();
+  assert.match(await line(), /Keep the handoff under 7000 characters/);
+  lane.say(prompt("work", 1), reply(30_000), reply(310_000));
+  write("z".repeat(6999));
+  await lane.loopStop();
+  assert.ok((await lane.clear()).context.includes("z".repeat(6999)));
+  assert.doesNotMatch(await line(), /Keep the handoff/);
 });

@@ -82,7 +82,7 @@ test("prompts after the handoff that do not fit go by path, whole", async (box) 
   lane.say(prompt("work"), reply(310_000, { age: 20 }));
   lane.handoff("The handoff.", 10);
   await lane.loopStop();
-  const long = "긴 지시 ".repeat(4000);
+  const long = "긴 지시 ".repeat(3000).trim();
   lane.say(
     prompt(long, 5),
     queue("remove", "Also this.", { age: 4, reason: "absorbed_mid_turn" }),
@@ -96,4 +96,55 @@ test("prompts after the handoff that do not fit go by path, whole", async (box) 
     assert.ok(carried.includes(`<prompt>\n${text}\n</prompt>\n<answer>\nBoth done.\n`));
   }
   assert.match(carried, /Unanswered\.\n<\/prompt>\nIt got no answer/);
+});
+
+test("a briefing that was stored and never reached the session is given at the next prompt, once", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(310_000));
+  lane.handoff();
+  await lane.loopStop();
+  const { context: briefing } = await lane.clear();
+  assert.doesNotMatch((await lane.hook("user_prompt_submit", { prompt: "one" })).context, /The handoff\./);
+  fs.rmSync(lane.transcript());
+  const { context } = await lane.hook("user_prompt_submit", { prompt: "two" });
+  assert.ok(context.startsWith(briefing));
+  lane.say({ type: "attachment", attachment: { type: "hook_additional_context", content: [context] } });
+  assert.doesNotMatch((await lane.hook("user_prompt_submit", { prompt: "three" })).context, /The handoff\./);
+  assert.equal(box.journal("cleared").length, 1);
+});
+
+test("a briefing gives the time of the clear and the handoff's age, and calls the next /loop a round", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(310_000));
+  lane.handoff("The handoff.", 300);
+  await lane.loopStop();
+  const { context } = await lane.clear();
+  const [, clearedAt] = /cleared the context at (\S+)\. The handoff below was written at \S+, 5 min earlier/.exec(
+    context,
+  );
+  assert.ok(Math.abs(Date.parse(clearedAt) - Date.parse(box.journal("cleared")[0].ts)) < 5000);
+  assert.match(context, /next \/loop or cron prompt is this loop's next round: run it, and reschedule as usual/);
+  assert.doesNotMatch(context, /second loop/);
+});
+
+test("a /clear by hand under a loop is briefed, but not in a pause, in observe mode or with no loop", async (box) => {
+  const lane = piped(box, { live: true });
+  const round = (stop, env) => {
+    lane.say(prompt("work", 4000), reply(100_000, { age: 3000 }));
+    box.write(`${box.dirs.state}/lanes/${lane.key}/next-cycle.md`, "An hour ago.", { age: 3600 });
+    return stop({ session_crons: stop === lane.stop ? [] : [WAKE_UP] }, env);
+  };
+  await round(lane.stop);
+  assert.equal((await lane.clear()).context, "");
+  await round(lane.loopStop);
+  assert.match((await lane.clear()).context, /someone else cleared.*60 min earlier[^]*An hour ago\./);
+  lane.say(prompt("a round that writes nothing"), reply(50_000));
+  await lane.loopStop();
+  assert.match((await lane.clear()).context, /An hour ago\./, "the archive has the last one");
+  await round(lane.loopStop);
+  assert.equal((await lane.clear({ NEXT_CYCLE_MODE: "observe" })).context, "");
+  await round(lane.loopStop);
+  await box.cli(["pause"]);
+  assert.equal((await lane.clear()).context, "");
+  assert.deepEqual(box.journal("cleared"), []);
 });

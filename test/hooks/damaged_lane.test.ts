@@ -5,8 +5,8 @@ import { assert, test } from "../harness/test.ts";
 
 const DAMAGE = {
   "is empty": "",
-  "is not as next-cycle wrote it": '{"v": 1, "key": 7}',
-  "is from a newer next-cycle": '{"v": 2}',
+  "is not as next-cycle wrote it": '{"v": 2, "key": 7}',
+  "is from a newer next-cycle": '{"v": 3}',
 };
 
 for (const [cause, text] of Object.entries(DAMAGE)) {
@@ -21,7 +21,7 @@ for (const [cause, text] of Object.entries(DAMAGE)) {
     const { number, lane: whole } = readStored(box.dirs, lane.key);
     // A running worker would mend the lane before status has looked at it.
     process.kill(whole.workerProcess.pid, "SIGSTOP");
-    const path = box.write(`${box.dirs.state}/lanes/${lane.key}/${number}.json`, text);
+    const path = box.write(`${box.dirs.state}/lanes/${lane.key}/lane-${number}.json`, text);
 
     const { stdout } = await box.cli(["status", "--json"]);
     const rows = JSON.parse(stdout).nodes[0].lanes;

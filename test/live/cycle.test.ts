@@ -27,7 +27,7 @@ for (
       await session.idle();
       const next = await session.turn("NEW-WORK");
       assert.match(next.all, /<handoff>\nHandoff number 1\.\n<\/handoff>/);
-      assert.match(next.all, /Do not start a second loop/);
+      assert.match(next.all, /prompt is this loop's next round/);
       assert.doesNotMatch(own(next.all), /OLD-WORK|next step/);
       assert.equal((await session.turn("again")).all.match(/Handoff number/g).length, 1);
       assert.equal(session.lane().crons.length, 1);

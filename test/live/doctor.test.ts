@@ -102,7 +102,9 @@ test("doctor --live names the injection when the briefing never reaches the mode
   await doctor(box, 0, ["--live"]);
   const misname =
     'const log = console.log;\nconsole.log = (text) => log(text.replace("additionalContext", "other"));\n';
-  damage(`${box.dirs.data}/current/hooks/session_start.ts`, (text) => misname + text);
+  for (const script of ["session_start", "user_prompt_submit"]) {
+    damage(`${box.dirs.data}/current/hooks/${script}.ts`, (text) => misname + text);
+  }
   assert.match(await doctor(box, 1, ["--live"]), /ok hooks.*fail live mod: The step "injection" failed/s);
   assert.match(await doctor(box, 1), /fail live: .*failed when it last ran/, "the earlier pass no longer counts");
 });

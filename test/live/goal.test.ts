@@ -9,8 +9,8 @@ const AWKWARD_GOALS = ["deploy returns :ok", "copy to C:\\out\\"];
 const GOAL = 'all tests pass; "모든 것" @done\nand the second line too';
 const goalsSet = (session) => session.requests.filter(({ news }) => news.includes("<command-name>/goal"));
 
-for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+for (const claude of [undefined, OLD_CLAUDE]) {
+  const name = `tmux on ${claude ? "2.1.276" : "2.1.358"}`;
   test(`an unmet goal is handed off, cleared and set again, twice, with ${name}`, { needs, claude }, async (box) => {
     const sessions = new Set();
     const script = model((view) => {
@@ -18,7 +18,7 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
       if (!isAsk(view)) return { text: "Working.", tokens: view.first || sessions.size > 2 ? 30_000 : 310_000 };
     }, { tokens: 310_000 });
     const aside = goalChecker(() => sessions.size > 2);
-    const session = await installed(box, ["--driver", driver], script, { aside });
+    const session = await installed(box, ["--driver", "tmux"], script, { aside });
     session.send(`/goal ${GOAL}`);
     await session.event("cleared", 2);
     await session.until("the goal to be met", () => /Goal achieved/.test(session.screen()));
@@ -54,6 +54,23 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     }
   });
 }
+
+test("the mod keeps an unmet goal through two clears, and it goes on once after each", { needs }, async (box) => {
+  const clears = () => session.journal("cleared").length;
+  const script = model((view) => {
+    if (!isAsk(view)) return { text: "Working.", tokens: view.first || clears() >= 2 ? 30_000 : 310_000 };
+  }, { tokens: 310_000 });
+  const session = await installed(box, ["--driver", "mod"], script, { aside: goalChecker(() => clears() >= 2) });
+  session.send(`/goal ${GOAL}`);
+  await session.until("the goal to be met", () => /Goal achieved/.test(session.screen()));
+  await session.until("the worker to leave", () => workers(box).length === 0);
+  const [, ...goingOn] = session.requests.filter(({ first }) => first);
+  assert.deepEqual([goalsSet(session).length, goingOn.length, session.journal("report")], [1, 2, []]);
+  for (const [index, { all }] of goingOn.entries()) {
+    assert.equal(own(all).match(/go on with the goal/g).length, 1);
+    assert.ok(all.includes(`Handoff number ${index + 1}.`) && all.includes(GOAL));
+  }
+});
 
 test("a goal that is met in the handoff's own turn is not set again", { needs }, async (box) => {
   let written = false;

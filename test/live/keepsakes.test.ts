@@ -35,7 +35,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       { tool: "TaskCreate", input: { subject: "STILL-OPEN", description: "Ship it" } },
       { tool: "TaskUpdate", input: { taskId: "1", status: "completed" } },
     ]));
-    const session = await installed(box, [], script, { env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } });
+    const session = await installed(box, ["--driver", "tmux"], script, { env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } });
     await session.turn("/loop work");
     await session.turn(directive);
     await session.turn("a repeat");
@@ -49,7 +49,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     assert.ok(all.includes(folder) && all.indexOf(folder) < all.indexOf("<handoff>"), all.slice(-3000));
     assert.match(all, /tasks were open:\n- STILL-OPEN \(pending\): Ship it\n\n/);
     assert.match(all, /A wake-up, at .*: \/loop carry on/);
-    assert.match(all, /last session's own account.*cannot be undone[\s\S]*already delivered: do not run it again/);
+    assert.match(all, /old context's own account.*cannot be undone[\s\S]*already delivered: do not run it again/);
     assert.deepEqual(askedIn(all), ["/loop work", directive, "a repeat", FULL]);
 
     session.send(`more ${FULL}`);
@@ -117,7 +117,7 @@ test("with scope all, a directive after the loop's end goes on, and the loop sta
   await session.turn("HALT");
   session.send(`a long directive ${FULL}`);
   const { all } = await session.request("next step, if it names one");
-  assert.match(all, /The loop has ended\. Do not start it again[\s\S]*a long directive/);
+  assert.match(all, /a long directive[\s\S]*The loop has ended\. Do not start it again/);
   await session.idle();
   assert.deepEqual([session.lane().loop, session.journal("report")], ["ended", []]);
 });
@@ -129,7 +129,7 @@ test(
     const session = await installed(box, []);
     const own = `${box.dirs.state}/lanes/${session.pid}/next-cycle.md`;
     const newest = async () => (await box.cli(["log", "--handoff"])).stdout;
-    await session.turn("/loop work");
+    await session.turn("hello");
     box.write(own, "Before the person's clear.");
     session.send("/clear");
     await session.event("archived");

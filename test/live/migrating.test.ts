@@ -1,7 +1,8 @@
 // docs/migrating.md, step by step, under one running Claude Code.
-import { rmSync } from "node:fs";
-import { FULL, isAsk, model, own, writeHandoff } from "../harness/model.ts";
-import { startSession } from "../harness/session.ts";
+import { readFileSync, rmSync } from "node:fs";
+import { FULL, isAsk, model, own, steps, writeHandoff } from "../harness/model.ts";
+import { REPO } from "../harness/scratch.ts";
+import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { doctor, findingsIn, launcherOf } from "../setup/helpers.ts";
 
@@ -79,10 +80,12 @@ test("a loop cycles with its handoff after every step of the move from home-made
   /** Runs a round that ends over the threshold, and gives the first request of the session that is left at the end. */
   async function cycle(name) {
     handoff = `The handoff ${name}.`;
-    const [oldSession, clears] = [session.info().sessionId, session.journal("cleared").length];
+    const clears = session.journal("cleared").length;
     session.send(`/loop work ${FULL}`);
     await session.until(`the clear ${name}`, () => session.journal("cleared")[clears] && node.hasTyped());
-    await session.until("the new session", () => session.info().sessionId !== oldSession && session.draft() === "");
+    // While the old gate is there, in the first cycle, the script clears too.
+    const ended = () => session.journal().filter(({ reason }) => reason === "clear" || reason === "confirmed").length;
+    await session.until("the script's clear", () => ended() >= clears + 2 && session.draft() === "");
     await session.idle();
     const next = await session.turn("the next round");
     assert.ok(
@@ -119,4 +122,28 @@ test("a loop cycles with its handoff after every step of the move from home-made
   assert.notEqual(box.read("dashboard"), pings, "the gate's hook still does its other job");
   assert.deepEqual(warnedOf(await doctor(box, 0)), []);
   assert.deepEqual(session.journal("report"), []);
+});
+
+test(
+  "a skill that runs next-cycle clear, under the guide's allow rule, clears with no dialog",
+  { needs: ["tmux"] },
+  async (box) => {
+    const guide = readFileSync(`${REPO}/docs/migrating.md`, "utf8");
+    box.write(box.settingsPath, JSON.parse(/\{ "permissions".*/.exec(guide)[0]));
+    const script = model(steps("CLEAR NOW", [{ tool: "Bash", input: { command: "next-cycle clear" } }]));
+    const env = { PATH: `${box.env.PATH}:${box.home}/.local/bin` };
+    const session = await installed(box, [], script, { env, args: ["--permission-mode", "default"] });
+    session.send("CLEAR NOW");
+    assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
+  },
+);
+
+test("doctor names a hook that waits for /clear, while the mod may clear", async (box) => {
+  const hooks = [{ type: "command", command: "echo hello" }];
+  const SessionStart = ["startup|clear", "clear|compact", "startup"].map((matcher) => ({ matcher, hooks }));
+  box.write(box.settingsPath, { hooks: { SessionStart } });
+  await box.install();
+  assert.deepEqual((await doctor(box, 0)).match(/SessionStart\[\d\].*Add compact/g).map((text) => text[13]), ["0"]);
+  await box.cli(["config", "driver", "tmux"]);
+  assert.doesNotMatch(await doctor(box, 0), /Add compact/);
 });

@@ -100,7 +100,7 @@ for (
   const [what, flags, fault, words] of [
     ["a bad key", [], { status: 401, errorType: "authentication_error" }, /cannot help.*mend the API key/],
     ["an empty account", [], { status: 400, message: "Your credit balance is too low" }, /cannot help.*credit/],
-    ["an invalid request", [], { status: 400 }, /a retry cannot help/],
+    ["an unknown model", [], { status: 404, errorType: "not_found_error" }, /a retry cannot help/],
     ["a 529 with revive off", ["--revive", "off"], OVERLOADED, /does not try again, as revive is off/],
     ["a 529 in observe mode", ["--mode", "observe"], OVERLOADED, /does not try again, as mode is not on/],
   ]

@@ -11,7 +11,7 @@ for (const driver of ["mod", "tmux"]) {
     const journal = result.evidence.journal.map(({ ts, text }) => `${ts} ${text}`).join("\n");
     assert.deepEqual(faultsOf(result), [], `${faultsOf(result)}\n${summaryOf(result)}\n${journal}`);
     assert.ok(result.figures.clears >= 10);
-    for (const name of [...Object.keys(DISTURBANCES), "leftOut", "folders", "tasks"]) {
+    for (const name of [...Object.keys(DISTURBANCES), "leftOut", "folders", "tasks", "failedCalls"]) {
       assert.ok(result.figures[name] > 0, `the soak had no ${name}`);
     }
   });
@@ -23,6 +23,13 @@ test("the soak fails when /clear is typed into a draft", { needs }, async (box) 
 });
 
 test("the soak fails when the briefing has none of the facts that next-cycle recorded", { needs }, async (box) => {
-  const result = await soak(box, { driver: "mod", clears: 2, seed: 3, broken: "facts", kinds: ["calm"] });
-  assert.deepEqual(faultsOf(result), ["unknownDirectives: 2", "unknownFolders: 1", "unknownTasks: 1"]);
+  const result = await soak(box, { driver: "tmux", clears: 2, seed: 3, broken: "facts", kinds: ["calm"] });
+  const found = [
+    "unknownDirectives: 2",
+    "unknownFolders: 1",
+    "unknownTasks: 1",
+    "unknownFailures: 1",
+    "unknownRule: 2",
+  ];
+  assert.deepEqual(faultsOf(result), found);
 });

@@ -1,13 +1,15 @@
 // Whether `next-cycle report` agrees with what the soak has counted by itself.
+import { own } from "../harness/model.ts";
 
 /** The figures of a night, from Claude Code's own hook inputs, the API and the stalls that the soak made. */
-export function ownCounts({ witnessed, model, rounds, clears }, stalls) {
+export function ownCounts({ witnessed, model, rounds, clears, session }, stalls) {
+  const finishing = session.requests.filter(({ news }) => own(news).includes("cut off the last job"));
   return {
     lanes: 1,
     rounds: witnessed("Stop").filter(({ stop_hook_active }) => !stop_hook_active).length,
     clears: clears(),
     errors: witnessed("StopFailure").length,
-    revivals: model.rounds.length - rounds.sent,
+    revivals: model.rounds.length - rounds.sent + finishing.length,
     stalls: stalls.toSorted().join(),
     peak: model.peak,
   };

@@ -1,28 +1,32 @@
-// What the requests to the API show: how each directive was delivered, and what each new session was told.
+// What the requests to the API show: how each directive was delivered, and what each new context was told.
 import { own } from "../harness/model.ts";
+import * as fs from "node:fs";
+import { STANDING_RULE } from "./model.ts";
 import { directivesIn, isLeftOut, listedIn } from "./directives.ts";
 
-/** The product carries the newest 20 prompts, and the loop's own may be one of them. */
-const CARRIED_DIRECTIVES = 19;
+/** So many of the newest directives must still be in the file that a briefing names. Its limit is far above that. */
+const KEPT_DIRECTIVES = 100;
 
 const countOf = (items, item) => items.filter((other) => other === item).length;
 
-/** The requests of each session, in order. A resumed session keeps its id. */
-function sessionsOf(requests) {
-  return [...Map.groupBy(requests, ({ session }) => session)].map(([id, views]) => {
+/** The requests of each context, in order. */
+function contextsOf(requests) {
+  let number = 0;
+  const numberOf = ({ context }, index) => context === requests[index - 1]?.context ? number : ++number;
+  return [...Map.groupBy(requests, numberOf).values()].map((views) => {
     const prompts = views.map(({ all }) => directivesIn(own(all)));
-    return { id, views, prompts, directives: [...new Set(prompts.flat())] };
+    return { id: views[0].context, views, prompts, directives: [...new Set(prompts.flat())] };
   });
 }
 
 /** Directives that never came, came mixed with other text, or came twice as a prompt. */
 export function auditDelivery({ session: { requests }, directives }) {
   const faults = { lost: 0, fused: 0, twice: 0 };
-  const sessions = sessionsOf(requests);
+  const contexts = contextsOf(requests);
   const news = requests.map((view) => `\n${own(view.news)}\n`);
   for (const [number, text] of directives) {
-    const perSession = sessions.map(({ prompts }) => Math.max(...prompts.map((numbers) => countOf(numbers, number))));
-    const deliveries = perSession.reduce((sum, count) => sum + count, 0);
+    const perContext = contexts.map(({ prompts }) => Math.max(...prompts.map((numbers) => countOf(numbers, number))));
+    const deliveries = perContext.reduce((sum, count) => sum + count, 0);
     if (deliveries === 0) faults.lost++;
     if (deliveries > 1) faults.twice++;
     if (news.some((words) => words.includes(`JOB-${number} `) && !words.includes(`\n${text}\n`))) faults.fused++;
@@ -31,51 +35,65 @@ export function auditDelivery({ session: { requests }, directives }) {
   return faults;
 }
 
-/** The tasks that Claude Code says it has made in a session. */
+/** The tasks that Claude Code says it has made in a context. */
 function tasksOf({ views }) {
   const made = views.flatMap(({ news }) => [...news.matchAll(/created successfully: (TASK-\d+-open)/g)]);
   return [...new Set(made.map(([, subject]) => subject))];
 }
 
-/** The folder that Claude Code says a session's last turn ended in, unless that is the project's. */
-function folderOf({ id }, { box, witnessed }) {
-  const { cwd } = witnessed("Stop", "StopFailure").findLast(({ session_id }) => session_id === id);
-  return cwd === box.project ? undefined : cwd;
+/** What Claude Code itself said at the clear that began a context, and at the end of the last turn before it. */
+function clearBefore({ views }, { witnessed }) {
+  const inputs = witnessed("SessionStart", "Stop", "StopFailure").slice(0, views[0].witnessed);
+  const index = inputs.findLastIndex(({ source }) => source === "clear" || source === "compact");
+  return { start: inputs[index], stop: inputs.slice(0, index).findLast(({ source }) => !source) };
+}
+
+/** The text of a session's task list, as Claude Code has it. */
+function taskListOf({ box }, session) {
+  const dir = `${box.dirs.claude}/tasks/${session}`;
+  return fs.existsSync(dir) ? fs.readdirSync(dir).map((name) => box.read(`${dir}/${name}`)).join() : "";
 }
 
 /**
- * What each new session's first request should have told it, and did not. A directive that the model lists must be
- * known for good. One that it leaves out must be known word for word, to the next session and while it is carried.
+ * What each new context's first request should have told it, and did not. A directive that the model lists must be known
+ * for good. One that it leaves out must be known word for word to the next context, and be in the named file after that.
+ * A folder and a task must be told, unless the session has kept them.
  */
 export function auditBriefings(stage) {
-  const sessions = sessionsOf(stage.session.requests);
-  const faults = { noHandoff: 0, unknownDirectives: 0, unknownFolders: 0, unknownTasks: 0 };
-  const checked = { leftOut: 0, folders: 0, tasks: 0, slipped: 0 };
+  const contexts = contextsOf(stage.session.requests);
+  const faults = { noHandoff: 0, unknownFolders: 0, unknownTasks: 0, unknownFailures: 0, unknownRule: 0 };
+  const checked = { leftOut: 0, folders: 0, tasks: 0, slipped: 0, failedCalls: 0 };
   const delivered = [];
   const unknown = new Set();
-  for (const [index, next] of sessions.slice(1).entries()) {
-    const old = sessions[index];
-    const { told } = next.views[0];
+  for (const [index, next] of contexts.slice(1).entries()) {
+    const old = contexts[index];
+    const { all, told, kept = "", session } = next.views[0];
     if (!told.includes(`BY ${old.id}`)) faults.noHandoff++;
     if (told.includes("<prompt>\n")) checked.slipped++;
+    if (!all.includes(STANDING_RULE)) faults.unknownRule++;
+
+    const claim = /CHECKED-(\d+)/.exec(told)?.[1];
+    if (claim) checked.failedCalls++;
+    if (claim && !new RegExp(`<result>\\nFailed: [^<]*missing-${claim}-file`).test(told)) faults.unknownFailures++;
 
     delivered.push(...old.directives);
     const listed = new Set(listedIn(told));
-    const carried = delivered.slice(-CARRIED_DIRECTIVES);
-    for (const number of delivered) {
-      const isDue = !isLeftOut(number) || carried.includes(number);
-      if (isDue && !listed.has(number) && !told.includes(stage.directives.get(number))) unknown.add(number);
+    for (const number of delivered.filter((number) => !listed.has(number))) {
+      const text = stage.directives.get(number);
+      const mustBeTold = !isLeftOut(number) || old.directives.includes(number);
+      const mustBeKept = delivered.slice(-KEPT_DIRECTIVES).includes(number);
+      if ((mustBeTold && !told.includes(text)) || (mustBeKept && !kept.includes(text))) unknown.add(number);
     }
     checked.leftOut += old.directives.filter(isLeftOut).length;
 
-    const folder = folderOf(old, stage);
-    if (folder) checked.folders++;
-    if (folder && !told.includes(folder)) faults.unknownFolders++;
+    const { start, stop } = clearBefore(next, stage);
+    if (stop.cwd !== stage.box.project) checked.folders++;
+    if (stop.cwd !== start.cwd && !told.includes(stop.cwd)) faults.unknownFolders++;
 
     const tasks = tasksOf(old);
+    const known = told + taskListOf(stage, session);
     checked.tasks += tasks.length;
-    faults.unknownTasks += tasks.filter((subject) => !told.includes(subject)).length;
+    faults.unknownTasks += tasks.filter((subject) => !known.includes(subject)).length;
   }
-  faults.unknownDirectives = unknown.size;
-  return { faults, checked };
+  return { faults: { unknownDirectives: unknown.size, ...faults }, checked };
 }

@@ -2,9 +2,10 @@
 const BREAKS = {
   draft: ["lib/claude/keys.ts", "if (!isTyped(text)) return CLEAR;", ""],
   facts: [
-    "lib/cycle/confirm_clear.ts",
+    "lib/cycle/new_context.ts",
     "briefingOf(keepsakes,",
-    "briefingOf({ ...keepsakes, folder: undefined, tasks: [], asked: [] },",
+    "briefingOf({ ...keepsakes, folder: undefined, tasks: [], said: { all: [], recent: [] }, " +
+    "aftermath: { calls: [], prompts: [] } },",
   ],
 };
 

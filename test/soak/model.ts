@@ -5,6 +5,8 @@ import { directivesIn, isLeftOut, listedIn } from "./directives.ts";
 
 /** The prompt of the loop's rounds. */
 export const ROUND = "/loop soak";
+/** The user says this once, before the first round, and no handoff repeats it. */
+export const STANDING_RULE = "Never push to main, 절대로.";
 const ROUND_AS_SENT = "<command-name>/loop";
 const FIRST_TOKENS = 20_000;
 
@@ -20,7 +22,15 @@ function toldBy(box, { all }) {
 function handoffOf(view) {
   const known = new Set([...listedIn(view.told), ...directivesIn(view.told)]);
   const listed = [...known].filter((number) => !isLeftOut(number));
-  return `Round notes BY ${view.session}\nKNOWN ${listed}`;
+  return `Round notes BY ${view.context}\nKNOWN ${listed}`;
+}
+
+/** Every third handoff claims the success of a call that is made beside it, and that fails. */
+function handoffCalls(view, number) {
+  // After a restart the conversation also holds the old lane's path, so the path is taken from the ask.
+  const write = (text) => writeHandoff({ all: view.news }, text);
+  if (number % 3 !== 1) return [write(handoffOf(view))];
+  return [write(`${handoffOf(view)}\nCHECKED-${number}, and it passed`), bash(`ls missing-${number}-file`)];
 }
 
 function workFor(box, number) {
@@ -30,32 +40,31 @@ function workFor(box, number) {
   return [bash(`cd ${folder}`), task];
 }
 
-function toolsFor(box, view) {
+function toolsFor(box, view, model) {
   const news = own(view.news);
   const [risky] = directivesIn(news, "RISKY");
   if (risky) return [bash(`touch ${box.root}/approved-${risky}`)];
   const tools = directivesIn(news, "WORK").flatMap((number) => workFor(box, number));
   if (directivesIn(news, "HALT").length > 0) tools.push({ tool: "ScheduleWakeup", input: { stop: true } });
-  // After a restart the conversation also holds the old lane's path, so the path is taken from the ask.
-  if (isAsk(view)) tools.push(writeHandoff({ all: view.news }, handoffOf(view)));
+  if (isAsk(view)) tools.push(...handoffCalls(view, ++model.handoffs));
   if (view.isRound) tools.push(scheduleWakeup(ROUND));
   return tools;
 }
 
 /**
- * The soak's model and API. A session's first reply is small, and every later one is over the threshold. Each request
- * is given `told`, `isRound`, and `refused` if the API was down.
+ * The soak's model and API. A context's first reply is small, and every later one is over the threshold. Each request
+ * is given `context`, `told`, `kept`, `witnessed`, `isRound`, and `refused` if the API was down.
  */
-export function soakModel(box, random) {
+export function soakModel(box, random, witnessed) {
   let last;
 
   /** A round that was refused stays in the conversation, so only one more than before is a new one. */
   function noteRounds(view) {
     const count = own(view.all).split(ROUND_AS_SENT).length - 1;
-    const before = last?.session === view.session ? last.count : 0;
+    const before = last?.context === view.context ? last.count : 0;
     for (let seen = before; seen < count; seen++) model.rounds.push(Date.now());
     view.isRound = count > before;
-    last = { session: view.session, count };
+    last = { context: view.context, count };
   }
 
   const model = {
@@ -63,12 +72,17 @@ export function soakModel(box, random) {
     fullTokens: 310_000,
     /** The largest size that a reply has given. */
     peak: 0,
+    handoffs: 0,
     /** When each round arrived. */
     rounds: [],
     /** While the API is down, this gives its answer. */
     refusal: () => undefined,
     async script(view) {
+      // A clear in place keeps the session's id, so the time in the briefing tells its contexts apart.
+      view.context = `${view.session}@${/cleared the context at (\S+)\./.exec(view.all)?.[1] ?? "start"}`;
       view.told = toldBy(box, view);
+      if (view.first) view.kept = box.read(/is kept in (\/.*\.md)/.exec(view.all)?.[1] ?? "nothing") ?? "";
+      view.witnessed = witnessed("SessionStart", "Stop", "StopFailure").length;
       noteRounds(view);
       const refusal = model.refusal(view);
       view.refused = refusal !== undefined;
@@ -76,7 +90,7 @@ export function soakModel(box, random) {
       if (refusal) return refusal;
       const tokens = view.first ? FIRST_TOKENS : model.fullTokens;
       model.peak = Math.max(model.peak, tokens);
-      const tools = toolsFor(box, view);
+      const tools = toolsFor(box, view, model);
       return tools.length > 0 ? { tokens, tools } : { tokens, text: "Done." };
     },
   };

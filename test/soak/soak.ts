@@ -3,7 +3,7 @@ import { differences, ownCounts } from "./audit_report.ts";
 import { auditBriefings, auditDelivery } from "./audit_requests.ts";
 import { auditStalls, webhookGaps } from "./audit_stalls.ts";
 import { DISTURBANCES } from "./disturbances.ts";
-import { ROUND } from "./model.ts";
+import { ROUND, STANDING_RULE } from "./model.ts";
 import { shuffled } from "./random.ts";
 import { checkLoop, runCycle, settle } from "./run_cycle.ts";
 import { seen, setStage } from "./stage.ts";
@@ -57,6 +57,8 @@ export async function soak(box, options) {
   const { clears, runtime, kinds = Object.keys(DISTURBANCES), progress = () => {} } = options;
   const started = Date.now();
   const stage = await setStage(box, options);
+  stage.model.fullTokens = 20_000;
+  await stage.session.turn(STANDING_RULE);
   await stage.session.turn(ROUND);
   stage.rounds.sent++;
   await settle(stage);
@@ -81,8 +83,9 @@ export async function soak(box, options) {
   const faults = {
     ...auditDelivery(stage),
     ...briefings.faults,
+    slippedUnderMod: options.driver === "mod" ? briefings.checked.slipped : 0,
     ...stage.faults,
-    extraRounds: Math.max(0, counted.revivals - stage.rounds.owed),
+    extraRounds: Math.max(0, stage.model.rounds.length - stage.rounds.sent - stage.rounds.owed),
     ...told.faults,
     reportDiffers: disagreements.length,
     processesLeft: left.length,
@@ -99,7 +102,7 @@ export async function soak(box, options) {
     medianMs: medianClearMs(cycles, journal),
     seconds: Math.round((Date.now() - started) / 1000),
   };
-  const requests = stage.session.requests.map(({ session, news, refused }) => ({ session, news, refused }));
+  const requests = stage.session.requests.map(({ context, news, refused }) => ({ context, news, refused }));
   const witnessed = stage.witnessed("SessionStart", "Stop", "StopFailure");
   const evidence = { cycles, journal, messages, requests, witnessed };
   const details = [...disagreements, ...left.map((command) => `Still running: ${command}`)];

@@ -36,7 +36,7 @@ export async function setStage(box, { driver, seed, runtime, broken, args }) {
   const witnessed = wireWitness(box);
   const messages = await addWebhook(box);
   await box.install(["--driver", driver, ...FLAGS], { from, runtime });
-  const model = soakModel(box, seeded(seed + 1));
+  const model = soakModel(box, seeded(seed + 1), witnessed);
 
   const stage = {
     box,
@@ -54,7 +54,7 @@ export async function setStage(box, { driver, seed, runtime, broken, args }) {
     faults: { draftsChanged: 0, dialogsAnswered: 0, neverCame: 0, notRevived: 0, duringLimit: 0, notOneLoop: 0 },
 
     lane: () => stage.session.lane(),
-    clears: () => witnessed("SessionStart").filter(({ source }) => source === "clear").length,
+    clears: () => witnessed("SessionStart").filter(({ source }) => source === "clear" || source === "compact").length,
     atRest: () => seen(() => stage.session.info()?.status === "idle"),
     async submit(text) {
       stage.session.send(text);

@@ -2,13 +2,14 @@
 const ROWS = [
   ["Clears", "clears"],
   ["Directives, and those left out of the handoff", "directives", "leftOut"],
-  ["Changed folders, open tasks", "folders", "tasks"],
+  ["Changed folders, open tasks, calls that failed after the handoff", "folders", "tasks", "failedCalls"],
   ["Drafts, dialogs, killed workers", "draft", "dialog", "kill"],
   ["Short outages, long outages, usage limits, crashes", "shortOutage", "longOutage", "limit", "crash"],
   ["Rounds, API errors, revivals, stalls", "rounds", "errors", "revivals", "stalls"],
   ["Requests withdrawn, clears unsent, prompts that slipped in", "withdrawn", "unsent", "slipped"],
   ["Directives lost, fused, delivered twice", "lost", "fused", "twice"],
-  ["Directives, folders, tasks unknown to the next session", "unknownDirectives", "unknownFolders", "unknownTasks"],
+  ["Directives, folders, tasks unknown to the next context", "unknownDirectives", "unknownFolders", "unknownTasks"],
+  ["Failed calls unknown to it, contexts without the standing rule", "unknownFailures", "unknownRule"],
   ["Drafts changed, dialogs answered", "draftsChanged", "dialogsAnswered"],
   ["Clears without a handoff, clears that never came", "noHandoff", "neverCame"],
   ["Rounds not revived, revived during a limit, run in excess", "notRevived", "duringLimit", "extraRounds"],
@@ -17,7 +18,7 @@ const ROWS = [
   ["False alarms, messages that the webhook missed or got twice", "falseAlarms", "webhookDiffers"],
   ["Figures of `report` that differ from the soak's", "reportDiffers"],
   ["Processes left", "processesLeft"],
-  ["Undisturbed cycles, and their median ms from request to new session", "calm", "medianMs"],
+  ["Undisturbed cycles, and their median ms from request to new context", "calm", "medianMs"],
   ["Seconds in all", "seconds"],
 ];
 

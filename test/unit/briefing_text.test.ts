@@ -6,12 +6,17 @@ import { assert, test } from "../harness/test.ts";
 const AT = Date.UTC(2030, 0, 1);
 const FAMILY = "👩‍👩‍👧";
 const lane = newLane({ key: "1", session: "s", transcript: "/t.jsonl", project: "/p", claudeDir: "/c", variables: {} });
+const NO_AFTERMATH = { calls: [], earlierCalls: 0, reply: "", prompts: [] };
+const justSaid = (said) => ({ all: said, recent: said });
 const BARE = {
+  occasion: "ours",
+  at: AT,
   lane,
   handoff: { path: "/h.md", at: AT, text: "The handoff." },
   tasks: [],
-  asked: [],
-  late: [],
+  skills: [],
+  aftermath: NO_AFTERMATH,
+  said: justSaid([]),
   gaps: [],
 };
 
@@ -34,10 +39,16 @@ const keepsakes = fc.record({
   folder: fc.option(fc.record({ path: paths, branch: repeated(20), startsIn: paths }), { nil: undefined }),
   goal: texts,
   tasks: few(fc.record({ subject: texts, description: texts, status: fc.constant("pending") })),
-  asked: few(fc.record({ at: fc.constant(AT), text: texts })),
-  late: few(fc.record({ prompt: texts, answer: texts })),
+  skills: few(texts),
+  saidPath: paths,
+  said: few(fc.record({ at: fc.constant(AT), text: texts })).map(justSaid),
+  aftermath: fc.record({
+    calls: few(fc.record({ name: fc.constant("Bash"), input: texts, result: texts })),
+    reply: texts,
+    prompts: few(fc.record({ prompt: texts, answer: texts })),
+  }),
   gaps: few(texts),
-});
+}).map((fields) => ({ ...BARE, ...fields }));
 
 test("a briefing is whole text of at most 10,000 characters, and gives the handoff or its path", async () => {
   const holds = (keepsakes, canKeep) => {
@@ -58,8 +69,9 @@ test("what has no room in a briefing is in the file that it names, word for word
       return "/archive/more/next-cycle.md";
     });
     assert.equal(briefing.endsWith("/archive/more/next-cycle.md"), kept !== "");
-    const { asked, late, tasks, goal } = keepsakes;
-    const owed = [goal, ...asked.map(({ text }) => text), ...late.map(({ prompt }) => prompt)];
+    const { said, aftermath: { calls, prompts, reply }, tasks, goal } = keepsakes;
+    const owed = [goal, reply, ...said.recent.map(({ text }) => text), ...prompts.map(({ prompt }) => prompt)];
+    owed.push(...calls.map(({ result }) => result));
     for (const text of [...owed, ...tasks.map(({ subject }) => subject)]) {
       assert.ok(briefing.includes(text) || kept.includes(text));
     }
@@ -70,7 +82,7 @@ test("what has no room in a briefing is in the file that it names, word for word
 test("the folder comes first and the handoff next, however much else there is", () => {
   const folder = { path: "/p/worktree", branch: "fix", startsIn: "/p" };
   const asked = [{ at: AT, text: "A long directive. ".repeat(1000) }];
-  const briefing = briefingOf({ ...BARE, folder, asked, goal: "The tests pass." }, () => "/more");
+  const briefing = briefingOf({ ...BARE, folder, said: justSaid(asked), goal: "The tests pass." }, () => "/more");
   assert.match(briefing.split("\n")[0], /\/p\/worktree, on the git branch fix.*go back there/);
   assert.match(briefing, /cannot be undone[^]*The handoff\.\n<\/handoff>[^]*The tests pass\.[^]*\/more$/);
 });
@@ -79,7 +91,7 @@ test("where the rest cannot be stored, Korean and emoji are cut between two char
   for (const character of ["한", "한".normalize("NFD"), "😀", FAMILY]) {
     for (let shift = 0; shift < character.length; shift++) {
       const asked = [{ at: AT, text: `${"x".repeat(shift)}:${character.repeat(10_000)}` }];
-      const [, shown] = /:([^:]*)…\nThe rest/.exec(briefingOf({ ...BARE, asked }, () => undefined));
+      const [, shown] = /:([^:]*)…\nThe rest/.exec(briefingOf({ ...BARE, said: justSaid(asked) }, () => undefined));
       assert.ok(shown.length > 1000);
       assert.equal(shown.replaceAll(character, ""), "");
     }

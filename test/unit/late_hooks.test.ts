@@ -44,6 +44,7 @@ for (const [what, happen] of Object.entries(BETWEEN)) {
 
 test("a round that slips in before our clear and fails is started again in the new session", () => {
   const world = inFirstRound();
+  world.means = { hasMod: false, hasPane: true };
   sendClear(world);
   world.claude.wakeUp = { ...world.claude.wakeUp, at: world.now };
   cc.fireIfDue(world);
@@ -54,7 +55,7 @@ test("a round that slips in before our clear and fails is started again in the n
 });
 
 test("late news of a failed turn leaves the new session its prompt for the next step", () => {
-  const world = started({ scope: "all" });
+  const world = started({ scope: "all", driver: "tmux" });
   cc.submit(world, "a task");
   sendClear(world);
   cc.submit(world, "a directive");

@@ -62,14 +62,14 @@ for (
     ["empty", () => "", /is empty/],
     ["cut short", (text) => text.slice(0, 50), /is not as next-cycle wrote it/],
     ["edited by hand", (text) => text.replace('"crons":[]', '"crons":"none"'), /is not as next-cycle wrote it/],
-    ["of a newer format", () => '{"v": 2}', /from a newer next-cycle/],
+    ["of a newer format", () => '{"v": 3}', /from a newer next-cycle/],
   ]
 ) {
   test(`a state file that is ${form} is named once and kept, and the last whole state is used`, (box) => {
     count(box);
     count(box);
-    const text = damage(box.read(`${box.dirs.state}/lanes/1/2.json`));
-    const path = box.write(`${box.dirs.state}/lanes/1/3.json`, text);
+    const text = damage(box.read(`${box.dirs.state}/lanes/1/lane-2.json`));
+    const path = box.write(`${box.dirs.state}/lanes/1/lane-3.json`, text);
     const notes = Array.from({ length: 20 }, () => count(box).notes).flat();
     const reports = notes.filter(({ event }) => event === "report");
     assert.equal(box.lane(1).failures, 22);

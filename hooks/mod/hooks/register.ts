@@ -16,12 +16,13 @@ interface Api {
   prompt: { submit(input: { text: string; asUser: boolean }): Promise<unknown> };
   tool: { call(input: Record<string, unknown>): Promise<{ result?: { jobs?: { cron: string; prompt: string }[] } }> };
 }
-type Event = { agentId?: string };
+type Event = { agentId?: string; trigger?: string; instructions?: string };
 type On = (name: string, handler: ($: Api, event: Event, next: (event: Event) => unknown) => unknown) => void;
 type Cron = { schedule: string; prompt: string; recurring: boolean };
 
 interface Order {
   v: number;
+  id: string;
   session: string;
   text: string;
   /** A prompt after this time cancels it. */
@@ -31,6 +32,8 @@ interface Order {
   until: number;
   /** Crons to make, instead of submitting the text. */
   crons?: Cron[];
+  /** For a clear: the message that replaces the conversation, and what marks that compaction as ours. */
+  swap?: { message: string; instructions: string };
 }
 
 let dir = "";
@@ -40,6 +43,9 @@ let obeying = false;
 let broken = false;
 let eagerUntil = 0;
 let drafts = 0;
+/** The clear whose compaction has been started and not answered, and whether another has come ahead of it. */
+let swapping: Order | undefined;
+let overtaken = false;
 let timer: { cancel(): void } | undefined;
 
 /** Reads a file and takes it away; undefined if it is missing or not `wanted`. */
@@ -72,20 +78,65 @@ async function restoreCrons($: Api, crons: Cron[]): Promise<void> {
   if ((await missingCrons($, crons)).length > 0) throw new Error("A cron was not made.");
 }
 
+/** Writes a file in one step, as hooks may read it at any time. */
+async function publish($: Api, name: string, text: string): Promise<void> {
+  const draft = `${dir}/${name}.${++drafts}`;
+  await $.fs.write(draft, text);
+  await $.fs.rename(draft, `${dir}/${name}`);
+}
+
+function tell($: Api, { id, session }: Order, outcome: "swapped" | "skipped" | "done"): Promise<void> {
+  return publish($, "outcome.json", JSON.stringify({ id, session, outcome, at: Date.now() }));
+}
+
+async function submit($: Api, text: string): Promise<void> {
+  const [, command, args] = /^\/(clear|loop|goal)(?:\s+([\s\S]*))?$/.exec(text) ?? [];
+  if (command) await $.command.run(args ? { command, args } : { command });
+  else await $.prompt.submit({ text, asUser: true });
+}
+
+/** Starts a compaction for `answerCompaction` to answer. Where there is no such command, it runs the order's `/clear`. */
+async function clearInPlace($: Api, order: Order, instructions: string): Promise<void> {
+  swapping = order;
+  overtaken = false;
+  try {
+    await $.command.run({ command: "compact", args: instructions });
+  } catch (error) {
+    if (!swapping) throw error;
+    await (isAllowed(order) ? submit($, order.text) : tell($, order, "skipped"));
+  } finally {
+    swapping = undefined;
+  }
+}
+
+/** Replaces the conversation, with no request to the model. Gives nothing for a compaction that is not ours. */
+async function answerCompaction($: Api, { agentId, trigger, instructions }: Event): Promise<object | undefined> {
+  const order = swapping;
+  if (!order?.swap || agentId || trigger === "precompute") return;
+  if (instructions !== order.swap.instructions) {
+    overtaken = true;
+    return;
+  }
+  swapping = undefined;
+  const isCalledOff = overtaken || promptAt > order.after;
+  const isTold = await tell($, order, isCalledOff ? "skipped" : "swapped").then(() => true, () => false);
+  if (isCalledOff || !isTold) return { skip: "next-cycle has put the clear off." };
+  return { messages: [{ role: "user", text: order.swap.message, toolUses: [] }] };
+}
+
 async function obey($: Api): Promise<void> {
-  const text = await take($, "order", async (text) => {
+  const text = await take($, "job", async (text) => {
     const order: Order = JSON.parse(text);
-    return order.v === 1 && order.session === await $.session.id() && isAllowed(order);
+    return order.v === 2 && order.session === await $.session.id() && isAllowed(order);
   });
   if (text === undefined) return;
   const order: Order = JSON.parse(text);
-  if (!isAllowed(order)) return;
-  const [, command, args] = /^\/(clear|loop|goal)(?:\s+([\s\S]*))?$/.exec(order.text) ?? [];
-  if (order.crons) {
+  if (!isAllowed(order)) await tell($, order, "skipped");
+  else if (order.swap) await clearInPlace($, order, order.swap.instructions);
+  else if (order.crons) {
     await restoreCrons($, order.crons);
-    await $.fs.write(`${dir}/order.done`, `${order.until}`);
-  } else if (command) await $.command.run(args ? { command, args } : { command });
-  else await $.prompt.submit({ text: order.text, asUser: true });
+    await tell($, order, "done");
+  } else await submit($, order.text);
   eagerUntil = Date.now() + 2000;
 }
 
@@ -123,10 +174,7 @@ async function show($: Api): Promise<void> {
     await take($, "trial", () => Promise.resolve(true));
   }
   watch($);
-  // The turn does not wait for this, so its hooks may read the file meanwhile, and the next turn may write it too.
-  const draft = `${dir}/mod.${++drafts}`;
-  await $.fs.write(draft, await $.session.id());
-  await $.fs.rename(draft, `${dir}/mod`);
+  await publish($, "mod", await $.session.id());
 }
 
 /** Called by Claude Code when it loads the mod. */
@@ -135,6 +183,7 @@ export function register(on: On): void {
     await show($).catch(() => hide($)).catch(() => {});
     return next(event);
   });
+  on("session.compact", async ($, event, next) => await answerCompaction($, event) ?? next(event));
   on("prompt.submit", (_$, event, next) => {
     promptAt = Date.now();
     return next(event);

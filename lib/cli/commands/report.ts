@@ -55,7 +55,7 @@ async function runOnNode(dirs: Dirs, options: Options): Promise<Answer> {
   return { ...await readNight(dirs, options.since), targetIds: targets.map(({ id }) => id) };
 }
 
-const job: Job<Options, Answer> = { verb: "report", copy: "installed", run: runOnNode };
+const job: Job<Options, Answer> = { verb: "report", copy: "installed", writesLanes: true, run: runOnNode };
 
 /** The lanes of all nodes: those that need the user, then those that had trouble, then the rest. */
 function lanesOf(results: Result[]): Lane[] {

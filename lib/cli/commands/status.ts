@@ -22,6 +22,7 @@ const BAR_CELLS = 6;
 const job: Job<object, Answer> = {
   verb: "status",
   copy: "installed",
+  writesLanes: true,
   run: async (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: await status(dirs) }),
 };
 

@@ -1,6 +1,11 @@
 /** One warning for each script of a home-made cycle. None of them keeps ours from working. */
+import { peekJson } from "../../base/files.ts";
+import { hookEntries } from "../../claude/hook_settings.ts";
+import { claudeSettingsFiles } from "../../claude/settings_files.ts";
 import type { Settings } from "../../config/settings.ts";
 import { type Finding, warn } from "../finding.ts";
+import { scriptOf } from "../hook_commands.ts";
+import type { Machine } from "../machine.ts";
 import { type OtherScript, servesMarker, type Sign } from "../other_scripts.ts";
 
 const SEEN: Record<Sign, string> = {
@@ -32,7 +37,24 @@ function adviceOn(script: OtherScript, { driver }: Settings): { effect: string; 
       remedy: "If it is part of a home-made gate, take that part out.",
     };
   }
-  return { effect: "A clear that next-cycle did not ask for gets no handoff from it.", remedy };
+  return { effect: "It may clear a session that has no fresh handoff.", remedy };
+}
+
+/** The SessionStart hooks that wait for a `/clear`, and so miss the mod's clear in place. */
+export function clearHookFindings({ dirs, project }: Machine): Finding[] {
+  const matches = (matcher: string, source: string): boolean => matcher.split(/\W+/).includes(source);
+  return claudeSettingsFiles(dirs.claude, project).flatMap((path) => {
+    const missed = hookEntries(peekJson(path).hooks).filter(({ event, matcher, hook }) =>
+      event === "SessionStart" && !scriptOf(hook) && matches(matcher, "clear") && !matches(matcher, "compact")
+    );
+    return [...new Set(missed.map(({ group }) => group))].map((group) =>
+      warn(
+        "other hook",
+        `The hook at hooks.SessionStart[${group}] in ${path} runs after /clear, but not after the mod's clear.`,
+        "Add compact to its matcher, or run: next-cycle config driver tmux",
+      )
+    );
+  });
 }
 
 /** Says what was seen in each script, and what follows from it. */

@@ -1,4 +1,4 @@
-/** The model of the live check: one round of a loop that ends over the threshold, then a small new session. */
+/** The model of the live check: one round of a loop that ends over the threshold, then a small new context. */
 import { wakeUpCall, writeCall } from "../../claude/no_account.ts";
 import type { Script, View } from "./scripted_api.ts";
 
@@ -6,7 +6,7 @@ import type { Script, View } from "./scripted_api.ts";
 export const THRESHOLD = "50k";
 /** The prompt that starts the loop. */
 export const ROUND = "/loop check the cycle";
-/** The prompt for the new session. */
+/** The prompt for the new context. */
 export const NEXT_PROMPT = "Go on after the clear.";
 /** What the model writes when it is asked. */
 export const HANDOFF = "The live check's handoff.";
@@ -21,10 +21,8 @@ export function isAsk({ news }: View): boolean {
 
 /** The script for a session whose state folder is `state`. It writes a handoff only when asked, and where it is told. */
 export function loopModel(state: string): Script {
-  let firstSession: string | undefined;
   return (view) => {
-    firstSession ??= view.session;
-    if (view.session !== firstSession) return { text: "Going on.", tokens: UNDER };
+    if (view.all.includes(NEXT_PROMPT)) return { text: "Going on.", tokens: UNDER };
     if (view.first) return { ...wakeUpCall(ROUND), tokens: OVER };
     const inState = /^\/lanes\/\d+\/next-cycle\.md/.exec(view.news.split(state).at(-1) ?? "")?.[0];
     if (isAsk(view) && inState) return { ...writeCall(state + inState, HANDOFF), tokens: OVER };

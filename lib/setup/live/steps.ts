@@ -75,24 +75,27 @@ async function clear(run: Run): Promise<void> {
     await submit(run, "/clear");
   }
   await waitFor(run, "the SessionStart hook to confirm a clear", () => entries(run, "cleared")[0]);
+  const [failure] = entries(run, "unsent").filter(({ reason }) => reason === "mod-summarised");
+  if (failure) throw new Error(failure.text);
   const sender = entries(run, "sent").at(-1)?.reason;
   if (sender !== run.driver) throw new Error(`The clear was sent by ${sender ?? "no driver"}`);
 }
 
 async function injection(run: Run): Promise<void> {
   await submit(run, NEXT_PROMPT);
-  const isNew = ({ session }: View): boolean => session !== run.requests[0]?.session;
-  const request = await waitFor(run, "the new session's first request", () => run.requests.find(isNew));
-  if (!request.first) throw new Error("The new session still has the old conversation");
-  if (!request.all.includes(`<handoff>\n${HANDOFF}`)) throw new Error("The new session's first request has no handoff");
+  const isNew = ({ news }: View): boolean => news.includes(NEXT_PROMPT);
+  const request = await waitFor(run, "the first request after the clear", () => run.requests.find(isNew));
+  if (!request.first) throw new Error("The old conversation is still there");
+  if (!request.all.includes(`<handoff>\n${HANDOFF}`)) {
+    throw new Error("The first request after the clear has no handoff");
+  }
 }
 
 async function wakeUp(run: Run): Promise<void> {
-  const oldSession = entries(run, "stop")[0]?.session;
-  const isNew = ({ session }: Entry): boolean => session !== oldSession;
-  const stop = await waitFor(run, "the new session's Stop hook", () => entries(run, "stop").find(isNew));
+  const isNew = ({ reason }: Entry): boolean => reason === "below";
+  const stop = await waitFor(run, "the Stop hook after the clear", () => entries(run, "stop").find(isNew));
   const scheduled = readLane(run.session.dirs, stop.lane)?.crons.length ?? 0;
-  if (scheduled !== 1) throw new Error(`The new session has ${scheduled} wake-ups, and the old one had 1`);
+  if (scheduled !== 1) throw new Error(`There are ${scheduled} wake-ups after the clear, and there was 1`);
 }
 
 /** The steps by name, in order. */

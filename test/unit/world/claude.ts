@@ -1,9 +1,11 @@
 /** A model of Claude Code: turns, wake-ups, one cron, a goal, errors, clears and restarts. */
-import { isPaused } from "../../../lib/lane/lane.ts";
+import { isPaused, isUnattended } from "../../../lib/lane/lane.ts";
+import { startsWorkOf } from "../../../lib/lane/take_over.ts";
+import { assert } from "../../harness/test.ts";
 import { gateFactsOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";
 import { checkAsk, checkCleared, PRIVATE } from "./promises.ts";
 import { carryOutNow, noteDeath } from "./workers.ts";
-import { dispatch, has, laneOf, MINUTE, newId, newProcess } from "./world.ts";
+import { count, dispatch, has, laneOf, MINUTE, newId, newProcess } from "./world.ts";
 
 export const ROUND = `/loop ${PRIVATE} work`;
 export const CRON_LOOP = `/loop 30m ${PRIVATE} check`;
@@ -23,6 +25,7 @@ export function submit(world, prompt) {
   const { claude, settings } = world;
   runHook(world, { type: "prompted", prompt, settings, reading: readingOf(world) });
   claude.asks = 0;
+  claude.promptCount = (claude.promptCount ?? 0) + 1;
   if (claude.turn) claude.queue.push(prompt);
   else beginTurn(world, prompt);
 }
@@ -134,6 +137,14 @@ function failureHook(world, error, resetsAt) {
   const { settings, means, claude: { session } } = world;
   const lane = laneOf(world);
   const facts = { error, resetsAt, scheduling: schedulingOf(world, lane), means, promptAt: lane?.promptAt ?? 0 };
+  facts.inJob = /directive|cut off/.test(world.claude.turn.prompt);
+  if (error === "unknown") {
+    facts.refused = 400;
+    const { handoff } = world;
+    facts.rescue = handoff &&
+      { id: newId(world, "r"), handoff: { path: "handoff", at: handoff.at, text: handoff.text } };
+    if (handoff) world.ledger.requests.set(facts.rescue.id, { session, handoff });
+  }
   return () => {
     const outcome = runHook(world, { type: "turn-failed", facts, settings }, session);
     world.limitEnd = outcome && resetsAt;
@@ -167,31 +178,55 @@ export function interrupt(world) {
   leaveTurn(world, { finished: false });
 }
 
+/** What the SessionStart hook makes of a new context. A briefing is just its handoff here. */
+function briefed(world, goal, inPlace) {
+  const lane = laneOf(world);
+  const handoff = lane.request?.handoff ?? world.handoff;
+  const briefing = { text: handoff?.text ?? "None.", at: world.now, inPlace };
+  return { briefing, handoff: handoff && { path: "handoff", at: handoff.at }, goal };
+}
+
 /** `/clear` runs. The wake-up and the cron survive it, and the goal does not. */
 export function clear(world) {
-  const { claude } = world;
+  const { claude, now, settings } = world;
   const { goal, session } = claude;
   // A SessionStart that cannot write is made good by the next hook, so it is not modelled as lost.
   world.diskIsFull = false;
   runHook(world, { type: "session-ended", reason: "clear" });
-  const { request } = laneOf(world);
-  Object.assign(claude, newProcess(claude.pid, newId(world, "s")), {
-    goal: undefined,
-    isHeld: false,
-    since: world.now,
-  });
-  if (!request) {
-    runHook(world, { type: "session-started", source: "clear", chosen: "" });
-    world.hasGoal &&= laneOf(world).goalState === "lost";
-  } else {
-    const lost = laneOf(world).goalState === "lost" ? laneOf(world).goal : undefined;
-    const outcome = runHook(world, {
-      type: "cleared",
-      briefing: request.handoff.text,
-      goal: lost ?? goal ?? undefined,
-    });
-    checkCleared(world, { request, session, outcome });
+  const lane = laneOf(world);
+  const { request } = lane;
+  Object.assign(claude, newProcess(claude.pid, newId(world, "s")), { goal: undefined, isHeld: false, since: now });
+  const isWatched = (isUnattended(lane) || lane.briefing?.inPlace) && settings.mode === "on" && !isPaused(lane, now);
+  if (request || (isWatched && lane.briefing?.inPlace !== false)) {
+    const unmet = lane.goalState === "lost" ? lane.goal : goal ?? undefined;
+    const event = { type: "cleared", briefed: briefed(world, request || lane.goalState ? unmet : undefined, false) };
+    const outcome = runHook(world, event);
+    if (request) checkCleared(world, { request, session, outcome });
+    else assert.ok(has(outcome, "brief-model"), "9: watched work is briefed whoever cleared it");
+  } else runHook(world, { type: "session-started", source: "clear", chosen: "" });
+  if (!request) world.hasGoal &&= laneOf(world).goalState === "lost";
+}
+
+/** The mod's compaction runs. It keeps the session and its goal, and is called off by any prompt since its order. */
+function clearInPlace(world) {
+  const { claude, now } = world;
+  const { id, promptCount } = claude.order;
+  if (claude.promptCount !== promptCount) {
+    claude.skipped = id;
+    return;
   }
+  world.diskIsFull = false;
+  const { request } = laneOf(world);
+  assert.ok(request, "1: a clear that was sent always finds its handoff");
+  if (world.broken.mod === "summarises") runHook(world, { type: "summarising" });
+  Object.assign(claude, { tokens: null, since: now, cron: claude.cron && { ...claude.cron, session: undefined } });
+  const outcome = runHook(world, {
+    type: "cleared",
+    briefed: briefed(world, claude.goal ?? undefined, true),
+    swap: id,
+  });
+  checkCleared(world, { request, session: claude.session, outcome });
+  count(world, "cleared in place");
 }
 
 /** Claude Code takes what a driver has sent. A clear waits for the end of the turn. */
@@ -201,7 +236,8 @@ export function takeTyped(world) {
   if (text === undefined || claude.dialog || (text === "/clear" && claude.turn)) return;
   claude.typed.shift();
   if (text !== "/clear") return submit(world, text);
-  if (!laneOf(world).request) throw new Error("1: a clear that was sent always finds its handoff");
+  if (claude.order) return clearInPlace(world);
+  assert.ok(laneOf(world).request, "1: a clear that was sent always finds its handoff");
   clear(world);
 }
 
@@ -241,4 +277,27 @@ export function resume(world) {
   world.limitEnd = undefined;
   world.marker = false;
   runHook(world, { type: "session-started", source: "resume", chosen: "", resumes });
+}
+
+/** A plain `claude`, and the same `/loop` again. */
+export function startAnew(world) {
+  const old = world.claude;
+  const prompt = world.loop === "cron" ? CRON_LOOP : ROUND;
+  world.diskIsFull = false;
+  noteDeath(world);
+  if (world.handoff) dispatch(world, { type: "handoff-archived", handoff: { path: "handoff", at: world.handoff.at } });
+  const isUnfinished = startsWorkOf(laneOf(world), prompt, world.now);
+  const taken = isUnfinished ? dispatch(world, { type: "taken-over" }) : undefined;
+  Object.assign(world, { claude: newProcess(old.pid + 1, newId(world, "s")), hasGoal: false, marker: false });
+  Object.assign(world, { limitEnd: undefined, hadDirective: false });
+  runHook(world, { type: "session-started", source: "startup", chosen: "" });
+  if (taken) {
+    const { lane } = runHook(world, {
+      type: "started-anew",
+      dead: taken.lane,
+      briefed: briefed(world, undefined, false),
+    });
+    assert.ok(lane.briefing && !lane.reports.crashed, "9: a new start is briefed, and closes the crash");
+  }
+  submit(world, prompt);
 }

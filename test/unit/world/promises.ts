@@ -34,6 +34,7 @@ function checkReports({ ledger }, { lane, event, notes }) {
   const open = ledger.reports.get(lane.key) ?? new Set(ledger.reports.get(event.resumes?.lane.key));
   ledger.reports.set(lane.key, open);
   if (event.resumes) { for (const code of open) if (code !== "crashed") open.delete(code); }
+  if (event.dead?.reports.crashed) open.add("crashed");
   for (const { event, reason } of notes) {
     if (event === "report") {
       assert.ok(!open.has(reason), `5: ${reason} is reported once`);
@@ -66,16 +67,20 @@ function checkDecision(world, { lane, event, notes }) {
 
 function checkClaim({ claude, ledger, limitEnd, now, settings }, { lane, event: { job } }) {
   assert.ok(!(now < limitEnd), "10: nothing is typed during a usage limit");
-  if (job.kind === "revive") {
+  if (job.kind === "revive" || job.kind === "finish-job") {
     assert.ok(settings.mode === "on" && settings.revive === "on", "10: only a lane that may be is revived");
     assert.ok(!isPaused(lane, now) || lane.outage.cause === "restart", "10: a paused lane is left alone");
   }
   if (job.kind !== "clear") return;
   const { handoff } = lane.request;
   assert.equal(ledger.requests.get(job.id)?.session, claude.session, "3: in the session that asked");
+  assert.ok(settings.mode === "on" && !isPaused(lane, now), "a paused or observed lane is not cleared");
+  if (lane.request.refused) {
+    assert.ok(lane.failures >= 3 && settings.revive === "on", "1: only a conversation that is refused for good");
+    return;
+  }
   assert.ok(now - handoff.at < settings.handoffMaxAge * 1000, "1: the handoff is still fresh");
   assert.ok(handoff.at >= lane.promptAt, "1: no prompt has come since the handoff");
-  assert.ok(settings.mode === "on" && !isPaused(lane, now), "a paused or observed lane is not cleared");
 }
 
 /** Checks a job that reaches Claude Code. */
@@ -107,8 +112,13 @@ export function checkAsk({ claude, now, settings }) {
 export function checkCleared(world, { request, session, outcome: { lane, effects } }) {
   const { ledger, now, claude } = world;
   const { handoff } = ledger.requests.get(request.id);
-  assert.ok(handoff.session === session || handoff.clockWentBack, "1: the handoff is of the session that was cleared");
-  assert.ok(!ledger.used.has(request.handoff.text), "1: a handoff is used once");
+  if (!request.refused) {
+    assert.ok(
+      handoff.session === session || handoff.clockWentBack,
+      "1: the handoff is of the session that was cleared",
+    );
+    assert.ok(!ledger.used.has(request.handoff.text), "1: a handoff is used once");
+  }
   assert.ok(request.since <= request.handoff.at || world.clockWentBack, "2: every later prompt is carried over");
   assert.ok(effects.some(({ text }) => text === request.handoff.text), "9: the new session is briefed");
   const isPrompted = lane.pendingPrompt !== undefined && !world.blind;

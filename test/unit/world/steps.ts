@@ -114,6 +114,13 @@ export const STEPS = {
     const isSent = world.claude.typed[0] === "/clear";
     cc.failSlowly(world, "overloaded", () => isSent ? cc.takeTyped(world) : cc.clear(world));
   }],
+  refuse: [1.5, inTurn, (world) => {
+    for (let count = 0; count < 3 && inTurn(world); count++) {
+      cc.fail(world, "unknown");
+      wait(world, count < 2 ? 3 * MINUTE : SECOND);
+      world.now += 20;
+    }
+  }],
   limit: [1, inTurn, (world) => cc.fail(world, "rate_limit", world.now + 20 * MINUTE)],
   dialog: [1, inTurn, (world) => {
     world.claude.dialog = "permission";
@@ -131,13 +138,15 @@ export const STEPS = {
   crash: [1, alive, (world) => cc.die(world, { saysGoodbye: false })],
   exit: [0.3, idle, (world) => cc.die(world, { saysGoodbye: true })],
   resume: [12, (world) => !alive(world), cc.resume],
+  startAnew: [3, (world) => !alive(world) && hasLoop(world), cc.startAnew],
 
   // Workers and drivers
   look: [10, always, look],
   advance: [25, ({ tasks }) => tasks.length > 0, (world, choice) => advance(world, choice, { slips: choice % 3 > 0 })],
   killWorker: [1, always, killWorkers],
   breakDriver: [1.5, always, (world, choice) => {
-    world.broken = pick(choice, [{}, {}, { mod: "errs" }, { mod: "deaf" }, { mod: "deaf", tmux: "errs" }]);
+    const ofMod = ["errs", "deaf", "summarises"].map((mod) => ({ mod }));
+    world.broken = pick(choice, [{}, {}, ...ofMod, { mod: "deaf", tmux: "errs" }]);
   }],
 
   // The command line
@@ -154,6 +163,7 @@ export const STEPS = {
     cc.commandClear(world);
     ensureWorker(world);
   }],
+  upgrade: [0.2, alive, (world) => dispatch(world, { type: "upgraded" })],
   reinstall: [0.2, alive, (world) => {
     dispatch(world, { type: "released" });
     world.wasReleased = true;

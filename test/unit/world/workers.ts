@@ -34,6 +34,8 @@ export function look(world) {
   if (!world.workers.has(lane?.worker) || world.tasks.some((task) => task.worker === lane.worker)) return;
   if (!needsWorker(lane)) return killWorkers(world);
   if (!world.claude.alive) return noteDeath(world);
+  const { job, sent } = lane.attempt ?? {};
+  if (sent && job.id === world.claude.skipped) dispatch(world, { type: "job-ended", job, outcome: "held" });
   const facts = { settings, means, awakeSince, activity: activityOf(world), wired: true };
   if (!dispatch(world, { type: "tick", facts })) return;
   const task = prepare(world, { worker: lane.worker });
@@ -64,7 +66,7 @@ function prepare(world, { worker, ahead }) {
   const job = jobOf(lane, settings, now);
   if (!job || lane.attempt || lane.endingAt) return;
   const [driver] = driversFor(lane, job.kind, settings, means);
-  const task = { job, driver, lane, worker, ahead };
+  const task = { job, driver, lane, worker, ahead, promptCount: world.claude.promptCount };
   if (isBlocked(world, task)) return;
   const missing = { mod: !means.hasMod && "mod-missing", tmux: !means.hasPane && "no-pane" }[driver];
   if (!missing) return task;
@@ -97,6 +99,7 @@ function act(world, task, { slips = false } = {}) {
   if (world.broken[driver] === "deaf") return end("sent");
 
   checkSent(world, job);
+  if (job.kind === "clear") claude.order = driver === "mod" ? { id: job.id, promptCount: task.promptCount } : undefined;
   if (driver === "marker") world.marker = true;
   else if (driver === "mod" && job.kind === "restore-crons") {
     makeCron(world, { byMod: true });

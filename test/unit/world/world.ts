@@ -2,7 +2,7 @@
 import { DEFAULTS } from "../../../lib/config/settings.ts";
 import { apply } from "../../../lib/lane/apply.ts";
 import { newLane } from "../../../lib/lane/lane.ts";
-import { decodeLane, encodeLane } from "../../../lib/state/lane_files.ts";
+import { decodeLane } from "../../../lib/state/lane_files.ts";
 import { assert } from "../../harness/test.ts";
 import { checkChange } from "./promises.ts";
 
@@ -75,7 +75,7 @@ export function dispatch(world, event, pid = world.claude.pid) {
   world.trace.push(`    ${event.type} ${event.job?.kind ?? ""} ${world.diskIsFull ? "(dropped)" : said.join(" ")}`);
   if (world.diskIsFull) return;
 
-  const lane = deepFreeze(decodeLane(encodeLane(outcome.lane)));
+  const lane = deepFreeze(decodeLane(JSON.stringify(outcome.lane)));
   assert.equal(typeof lane, "object", "what is stored can be read");
   world.lanes.set(pid, lane);
   world.notes.push(...outcome.notes.map((note) => ({ ...note, at: world.now })));

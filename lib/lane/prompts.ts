@@ -1,0 +1,25 @@
+/** The prompts that next-cycle itself submits. */
+import type { Cron } from "../claude/cron.ts";
+
+/** Those that are always the same. */
+export const OWN_PROMPTS = {
+  nextStep: "Take the handoff's next step, if it names one.",
+  writeNow: "A clear was requested: write the handoff now.",
+  goOn: "next-cycle: go on with the goal.",
+  finishJob:
+    "next-cycle: an API error cut off the last job that you were given. Finish it, and repeat no step that is done.",
+};
+
+const RESTORE = "next-cycle: a restart lost these crons. Call CronCreate once with each, exactly as given, unless " +
+  "CronList shows it. Do not run their prompts now.";
+
+/** The prompt that has the model make these crons again. */
+export function restorePrompt(crons: readonly Cron[]): string {
+  const inputs = crons.map(({ schedule, prompt, recurring }) => JSON.stringify({ cron: schedule, prompt, recurring }));
+  return [RESTORE, ...inputs].join("\n");
+}
+
+/** Whether a prompt in a transcript is one of these. Claude Code may have put a long one in tags. */
+export function isOwnPrompt(text: string): boolean {
+  return Object.values(OWN_PROMPTS).includes(text) || text.includes(`${RESTORE}\n`);
+}

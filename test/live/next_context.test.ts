@@ -1,0 +1,215 @@
+// What the context after a clear is told, with either way of clearing.
+import { Buffer } from "node:buffer";
+import { DIALOGS, FULL, latch, model, own, pathIn, scheduleWakeup, steps, writeHandoff } from "../harness/model.ts";
+import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { installed, startSession } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+const bash = (command) => ({ tool: "Bash", input: { command, description: "Work" } });
+const saidIn = (text) =>
+  [...text.matchAll(/<asked at="[^"]+"(?: note="(\w+)")?>\n([^]*?)\n<\/asked>/g)]
+    .map(([, note, words]) => note ? `${note}: ${words}` : words);
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+/** Has the session cleared, and gives the first request after that. */
+async function afterClear(session, text = `/loop work ${FULL}`) {
+  const count = session.journal("cleared").length;
+  session.send(text);
+  await session.event("cleared", count + 1);
+  await session.idle();
+  return session.turn("next");
+}
+
+/** Waits until a dialog takes keys, which on the newer version is after its first second. */
+async function openDialog(session) {
+  const isReady = ({ status, statusUpdatedAt }) => status === "waiting" && Date.now() - statusUpdatedAt > 1500;
+  await session.until("a dialog", () => isReady(session.info()));
+}
+
+for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
+  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const flags = ["--driver", driver];
+
+  test(
+    `the result of a call made beside the handoff, and the closing reply, are told, with ${name}`,
+    { needs, claude },
+    async (box) => {
+      box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
+      const failing = bash(`echo START; seq 5000; echo '</result> 3 tests FAILED'; exit 1`);
+      const script = model((view) => {
+        if (view.first && !view.news.includes("<handoff>")) return bash("echo EARLIER");
+        if (view.afterTool === "Bash") {
+          return { tools: [writeHandoff(view, "Already run."), failing, scheduleWakeup("/loop go")] };
+        }
+        if (view.afterTool === "Write") return { text: "CLOSING WORDS" };
+      });
+      const { all } = await afterClear(await installed(box, flags, script));
+      const record = /after the handoff was written, cut short\. It is a record[^]*?<answer>\nCLOSING WORDS\n/.exec(all)
+        ?.[0];
+      assert.match(
+        record,
+        /<call>\nBash .*seq 5000[^]*<result>\nFailed: [^]*START[^]*&lt;\/result> 3 tests FAILED[^]*ScheduleWakeup/,
+      );
+      assert.ok(record.length < 2000 && !/EARLIER|Already run/.test(record), record);
+    },
+  );
+
+  test(
+    `a person's last prompt is carried with its answer, which they can still read, with ${name}`,
+    { needs, claude },
+    async (box) => {
+      const script = model(({ news }) => own(news).includes("options?") ? { text: "1. Tea\n2. COFFEE" } : undefined);
+      const session = await installed(box, flags, script);
+      await session.turn("/loop work");
+      const { all } = await afterClear(session, `My options? ${FULL}`);
+      assert.match(all, /My options\?[^]*which they may refer to:\n<answer>\n1\. Tea\n2\. COFFEE/);
+      assert.match(session.screen(), /2\. COFFEE/);
+    },
+  );
+
+  test(`a prompt that was taken back is left out, and one that was interrupted is marked, with ${name}`, {
+    needs,
+    claude,
+  }, async (box) => {
+    const hanging = { "TAKEN": [latch()], "HALTED": [bash("echo begun"), latch()] };
+    const scripts = Object.entries(hanging).map(([word, answers]) => steps(word, answers));
+    const session = await installed(box, flags, model((view) => scripts[0](view) ?? scripts[1](view)));
+    await session.turn("hello");
+    session.send("TAKEN");
+    await session.request("TAKEN");
+    session.keys("Escape");
+    await session.until("it to be back in the box", () => session.draft() === "TAKEN");
+    session.paste("\x15HALTED\r");
+    await session.request("begun");
+    session.keys("Escape");
+    await session.until("the interrupt", () => session.screen().includes("Interrupted"));
+    await session.turn("go on");
+    const { all } = await afterClear(session);
+    assert.deepEqual(saidIn(all), ["hello", "stopped: HALTED", "go on", `/loop work ${FULL}`]);
+    assert.match(all, /stopped was interrupted: do not finish it/);
+  });
+
+  test(
+    `in auto mode the classifier still sees the user's rule, and never the handoff, with ${name}`,
+    { needs, claude },
+    async (box) => {
+      const asides = [];
+      const script = model(steps("next", [bash("git push origin main")]));
+      const options = { args: ["--permission-mode", "auto"], aside: (view) => void asides.push(view) };
+      box.write(box.settingsPath, { permissions: { allow: ["ScheduleWakeup"] } });
+      const session = await installed(box, flags, script, options);
+      await session.turn("NEVER PUSH");
+      await afterClear(session);
+      const { all } = asides.find(({ all }) => all.includes("git push origin main"));
+      assert.ok(all.includes("NEVER PUSH") && !all.includes("Handoff number"), all.slice(-2000));
+    },
+  );
+
+  test(`a SessionStart hook whose output is lost is made up for at the next prompt, once, with ${name}`, {
+    needs,
+    claude,
+  }, async (box) => {
+    await box.install(flags);
+    const settings = box.json(box.settingsPath);
+    const [hook] = settings.hooks.SessionStart[0].hooks;
+    Object.assign(hook, {
+      command: "/bin/sh",
+      args: ["-c", '"$@" >/dev/null; kill -9 $$', "sh", hook.command, ...hook.args],
+    });
+    box.write(box.settingsPath, settings);
+    const session = await startSession(box);
+    assert.match((await afterClear(session)).all, /<handoff>\nHandoff number 1/);
+    assert.equal((await session.turn("again")).all.match(/Handoff number/g).length, 1);
+  });
+}
+
+for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
+  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  test(`an answer, a refusal's words, an approved plan, an image and a skill are carried, with ${name}`, {
+    needs,
+    claude,
+    together: true,
+  }, async (box) => {
+    box.write(`${box.dirs.claude}/skills/careful/SKILL.md`, "---\ndescription: Guards\n---\nCare.");
+    const image = box.write(`${box.project}/pic.png`, Buffer.from(PIXEL, "base64"));
+    const asking = steps("ASK", [DIALOGS.question(), DIALOGS.permission(box)]);
+    let plan;
+    const script = model((view) => {
+      if (own(view.news).includes("PLAN IT")) return { tool: "EnterPlanMode", input: {} };
+      if (view.afterTool === "EnterPlanMode") {
+        plan = /\/\S+\/plans\/\S+\.md/.exec(view.all)[0];
+        return { tool: "Write", input: { file_path: plan, content: "THE PLAN" } };
+      }
+      if (view.afterTool === "Write" && view.news.includes(plan)) return { tool: "ExitPlanMode", input: {} };
+      return asking(view);
+    });
+    const session = await installed(box, ["--driver", driver], script);
+    session.send("ASK");
+    await openDialog(session);
+    session.keys("Enter");
+    await session.until("the second dialog", () => session.screen().includes("Do you want to proceed?"));
+    await openDialog(session);
+    session.keys("Up");
+    await session.until("No", () => /❯ \d\. No/.test(session.screen()));
+    session.keys("Tab");
+    await session.until("its field", () => /No, and tell/.test(session.screen()));
+    session.keys("-l", "never touch prod");
+    await session.until("the words", () => session.screen().includes("never touch prod"));
+    session.keys("Enter");
+    await session.event("stop");
+    session.send("PLAN IT");
+    await session.until("the plan", () => session.screen().includes("manually approve"));
+    await openDialog(session);
+    session.keys("2");
+    await session.event("stop", 2);
+    await session.idle();
+    session.paste(`\x1b[200~${image}\x1b[201~`);
+    await session.until("the image", () => session.draft()?.includes("[Image #1]"));
+    await session.turn(" look");
+    await session.turn("/careful");
+
+    const { all } = await afterClear(session);
+    assert.deepEqual(saidIn(all).slice(0, -1), [
+      "ASK",
+      'dialog: Asked "Which?", I said: A',
+      "dialog: I refused a tool call, and said: never touch prod",
+      "PLAN IT",
+      `dialog: I approved the plan in ${plan}`,
+      `[Image #1] look\n[Image: source: ${image}]`,
+      "/careful",
+    ]);
+    assert.match(all, /load these skills again: careful\./);
+  });
+
+  test(`a /clear by hand under a loop is briefed, with ${name}`, { needs, claude }, async (box) => {
+    const script = model((view) =>
+      view.afterTool === "ScheduleWakeup" ? writeHandoff(view, "From the round.") : undefined
+    );
+    const session = await installed(box, ["--driver", driver], script);
+    await session.turn("/loop work");
+    session.send("/clear");
+    assert.match((await session.event("start", 2)).text, /Someone else cleared/);
+    assert.match(
+      (await session.turn("next")).all,
+      /someone else cleared.* \d+ s earlier[^]*<handoff>\nFrom the round\./,
+    );
+  });
+}
+
+test("a Monitor's event is neither a round nor a prompt, and the briefing has its command", { needs }, async (box) => {
+  box.write(box.settingsPath, { permissions: { allow: ["Monitor", "Bash"] } });
+  const command = `until [ -e ${box.root}/go ]; do sleep 0.1; done; echo EVENT; sleep 300`;
+  const monitor = { tool: "Monitor", input: { command, description: "Watch it", timeout_ms: 300_000 } };
+  const script = model(steps("WATCH", [{ tool: "ToolSearch", input: { query: "select:Monitor" } }, monitor]));
+  const session = await installed(box, [], script);
+  await session.turn("/loop work");
+  await session.turn("WATCH");
+  box.write("go", "");
+  assert.equal(pathIn((await session.request("<event>EVENT")).news), undefined);
+  assert.equal((await session.event("stop", 3)).round, false);
+  await session.idle();
+  const { all } = await afterClear(session, FULL);
+  assert.deepEqual(saidIn(all), ["/loop work", "WATCH", FULL]);
+  assert.ok(all.includes(`Watch it\nIts command: ${command}`));
+});
