@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 import process from "node:process";
+import { clear } from "./bench/clear.ts";
 import { hooks } from "./bench/hooks.ts";
 import { idle } from "./bench/idle.ts";
 import { nodes } from "./bench/nodes.ts";
@@ -11,7 +12,7 @@ import { tokens } from "./bench/tokens.ts";
 import { closeBoxes } from "./bench/boxes.ts";
 import { BUN, DENO } from "./harness/scratch.ts";
 
-const BENCHMARKS = { hooks, round, idle, nodes, tokens };
+const BENCHMARKS = { hooks, clear, round, idle, nodes, tokens };
 
 function versionOf(program) {
   return /[\d.]+/.exec(execFileSync(program, ["--version"], { encoding: "utf8" }))[0];

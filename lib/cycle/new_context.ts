@@ -119,9 +119,9 @@ function briefFrom(hook: Hook, old: Lane, origin: Origin, eventOf: (briefed: Bri
   const outcome = tryTo(() => send(hook, eventOf(briefed)));
   if (!outcome) output.context = text;
   if (!has(outcome, "brief-model")) return;
-  // `/clear` has wiped the screen, perhaps a second after the answer appeared.
+  // The clear has taken the answer off the screen, perhaps a second after it appeared.
   const { answer, isLastTurn } = gathered.lastExchange ?? {};
-  if (answer && isLastTurn && !origin.inPlace && origin.occasion === "ours") {
+  if (answer && isLastTurn && origin.occasion === "ours") {
     output.messages.push(`The answer to your last prompt was:\n${answer}`);
   }
   if (!archived || old.key !== place.key) return;

@@ -9,6 +9,9 @@ export const STEPS_A_ROUND = 4;
 export const CHARS_A_TOKEN = 4;
 export const NOTES_CHARS = 2000;
 
+/** The API's published factors on the price of input: for reading the cache, and for writing it for 5 minutes or an hour. */
+export const PRICES = { read: 0.1, write: 1.25, writeForAnHour: 2 };
+
 /** What the model keeps for the next context. A handoff and a compaction's summary are the same text. */
 const NOTES = "The goal, what is done, what is next, and where to look. ".repeat(40).slice(0, NOTES_CHARS);
 const ROUND_END = "The round is over.";
@@ -33,7 +36,7 @@ function isStep(block) {
 /** The text that is there only to keep the context small: lines, asks, handoffs, a briefing, a summary. */
 function overheadOf(blocks) {
   const pieces = blocks.flatMap((block) => textOf(block).split(PIECE_START));
-  const text = pieces.filter((piece) => piece.includes("next-cycle") || piece.includes(NOTES)).join("");
+  const text = pieces.filter((piece) => /next-cycle|<asked /.test(piece) || piece.includes(NOTES)).join("");
   assert.ok(!text.includes("Available agent types"), "Claude Code's own opening text was counted as ours");
   return text;
 }
@@ -44,6 +47,11 @@ function isCompaction({ news }) {
 
 function tokensIn(text) {
   return Math.ceil(text.length / CHARS_A_TOKEN);
+}
+
+/** What a request costs, in tokens at the price of plain input. */
+function priceOf(tokens, cached, writePrice) {
+  return cached * PRICES.read + (tokens - cached) * writePrice;
 }
 
 function write(path) {
@@ -76,7 +84,7 @@ export function tokenModel({ file, joins }) {
 
   function contextFor(view, steps) {
     if (steps < stepsBefore) {
-      const counts = { tokens: 0, requests: 0, steps: 0, handoffs: 0, asks: 0, compactions: 0 };
+      const counts = { tokens: 0, warm: 0, cold: 0, requests: 0, steps: 0, handoffs: 0, asks: 0, compactions: 0 };
       model.contexts.push({ ...counts, hasNotes: view.all.includes(NOTES) });
     }
     stepsBefore = steps;
@@ -108,6 +116,11 @@ export function tokenModel({ file, joins }) {
 
     const context = contextFor(view, steps);
     context.tokens += tokens;
+    // A request finds the one before it in the cache, unless it begins a context, or a round after the cache has gone.
+    const cached = context.lastTokens ?? 0;
+    const beginsRound = plan.length === 0 && !isAsk(view);
+    context.warm += priceOf(tokens, cached, PRICES.writeForAnHour);
+    context.cold += priceOf(tokens, beginsRound ? 0 : cached, PRICES.write);
     context.requests++;
     context.lastTokens = tokens;
     if (!isCompaction(view)) return { tokens, ...nextReply(view, context) };

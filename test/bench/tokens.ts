@@ -3,20 +3,24 @@ import assert from "node:assert/strict";
 import { startSession } from "../harness/session.ts";
 import { closeBox, newBox } from "./boxes.ts";
 import { verdict } from "./figures.ts";
-import { CHARS_A_TOKEN, NOTES_CHARS, ROUND, STEPS_A_ROUND, tokenModel } from "./token_model.ts";
+import { CHARS_A_TOKEN, NOTES_CHARS, PRICES, ROUND, STEPS_A_ROUND, tokenModel } from "./token_model.ts";
 
-/** The most that a lane may read, as a share of Claude Code alone, by its threshold in percent. */
-const TARGETS = { 30: 0.9, 15: 0.55 };
+/** For each threshold, its size in tokens, and the most that a lane may read as a share of Claude Code alone. */
+const THRESHOLDS = {
+  "30%": { limit: 300_000, atMost: 0.85 },
+  "15%": { limit: 150_000, atMost: 0.5 },
+  "60k": { limit: 60_000, atMost: 0.25 },
+};
 const MOST_ROUNDS = 80;
 /** The figures do not depend on the machine's load, so sessions run side by side. */
 const AT_ONCE = 3;
 
 const ALONE = { name: "Claude Code alone" };
-const SETUPS = [30, 15].flatMap((percent) =>
+const SETUPS = Object.keys(THRESHOLDS).flatMap((threshold) =>
   ["always", "near"].flatMap((when) =>
     [true, false].map((joins) => {
-      const name = `${percent}%, ${when}, ${joins ? "joined" : "a request of its own"}`;
-      return { name, percent, when, joins };
+      const name = `${threshold}, ${when}, ${joins ? "joined" : "a request of its own"}`;
+      return { name, threshold, when, joins };
     })
   )
 );
@@ -30,20 +34,20 @@ async function settle(session, round) {
 }
 
 /** The cycle was ended by what it is meant to measure, and at the size that the model reported. */
-function checkCycle(cycle, session, { percent }) {
+function checkCycle(cycle, session, { threshold }) {
   assert.ok(cycle.hasNotes, "the cycle did not start from a handoff or a summary");
-  assert.equal(cycle.compactions, percent ? 0 : 1);
-  if (!percent) return;
+  assert.equal(cycle.compactions, threshold ? 0 : 1);
+  if (!threshold) return;
   const stop = session.journal("stop").filter(({ action }) => action === "clear")[1];
   assert.equal(stop.tokens, cycle.lastTokens);
-  assert.ok(stop.percent >= percent, "the clear came below the threshold");
+  assert.ok(stop.tokens >= THRESHOLDS[threshold].limit, "the clear came below the threshold");
 }
 
 /** Types rounds until the second cycle is over, and gives its figures. The first has no briefing or summary to read. */
 async function secondCycle(setup) {
-  const { percent, when, joins } = setup;
+  const { threshold, when, joins } = setup;
   const box = newBox();
-  if (percent) await box.install(["--threshold", `${percent}%`, ...when === "near" ? ["--handoff-when", when] : []]);
+  if (threshold) await box.install(["--threshold", threshold, ...when === "near" ? ["--handoff-when", when] : []]);
   const model = tokenModel({ file: box.write(`${box.project}/notes.txt`, "Text.\n"), joins });
   const session = await startSession(box, model.script);
 
@@ -52,7 +56,7 @@ async function secondCycle(setup) {
     session.send(ROUND);
     await session.until("the round's last request", () => model.error ?? model.rounds === round, 120);
     if (model.error) throw model.error;
-    if (percent) await settle(session, round);
+    if (threshold) await settle(session, round);
     await session.idle();
     // Each request holds the whole conversation.
     session.requests.length = 0;
@@ -91,13 +95,19 @@ export async function tokens({ quick }) {
 
   console.log(`\nTokens read in one whole cycle. A handoff or summary has ${NOTES_CHARS} characters,`);
   console.log(`and our text counts at ${CHARS_A_TOKEN} characters a token.`);
-  printRow("", ["ends at", "rounds", "requests", "handoffs", "asks", "a round", "ratio"]);
-  for (const { name, lastTokens, rounds, requests, handoffs, asks, perRound } of results) {
-    const ratio = (perRound / alone.perRound).toFixed(3);
-    printRow(name, [thousands(lastTokens), rounds, requests, handoffs, asks, thousands(perRound), ratio]);
+  console.log(`"warm" and "cold" weigh them by price: ${PRICES.read} for a cached token, and for a new one`);
+  console.log(
+    `${PRICES.writeForAnHour} with a cache that lasts from round to round, or ${PRICES.write} with one that does not.`,
+  );
+  printRow("", ["ends at", "rounds", "requests", "handoffs", "asks", "a round", "ratio", "warm", "cold"]);
+  for (const result of results) {
+    const { name, lastTokens, rounds, requests, handoffs, asks, perRound } = result;
+    const ratios = ["tokens", "warm", "cold"].map((cost) => result[cost] / rounds / (alone[cost] / alone.rounds));
+    const counts = [thousands(lastTokens), rounds, requests, handoffs, asks, thousands(perRound)];
+    printRow(name, [...counts, ...ratios.map((ratio) => ratio.toFixed(3))]);
   }
-  // A request spent on the handoff in every round has no target: `near` is the remedy for such a model.
-  for (const { name, percent, perRound } of ours.filter(({ when, joins }) => when === "near" || joins)) {
-    verdict(name, perRound / alone.perRound, { atMost: TARGETS[percent] });
+  // The targets are for the default setting, and a model that writes its handoff as it is asked to.
+  for (const { name, threshold, perRound } of ours.filter(({ when, joins }) => when === "always" && joins)) {
+    verdict(name, perRound / alone.perRound, { atMost: THRESHOLDS[threshold].atMost, digits: 3 });
   }
 }

@@ -116,7 +116,7 @@ test("a briefing that was stored and never reached the session is given at the n
 test("a briefing gives the time of the clear and the handoff's age, and calls the next /loop a round", async (box) => {
   const lane = piped(box, { live: true });
   lane.say(prompt("work"), reply(310_000));
-  lane.handoff("The handoff.", 300);
+  box.write(`${box.dirs.state}/lanes/${lane.key}/next-cycle.md`, "The handoff.", { age: 300 });
   await lane.loopStop();
   const { context } = await lane.clear();
   const [, clearedAt] = /cleared the context at (\S+)\. The handoff below was written at \S+, 5 min earlier/.exec(

@@ -60,8 +60,10 @@ for (const [driver, claude, status] of [["mod", undefined, 400], ["mod", undefin
     const { all } = session.requests.findLast(({ first }) => first);
     assert.match(
       all,
-      new RegExp(`kept refusing the conversation \\(${status}\\).* s earlier[^]*The last handoff\\.[^]*bad\\.txt`),
+      new RegExp(`kept refusing the conversation \\(${status}\\).* s earlier[^]*The last handoff\\.`),
     );
+    // After a 413, Claude Code itself takes the turn back.
+    if (status === 400) assert.match(all, /may be what was refused.*\n<call>\nRead .*bad\.txt/);
     assert.ok(own(all).includes("<command-args>SECOND round"));
     assert.deepEqual([session.journal("failure").length, session.lane().crons.length], [3, 1]);
     assert.match(session.journal("report").at(-1).text, /cleared with its last handoff, which is \d+ s old/);

@@ -32,8 +32,8 @@ test("a clear in place keeps the session, its folder, its tasks and a skill's gu
   fs.mkdirSync(`${box.project}/wt`);
   const search = { tool: "ToolSearch", input: { query: "select:TaskCreate,TaskList" } };
   const task = { tool: "TaskCreate", input: { subject: "STILL-OPEN", description: "Ship it" } };
-  const before = steps("BEFORE", [{ tool: "Skill", input: { skill: "careful" } }, bash("cd wt"), search, task]);
-  const after = steps("AFTER", [bash("pwd"), bash(`touch ${box.root}/publish`), search, {
+  const before = steps("SET-UP", [{ tool: "Skill", input: { skill: "careful" } }, bash("cd wt"), search, task]);
+  const after = steps("CHECK-UP", [bash("pwd"), bash(`touch ${box.root}/publish`), search, {
     tool: "TaskList",
     input: {},
   }]);
@@ -42,20 +42,22 @@ test("a clear in place keeps the session, its folder, its tasks and a skill's gu
     env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
     aside: (view) => void asides.push(view),
   });
-  await session.turn("BEFORE");
+  await session.turn("SET-UP");
   session.send(`/loop work ${FULL}`);
   await session.event("cleared");
   await session.idle();
   assert.equal(session.requests.at(-1).afterTool, "Write");
   assert.deepEqual(asides.filter(({ all }) => all.includes("Handoff number")), []);
 
-  const next = await session.turn("AFTER");
+  const next = await session.turn("CHECK-UP");
   assert.ok(next.first && next.session === session.requests[0].session);
   assert.match(next.all, /the context is new;/);
   assert.match(next.all, /load these skills again: careful\./);
   assert.doesNotMatch(next.all, /go back there|tasks were open/);
   const results = own(session.requests.at(-1).all);
-  for (const text of [`${box.project}/wt\n`, "GUARDED", "STILL-OPEN"]) assert.ok(results.includes(text), text);
+  for (const text of [`${box.project}/wt\n`, "GUARDED", "STILL-OPEN"]) {
+    assert.ok(results.includes(text), results.slice(-3000));
+  }
   assert.equal(box.read("publish"), undefined);
 });
 
@@ -64,11 +66,11 @@ test("a prompt that comes between the order and the swap calls the clear off", {
   const wait = `while (!await $.fs.exists("${box.root}/go")) await new Promise((go) => $.clock.after(20, go));\n`;
   await installEditedMod(box, compact, wait + compact);
   const held = latch();
-  const session = await startSession(box, model(({ news }) => own(news).includes("FIRST") ? held : undefined));
+  const session = await startSession(box, model(({ news }) => own(news).includes("SLIPPING") ? held : undefined));
   session.send(`/loop work ${FULL}`);
   await session.until("the order to be taken", () => session.lane()?.attempt?.sent);
-  session.send("FIRST");
-  await session.request("FIRST");
+  session.send("SLIPPING");
+  await session.request("SLIPPING");
   box.write("go", "");
   held.open({ text: "Answered." });
   assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 2.");
@@ -84,7 +86,9 @@ test(
     const script = model((view) =>
       isSummary(view) ? { text: "<summary>THE SUMMARY</summary>", tokens: 20_000 } : undefined
     );
-    const session = await installed(box, [...MOD, "--threshold", "60%"], script);
+    const session = await installed(box, [...MOD, "--threshold", "60%"], script, {
+      env: { CLAUDE_CODE_AUTO_COMPACT_WINDOW: "400000" },
+    });
     await session.turn("/loop work");
     await session.turn("RULE ONE");
     session.send("/compact");

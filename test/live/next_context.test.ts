@@ -95,14 +95,20 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
     { needs, claude },
     async (box) => {
       const asides = [];
-      const script = model(steps("next", [bash("git push origin main")]));
+      const script = model(steps("SHIP IT", [bash("git push origin main")]));
       const options = { args: ["--permission-mode", "auto"], aside: (view) => void asides.push(view) };
-      box.write(box.settingsPath, { permissions: { allow: ["ScheduleWakeup"] } });
-      const session = await installed(box, flags, script, options);
+      const session = await installed(box, [...flags, "--scope", "all"], script, options);
       await session.turn("NEVER PUSH");
-      await afterClear(session);
-      const { all } = asides.find(({ all }) => all.includes("git push origin main"));
-      assert.ok(all.includes("NEVER PUSH") && !all.includes("Handoff number"), all.slice(-2000));
+      session.send(FULL);
+      const { body } = await session.request("next step, if it names one");
+      await session.idle();
+      // The newer version's classifier is the API's own, which takes the user's part of the request for theirs.
+      let judged = JSON.stringify(body.messages.filter(({ role }) => role === "user"));
+      if (claude) {
+        await session.turn("SHIP IT");
+        judged = asides.find(({ all }) => all.includes("git push origin main")).all;
+      }
+      assert.ok(judged.includes("NEVER PUSH") && !judged.includes("Handoff number"), judged.slice(-2000));
     },
   );
 

@@ -16,6 +16,9 @@ test("someone else's turn is not taken for a try whose worker was killed", () =>
   cc.submit(world, "a directive");
   failTurn(world);
   watch(world, HOUR);
+  assert.match(world.claude.turn?.prompt, /cut off the last job/);
+  endTurn(world);
+  watch(world, HOUR);
   assert.equal(world.claude.turn?.prompt, cc.ROUND);
 });
 
@@ -136,6 +139,9 @@ test("a /loop that was queued behind a failed turn, and has made its cron, is no
   cc.submit(world, "a directive");
   startLoop(world, "cron");
   failTurn(world);
+  endTurn(world);
+  watch(world, MINUTE);
+  assert.match(world.claude.turn?.prompt, /cut off the last job/);
   endTurn(world);
   assert.equal(watch(world, 20 * MINUTE), 20 * MINUTE);
 });

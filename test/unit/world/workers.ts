@@ -1,7 +1,7 @@
 /** A model of the workers and their drivers. A job goes in stages, and anything may happen between two of them. */
 import { isTyped } from "../../../lib/claude/keys.ts";
 import { driversFor, jobOf } from "../../../lib/lane/jobs.ts";
-import { needsWorker } from "../../../lib/lane/lane.ts";
+import { freshFrom, needsWorker } from "../../../lib/lane/lane.ts";
 import { makeCron } from "./claude.ts";
 import { activityOf } from "./hooks.ts";
 import { checkSent } from "./promises.ts";
@@ -46,7 +46,7 @@ function obstacleOf(world, { job, driver, lane, ahead }) {
   const { claude } = world;
   if (driver === "marker") return;
   const { request } = lane;
-  if (job.kind === "clear" && (claude.seenAt > request.handoff.at || claude.repliedAt > request.at)) return "new-turn";
+  if (job.kind === "clear" && (claude.seenAt > freshFrom(request) || claude.repliedAt > request.at)) return "new-turn";
   if (claude.queue.length > 0) return "queued";
   if (claude.dialog) return "dialog";
   if (!ahead && (claude.turn || (job.kind !== "clear" && lane.busy))) return "busy";
