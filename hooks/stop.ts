@@ -4,6 +4,8 @@ import { loadSettings } from "../lib/config/settings.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";
 import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
+import { END_OF_TURN } from "../lib/lane/prompts.ts";
+import { markerText } from "../lib/lane/sentences.ts";
 
 await runHook("Stop", async (hook) => {
   const { dirs, place, output } = hook;
@@ -15,11 +17,10 @@ await runHook("Stop", async (hook) => {
     console.error(`next-cycle: the transcript ${place.transcript} is missing; nothing was cleared.`);
   }
   await tellModel(hook, outcome, settings);
-  if (has(outcome, "end-turn")) output.endTurn = "next-cycle: clearing the context. The work goes on after that.";
+  if (has(outcome, "end-turn")) output.endTurn = END_OF_TURN;
   if (!has(outcome, "clear-now")) return;
 
   const { carryOut }: typeof import("../lib/cycle/carry_out.ts") = await import(unseen("../lib/cycle/carry_out.ts"));
-  const { markerText }: typeof import("../lib/cycle/wording.ts") = await import(unseen("../lib/cycle/wording.ts"));
   hook.latest = (await carryOut(dirs, outcome.lane, settings, true))?.lane ?? outcome.lane;
   if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
 });

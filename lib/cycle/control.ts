@@ -8,13 +8,13 @@ import { firstTokens, readUsage } from "../claude/usage.ts";
 import { loadSettings, type Settings } from "../config/settings.ts";
 import type { GateFacts, OtherEvent } from "../lane/events.ts";
 import { type Lane, phaseOf } from "../lane/lane.ts";
+import { markerText } from "../lane/sentences.ts";
 import { findHandoffs } from "../state/handoffs.ts";
 import { laneKeys, liveLanes } from "../state/live.ts";
 import { meansOf } from "../state/means.ts";
 import { carryOut } from "./carry_out.ts";
 import { dispatch, ensureWorker, has } from "./dispatch.ts";
 import { measureLane } from "./run_hook.ts";
-import { markerText } from "./wording.ts";
 
 /** Whether a command was carried out, and a sentence about it. */
 export interface Answer {

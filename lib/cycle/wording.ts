@@ -74,8 +74,3 @@ function notice(size: string, threshold: string, path?: string): string {
   return `next-cycle: the context is at ${size}, far past ${threshold}. Reach a stopping point, ${handoff}schedule ` +
     "the next round if you are in a self-paced loop, and end the turn, so that the context can be cleared.";
 }
-
-/** What the user is told when the marker has been created. */
-export function markerText(marker: string): string {
-  return `The handoff is ready and ${marker} is created. Type /clear, unless a script does.`;
-}

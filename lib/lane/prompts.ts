@@ -10,6 +10,9 @@ export const OWN_PROMPTS = {
     "next-cycle: an API error cut off the last job that you were given. Finish it, and repeat no step that is done.",
 };
 
+/** The reason that the Stop hook gives when it ends a goal's turn. */
+export const END_OF_TURN = "next-cycle: clearing the context. The work goes on after that.";
+
 const RESTORE = "next-cycle: a restart lost these crons. Call CronCreate once with each, exactly as given, unless " +
   "CronList shows it. Do not run their prompts now.";
 

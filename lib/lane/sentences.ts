@@ -249,3 +249,8 @@ export function verdictText({ reason }: Verdict, lane: Lane, { settings, reading
         `Run \`next-cycle clear --lane ${lane.key}\`, or \`next-cycle config scope all\`.`;
   }
 }
+
+/** What the user is told when the marker has been created. */
+export function markerText(marker: string): string {
+  return `The handoff is ready and ${marker} is created. Type /clear, unless a script does.`;
+}

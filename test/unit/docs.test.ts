@@ -159,3 +159,36 @@ test("the tarball that the docs name is this version's", () => {
   const named = PAGES.flatMap((page) => captured(read(page), /next-cycle-([\d.]+)\.tgz/g));
   assert.deepEqual(new Set(named), new Set([VERSION]));
 });
+
+test("one page has all that the model is ever told, and nothing else", () => {
+  const squeezed = (text) => text.replace(/\s+/g, " ").trim();
+  const wordCount = (text) => text.match(/\p{L}+/gu)?.length ?? 0;
+  /** The pieces of text in a file's strings, between the values that are put in. The names of parts are values too. */
+  const piecesOf = (path) => {
+    const code = read(path).replace(/\/\*[^]*?\*\/|^ *\/\/.*|^import .*|name: "[^"]*"|\/\^.*\//gm, "")
+      .replace(/["`] \+\s+["`]/g, "").replace(/\$\{(?:[^{}]|\{[^{}]*\})*\}|\\n/g, "\0");
+    const strings = [...code.matchAll(/"([^"\n]*)"|`([^`]*)`/g)].map(([, plain, template]) => plain ?? template);
+    return strings.flatMap((text) => text.split("\0")).map(squeezed).filter((piece) => wordCount(piece) >= 3);
+  };
+  const files = [
+    "cycle/wording",
+    "cycle/briefing",
+    "cycle/keepsakes",
+    "lane/prompts",
+    "state/access",
+    "claude/conversation",
+  ];
+  const notTold = /^(The earlier prompts|The task list|Base directory for this skill:)$/;
+  const pieces = files.flatMap((file) => piecesOf(`lib/${file}.ts`)).filter((piece) => !notTold.test(piece));
+  const page = squeezed(
+    [...read("docs/what-the-model-is-told.md").matchAll(FENCE)].map(([, , code]) => code).join(" "),
+  );
+  assert.ok(pieces.length > 60, "the sentences were found");
+  assert.deepEqual(pieces.filter((piece) => !page.includes(piece)), []);
+
+  const rest = pieces.toSorted((a, b) => b.length - a.length).reduce(
+    (text, piece) => text.replaceAll(piece, "|"),
+    page,
+  );
+  assert.deepEqual(rest.split(/\||\b[A-Z]{2,}\b/).filter((words) => wordCount(words) > 4), []);
+});
