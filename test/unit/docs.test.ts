@@ -166,9 +166,9 @@ test("one page has all that the model is ever told, and nothing else", () => {
   /** The pieces of text in a file's strings, between the values that are put in. The names of parts are values too. */
   const piecesOf = (path) => {
     const code = read(path).replace(/\/\*[^]*?\*\/|^ *\/\/.*|^import .*|name: "[^"]*"|\/\^.*\//gm, "")
-      .replace(/["`] \+\s+["`]/g, "").replace(/\$\{(?:[^{}]|\{[^{}]*\})*\}|\\n/g, "\0");
+      .replace(/\$\{(?:[^{}]|\{[^{}]*\})*\}|\\n/g, "\0");
     const strings = [...code.matchAll(/"([^"\n]*)"|`([^`]*)`/g)].map(([, plain, template]) => plain ?? template);
-    return strings.flatMap((text) => text.split("\0")).map(squeezed).filter((piece) => wordCount(piece) >= 3);
+    return strings.flatMap((text) => text.split("\0")).map(squeezed).filter((piece) => piece.split(" ").length >= 3);
   };
   const files = [
     "cycle/wording",
