@@ -1,5 +1,5 @@
 // The `next-cycle` command. Run it with --help.
+import { args } from "./lib/core/runtime.ts";
 import { main } from "./lib/cli/main.ts";
-import { args } from "./lib/base/runtime.ts";
 
 await main(args);

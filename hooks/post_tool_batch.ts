@@ -1,25 +1,19 @@
 // PostToolBatch, in the background: tell a turn that runs far past the threshold, once, to wrap up.
-// It runs after every batch of tool calls, so it loads the cycle only when the context has grown.
-import { dirsOf, laneKey } from "../lib/base/paths.ts";
-import { args, env, unseen } from "../lib/base/runtime.ts";
-import { type HookInput, readHookInput } from "../lib/claude/hook_input.ts";
-import { readUsage } from "../lib/claude/usage.ts";
-import { readLane } from "../lib/state/lane_files.ts";
+import { readUsage } from "../lib/core/usage.ts";
+import { loadSettings } from "../lib/config/settings.ts";
+import { measureLane, runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
 
 /** A reading that is this close to the lane's last one is not worth recording. */
 const STEP_TOKENS = 5000;
 
-function isUneventful({ runner, pid, session, transcript }: HookInput): boolean {
-  if (runner !== "session") return true;
-  const lane = readLane(dirsOf(env, args), laneKey(pid, session));
-  const known = lane?.reading?.tokens;
-  if (!known || lane.dueSince !== undefined) return false;
-  return Math.abs((readUsage(transcript).tokens ?? known) - known) < STEP_TOKENS;
-}
-
-const reading = readHookInput();
-// Whatever goes wrong here goes wrong again below, where it is reported.
-if (!await reading.then(isUneventful).catch(() => false)) {
-  const { onBatch }: typeof import("../lib/cycle/on_batch.ts") = await import(unseen("../lib/cycle/on_batch.ts"));
-  await onBatch(reading);
-}
+await runHook("PostToolBatch", (hook) => {
+  const { dirs, place, lane } = hook;
+  // It may run late, and must not bring the lane to a session that its own hooks have not begun.
+  if (lane.session !== place.session) return;
+  const usage = readUsage(place.transcript);
+  const known = lane.reading?.tokens;
+  if (known && lane.dueSince === undefined && Math.abs((usage.tokens ?? known) - known) < STEP_TOKENS) return;
+  const settings = loadSettings(dirs, place.variables);
+  const { reading } = measureLane(lane, place, usage, settings, hook.input.window);
+  tellModel(hook, send(hook, { type: "tools-ran", settings, reading, repliedAt: usage.reply?.at ?? 0 }), settings);
+});

@@ -1,15 +1,15 @@
 // PreCompact: an auto-compaction below the threshold means that the threshold can never fire. The mod's own
 // compaction comes here only if the mod has failed to answer it.
-import { readUsage } from "../lib/claude/usage.ts";
+import { readUsage } from "../lib/core/usage.ts";
 import { loadSettings } from "../lib/config/settings.ts";
-import { measureLane, runHook, send } from "../lib/cycle/run_hook.ts";
 import { OUR_COMPACTION } from "../lib/drivers/mod.ts";
+import { measureLane, runHook, send } from "../lib/cycle/run_hook.ts";
 
-await runHook("PreCompact", async (hook) => {
+await runHook("PreCompact", (hook) => {
   const { dirs, place, lane, input } = hook;
   if (input.instructions === OUR_COMPACTION) send(hook, { type: "summarising" });
   if (input.cause !== "auto") return;
-  const settings = await loadSettings(dirs, place.variables);
+  const settings = loadSettings(dirs, place.variables);
   const usage = readUsage(place.transcript);
   const { reading } = measureLane(lane, place, usage, settings, input.window);
   send(hook, { type: "compacting", settings, reading, prompted: usage.prompted });

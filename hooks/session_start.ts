@@ -1,13 +1,13 @@
 // SessionStart: brief the context that a clear has begun, or continue a lane whose session is resumed.
 // Bad settings lose nothing here.
-import { messageOf } from "../lib/base/runtime.ts";
+import { messageOf } from "../lib/core/runtime.ts";
+import { isUnattended } from "../lib/lane/lane.ts";
+import { archiveUnused } from "../lib/state/archive.ts";
+import { forgetSaid } from "../lib/state/said.ts";
 import { claimSession, sweep } from "../lib/cycle/dead_lanes.ts";
 import { keepSayings, sayingsOf } from "../lib/cycle/keepsakes.ts";
 import { briefAfterClear, briefAfterSwap } from "../lib/cycle/new_context.ts";
 import { type Hook, runHook, send } from "../lib/cycle/run_hook.ts";
-import { isUnattended } from "../lib/lane/lane.ts";
-import { archiveUnused } from "../lib/state/archive.ts";
-import { forgetSaid } from "../lib/state/said.ts";
 
 /** Someone else's compaction. The model goes on with the same handoff, and what the user said so far is put by. */
 function onCompaction(hook: Hook): void {
@@ -28,10 +28,14 @@ function onOtherStart(hook: Hook): void {
   if (resumes) briefAfterSwap(hook, resumes.lane);
 }
 
-await runHook("SessionStart", async (hook) => {
+await runHook("SessionStart", (hook) => {
   const { cause: source } = hook.input;
   if (source === "compact") {
     if (!briefAfterSwap(hook)) onCompaction(hook);
-  } else if (source !== "clear" || !await briefAfterClear(hook)) onOtherStart(hook);
-  await sweep(hook.dirs).catch((error) => console.error(`next-cycle: could not sweep old state: ${messageOf(error)}`));
+  } else if (source !== "clear" || !briefAfterClear(hook)) onOtherStart(hook);
+  try {
+    sweep(hook.dirs);
+  } catch (error) {
+    console.error(`next-cycle: could not sweep old state: ${messageOf(error)}`);
+  }
 });

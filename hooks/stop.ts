@@ -1,26 +1,25 @@
 // Stop: observe, let the lane decide, then ask for a handoff or set a clear going.
-import { unseen } from "../lib/base/runtime.ts";
 import { loadSettings } from "../lib/config/settings.ts";
+import { END_OF_TURN } from "../lib/lane/prompts.ts";
+import { markerText } from "../lib/lane/sentences.ts";
+import { carryOut } from "../lib/cycle/carry_out.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";
 import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
-import { END_OF_TURN } from "../lib/lane/prompts.ts";
-import { markerText } from "../lib/lane/sentences.ts";
 
 await runHook("Stop", async (hook) => {
   const { dirs, place, output } = hook;
-  const settings = await loadSettings(dirs, place.variables);
+  const settings = loadSettings(dirs, place.variables);
   const facts = await observeStop(hook, settings);
   const outcome = send(hook, { type: "stopped", facts });
 
   if (facts.transcript === "missing" && settings.mode !== "off") {
     console.error(`next-cycle: the transcript ${place.transcript} is missing; nothing was cleared.`);
   }
-  await tellModel(hook, outcome, settings);
+  tellModel(hook, outcome, settings);
   if (has(outcome, "end-turn")) output.endTurn = END_OF_TURN;
   if (!has(outcome, "clear-now")) return;
 
-  const { carryOut }: typeof import("../lib/cycle/carry_out.ts") = await import(unseen("../lib/cycle/carry_out.ts"));
-  hook.latest = (await carryOut(dirs, outcome.lane, settings, true))?.lane ?? outcome.lane;
+  hook.latest = await carryOut(dirs, outcome.lane, settings, true);
   if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
 });

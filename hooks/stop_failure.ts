@@ -1,15 +1,15 @@
 // StopFailure: comes instead of Stop when a turn ends in an API error. Claude Code does not wait for it.
-import { newId } from "../lib/base/files.ts";
-import { awaitApiError } from "../lib/claude/await_api_error.ts";
+import { newId } from "../lib/core/files.ts";
+import { loadSettings } from "../lib/config/settings.ts";
 import { readConversation } from "../lib/claude/conversation.ts";
 import { readScheduling } from "../lib/claude/scheduling.ts";
+import { awaitApiError } from "../lib/claude/turn.ts";
 import { isRefusal } from "../lib/claude/words.ts";
-import { loadSettings } from "../lib/config/settings.ts";
-import { failedInJob } from "../lib/cycle/recall.ts";
-import { runHook, send } from "../lib/cycle/run_hook.ts";
 import { hasLeft, isUnattended } from "../lib/lane/lane.ts";
 import { lastHandoffOf } from "../lib/state/handoffs.ts";
-import { meansOf } from "../lib/state/means.ts";
+import { meansOf } from "../lib/drivers/mod.ts";
+import { failedInJob } from "../lib/cycle/recall.ts";
+import { runHook, send } from "../lib/cycle/run_hook.ts";
 
 await runHook("StopFailure", async (hook) => {
   const { dirs, place, lane, input: { error } } = hook;
@@ -29,7 +29,7 @@ await runHook("StopFailure", async (hook) => {
   };
   let settings;
   try {
-    settings = await loadSettings(dirs, place.variables);
+    settings = loadSettings(dirs, place.variables);
   } finally {
     // Broken settings must not cost the record of the failure.
     send(hook, { type: "turn-failed", facts, settings });

@@ -1,7 +1,7 @@
 // Started by a hook, under a keeper that starts it again if it is killed:
 // worker.ts LANE ID --config-dir=DIR --state-dir=DIR
+import { args, env } from "../lib/core/runtime.ts";
 import { dirsOf } from "../lib/base/paths.ts";
-import { args, env } from "../lib/base/runtime.ts";
 import { watch } from "../lib/cycle/watch.ts";
 
 const [key, id] = args;

@@ -1,7 +1,7 @@
 // Captures the screens in test/screens.json again from both versions of Claude Code.
 import { writeFileSync } from "node:fs";
 import { model } from "./harness/model.ts";
-import { CLAUDE, OLD_CLAUDE, REPO, scratch, sleep } from "./harness/scratch.ts";
+import { CLAUDE, OLD_CLAUDE, REPO, scratch, sleep, versionOf } from "./harness/scratch.ts";
 import { startSession } from "./harness/session.ts";
 
 const question = {
@@ -18,7 +18,7 @@ const script = model(({ news }) => {
 });
 
 const screens = [];
-for (const [version, claude] of [["2.1.358", CLAUDE], ["2.1.276", OLD_CLAUDE]]) {
+for (const [version, claude] of [[versionOf(), CLAUDE], [versionOf(OLD_CLAUDE), OLD_CLAUDE]]) {
   const box = scratch({ claude });
   const session = await startSession(box, script, { width: 50, env: { CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "1" } });
   const take = async (name, expected, ...inputs) => {

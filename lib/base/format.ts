@@ -1,13 +1,6 @@
-/** When to clear: at a share of the whole window, or at a number of tokens. */
-export type Threshold = { percent: number } | { tokens: number };
-
-/** How full a context is. */
-export interface Reading {
-  tokens: number | null;
-  window: number;
-  /** How the window is known. */
-  windowSource: "setting" | "event" | "learnt" | "model" | "guess" | "reading";
-}
+/** Numbers, times and other people's words, as text. */
+import type { Threshold } from "../core/checks.ts";
+import type { Reading } from "../core/window.ts";
 
 /** Cut, not rounded, so that a figure under a threshold never prints as the threshold. */
 function oneDecimal(value: number): number {
@@ -83,4 +76,17 @@ export function nearest(word: string, known: readonly string[], slips = Infinity
   };
   const scored = known.map((name) => ({ name, score: distance(plain(word), plain(name)) }));
   return scored.filter(({ score }) => score <= slips).sort((a, b) => a.score - b.score)[0]?.name;
+}
+
+/** The start of a tag of ours, or of the one in which Claude Code wraps a hook's output. */
+const TAG_START = /<(?=\s*\/?\s*(handoff|prompt|answer|asked|call|result|system-reminder)(?![\w-]))/gi;
+
+/** Someone else's words, which then cannot close or forge a tag. */
+export function asText(words: string): string {
+  return words.replace(TAG_START, "&lt;");
+}
+
+/** Someone else's words between a pair of tags. `attributes` are our own. */
+export function tagged(name: string, words: string, attributes = ""): string {
+  return `<${name}${attributes}>\n${asText(words)}\n</${name}>`;
 }

@@ -1,4 +1,5 @@
-import type { Env } from "./runtime.ts";
+import type { Env } from "../core/runtime.ts";
+import { claudeDirOf } from "../core/values.ts";
 
 /** Where things are kept on this node. */
 export interface Dirs {
@@ -7,11 +8,6 @@ export interface Dirs {
   state: string;
   data: string;
   claude: string;
-}
-
-/** A path with a leading `~/` spelt out. */
-export function expandHome(path: string, home: string): string {
-  return path.replace(/^~(?=\/)/, () => home);
 }
 
 /**
@@ -29,7 +25,7 @@ export function dirsOf(env: Env, args: string[] = []): Dirs {
     config: pinned("--config-dir=") ?? `${base("XDG_CONFIG_HOME", ".config")}/next-cycle`,
     state: pinned("--state-dir=") ?? `${base("XDG_STATE_HOME", ".local/state")}/next-cycle`,
     data: `${base("XDG_DATA_HOME", ".local/share")}/next-cycle`,
-    claude: expandHome(env.CLAUDE_CONFIG_DIR ?? "", home).replace(/\/+$/, "") || `${home}/.claude`,
+    claude: claudeDirOf(env),
   };
 }
 

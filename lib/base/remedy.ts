@@ -1,34 +1,95 @@
-/** Sentences give a remedy as a command in backticks. This makes it work where the sentence is read. */
+/** What the user can do about a trouble. It is data, so that it can be worded for the machine on which it is read. */
+import { messageOf } from "../core/runtime.ts";
+
+/** Advice that leads up to commands, such as `Mend that, then run`. */
+export interface Remedy {
+  text: string;
+  /** The words of each command. Ours start with `next-cycle`. */
+  commands: string[][];
+  /** They are run on the node that has the trouble; else `here`, where they are read, or in a `clone`. */
+  where?: "here" | "clone";
+}
+
+/** Words for the user. `text` is whole as it stands, and ends in the wording of `fix`, if there is one. */
+export interface Sentence {
+  text: string;
+  fix?: Remedy;
+}
 
 /** What a remedy must be aimed at. */
 export interface Aim {
   /** How to start next-cycle, if not by that name. */
   program?: string;
-  /** The flags that reach the node, if it is another machine. */
+  /** Where the trouble is on other machines: our flags that reach them, and the `ssh` command for each. */
   nodeFlags?: string;
-  /** The lane that the sentence is about. */
+  ssh?: string[];
   lane?: string;
 }
 
 const LANE_VERBS = ["pause", "resume", "clear", "log"];
-const NODE_VERBS = [...LANE_VERBS, "status", "report", "doctor", "config", "notify", "install", "uninstall"];
-const QUOTED = /`next-cycle ([a-z]+)([^`]*)`/g;
-/** Version 0.1.0 wrote most remedies with no backticks, and nodes and journals of that version are still read. */
-const UNQUOTED =
-  /`[^`]*`|(?<![\w/]|: (?=next-cycle install$))next-cycle (?:install|resume|log)\b(?: --[\w-]+(?: \w+%?)?)*/g;
 
-/** A word as a shell must be given it. */
+/** A word as a shell must be given it. A leading `~/` still stands for the home folder. */
 export function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_@%+:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  const [, home = "", rest = ""] = /^(~\/(?=.))?([\s\S]*)$/.exec(word) ?? [];
+  return home + (/^[\p{L}\p{N}_@%+:,./-]+$/u.test(rest) ? rest : `'${rest.replaceAll("'", "'\\''")}'`);
 }
 
-/** Adds the node and the lane to each next-cycle command in `text` that takes them and does not name them. */
-export function aimRemedies(text: string, { program = "next-cycle", nodeFlags, lane }: Aim): string {
-  const quoted = text.replace(UNQUOTED, (found) => found.startsWith("`") ? found : `\`${found}\``);
-  return quoted.replace(QUOTED, (_, verb: string, rest: string) => {
-    const words = [program, verb + rest];
-    if (lane && LANE_VERBS.includes(verb) && !/ --(lane|all)\b/.test(rest)) words.push("--lane", shellWord(lane));
-    if (nodeFlags && NODE_VERBS.includes(verb) && !rest.includes(" --nodes")) words.push(nodeFlags);
-    return `\`${words.join(" ")}\``;
+/** The remedy that is one command of ours. */
+export function ours(text: string, ...words: string[]): Remedy {
+  return { text, commands: [["next-cycle", ...words]] };
+}
+
+/** A remedy's commands as they are typed. A program that has no `--nodes` is run on each node through ssh. */
+export function commandLines({ commands, where }: Remedy, aim: Aim = {}): string[] {
+  const { program = "next-cycle", nodeFlags, ssh = [], lane } = where === "here"
+    ? { program: aim.program } as Aim
+    : aim;
+  return commands.map(([first = "", ...words]) => {
+    const rest = words.map(shellWord);
+    if (first !== "next-cycle") {
+      const line = [shellWord(first), ...rest].join(" ");
+      return ssh.map((command) => `${command} ${shellWord(line)}`).join("; ") || line;
+    }
+    if (lane && LANE_VERBS.includes(words[0] ?? "") && !words.includes("--lane")) rest.push("--lane", shellWord(lane));
+    const start = where === "clone" ? "sh bin/next-cycle" : program;
+    return [start, ...rest, nodeFlags].filter(Boolean).join(" ");
   });
 }
+
+/** A remedy in words: Run `next-cycle doctor`. */
+export function remedyText(remedy: Remedy, aim?: Aim): string {
+  return `${remedy.text} ${commandLines(remedy, aim).map((line) => `\`${line}\``).join(" and then ")}.`;
+}
+
+/** A cause, with what to do about it: plain advice, or a remedy. */
+export function sentence(cause: string, advice: string | Remedy = ""): Sentence {
+  if (typeof advice === "string") return { text: `${cause} ${advice}`.trim() };
+  return { text: `${cause} ${remedyText(advice)}`.trim(), fix: advice };
+}
+
+/** A sentence whose remedy works where it is read. One that was stored with none is given as it is. */
+export function aimed({ text, fix }: Sentence, aim: Aim): string {
+  return fix ? text.slice(0, -remedyText(fix).length) + remedyText(fix, aim) : text;
+}
+
+/** An error that has a remedy. */
+export class Trouble extends Error {
+  fix?: Remedy;
+
+  constructor(cause: string, advice?: Remedy) {
+    const { text, fix } = sentence(cause, advice);
+    super(text);
+    this.fix = fix;
+  }
+}
+
+/** The words of anything thrown. */
+export function sentenceOf(error: unknown): Sentence {
+  return { text: messageOf(error), fix: error instanceof Trouble ? error.fix : undefined };
+}
+
+/** The remedy for a part of the install that is missing or out of date. */
+export const REINSTALL = ours("Run", "install");
+
+/** The remedy for a fault whose cause is not known. */
+export const RUN_DOCTOR = ours("Run", "doctor");

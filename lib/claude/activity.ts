@@ -1,8 +1,7 @@
 /** What a Claude Code process is doing. This is the one definition of idle. */
-import { stat } from "../base/runtime.ts";
-import { type GoalStatus, readGoal } from "./goal.ts";
-import { processInfo } from "./process_info.ts";
-import { readTurn, type Turn } from "./turn.ts";
+import { stat } from "../core/runtime.ts";
+import { processInfo } from "./session_files.ts";
+import { type GoalStatus, readGoal, readTurn, type Turn } from "./turn.ts";
 
 /** A `menu` is a dialog of Claude Code's own, such as `/rewind` or the weekly limit. */
 export type Dialog = "permission" | "question" | "menu";

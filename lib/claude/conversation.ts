@@ -1,8 +1,8 @@
 /** The conversation of one context, as steps: what was said and done in it, less what was taken back. */
-import { array, type Json, object, string } from "../base/files.ts";
+import { array, type Json, object, string } from "../core/files.ts";
+import { rowsOfContext } from "../core/transcript.ts";
+import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
 import { abridge } from "../base/format.ts";
-import { rowsOfContext } from "./rows_backward.ts";
-import { isInterrupt, isPrompt, textOf, timeOf } from "./usage.ts";
 import { commandOf, isTaskEvent } from "./words.ts";
 
 /** A prompt. One that is `absorbed` was taken in by a turn that was running. */
@@ -25,7 +25,7 @@ export interface ToolUse {
 }
 
 /** One thing that happened. A `decision` is the user's, in a dialog. */
-export type Step =
+export type Happening =
   & { at: number }
   & (
     | Prompt
@@ -36,7 +36,7 @@ export type Step =
   );
 
 /** Rows that only complete a step before them, or mark the one after. An `aside` is text that Claude Code added. */
-type Part = Step | { kind: "fired" } | { kind: "aside"; at: number; text: string } | Result;
+type Part = Happening | { kind: "fired" } | { kind: "aside"; at: number; text: string } | Result;
 type Result = { kind: "result"; id: unknown; text: string };
 
 /** A row, and its place in the chain of the conversation. */
@@ -158,8 +158,8 @@ function withoutTakenBack(links: Link[]): Link[] {
 }
 
 /** Puts results with their calls, and what Claude Code added with the prompt that it belongs to. */
-function joined(parts: Part[]): Step[] {
-  const steps: Step[] = [];
+function joined(parts: Part[]): Happening[] {
+  const steps: Happening[] = [];
   let hasFired = false;
   for (const part of parts) {
     const last = steps.at(-1);
@@ -180,7 +180,7 @@ function joined(parts: Part[]): Step[] {
 }
 
 /** The steps of a transcript's newest context that has a reply, oldest first. */
-export function readConversation(path: string): Step[] {
+export function readConversation(path: string): Happening[] {
   const isWork = ({ kind }: Part): boolean => kind === "call" || kind === "reply" || kind === "result";
   const links: Link[] = [];
   let work = 0;

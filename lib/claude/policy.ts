@@ -1,6 +1,6 @@
 /** The settings that turn a user's hooks or mods off. */
-import { array, type Json, object, peekJson } from "../base/files.ts";
-import { isOn } from "./measure.ts";
+import { array, type Json, object, peekJson } from "../core/files.ts";
+import { isOn } from "../core/window.ts";
 import { claudeSettingsFiles, policyFiles } from "./settings_files.ts";
 
 /** A key that turns something off, and the file that has it. `managed` files are an administrator's. */

@@ -1,8 +1,8 @@
-import { array, type Json, object, string } from "../base/files.ts";
+import { array, type Json, object, string } from "../core/files.ts";
+import { rowsBackward } from "../core/transcript.ts";
+import { isInterrupt, textOf, timeOf } from "../core/usage.ts";
 import { type Cron, cronOf } from "./cron.ts";
-import { rowsBackward } from "./rows_backward.ts";
 import { lookBack } from "./turn.ts";
-import { isInterrupt, textOf, timeOf } from "./usage.ts";
 
 /** What has happened to a session's wake-ups and crons, as its transcript shows it. */
 export interface Scheduling {

@@ -1,5 +1,6 @@
-import { readText } from "../base/files.ts";
-import { list, stat } from "../base/runtime.ts";
+/** Claude Code's settings files: where they are, and whose hooks they have. */
+import { array, object, peekJson, readText } from "../core/files.ts";
+import { list, stat } from "../core/runtime.ts";
 
 /** The top of the git repository that a folder is in, and for a worktree that of its main checkout too. */
 export function repositoryRoots(folder: string): string[] {
@@ -28,4 +29,23 @@ export function policyFiles(claude: string): string[] {
     ...list(`${dir}/managed-settings.d`).map((name) => `${dir}/managed-settings.d/${name}`),
   ]);
   return [`${claude}/remote-settings.json`, ...local];
+}
+
+function hooksIn(path: string, event: string): string[] {
+  const groups = array(object(peekJson(path).hooks)[event]);
+  return groups.flatMap((group) => array(object(group).hooks)).map((hook) => JSON.stringify(hook));
+}
+
+function isOurs(hook: string): boolean {
+  return /next-cycle.*\/hooks\/(stop|permit)\.ts/.test(hook);
+}
+
+/** Whether the user's settings.json has our hook for that event. */
+export function hasOurHook(claudeDir: string, event: "Stop" | "PreToolUse"): boolean {
+  return hooksIn(`${claudeDir}/settings.json`, event).some(isOurs);
+}
+
+/** Whether a project has Stop hooks beside ours. All of them run at the same time. */
+export function hasOtherStopHooks(claudeDir: string, project: string): boolean {
+  return claudeSettingsFiles(claudeDir, project).flatMap((path) => hooksIn(path, "Stop")).some((hook) => !isOurs(hook));
 }

@@ -1,7 +1,8 @@
-import { array, type Json, object, string } from "../base/files.ts";
-import { stat } from "../base/runtime.ts";
-import { rowsBackward } from "./rows_backward.ts";
-import { isPrompt, timeOf } from "./usage.ts";
+/** What the end of a transcript shows: the newest turn, its API error, and the goal. */
+import { array, type Json, object, string } from "../core/files.ts";
+import { sleep, stat } from "../core/runtime.ts";
+import { rowsBackward, rowsOfContext } from "../core/transcript.ts";
+import { isPrompt, timeOf } from "../core/usage.ts";
 
 /** The newest turn, as its transcript shows it. */
 export interface Turn {
@@ -87,4 +88,34 @@ function followQueue(turn: Turn, row: Json): void {
 /** Whether a prompt waits behind the turn. */
 export function hasQueuedPrompt({ queued }: Turn): boolean {
   return queued.some(isPromptText);
+}
+
+/** The newest word on a session's `/goal`. `condition` is null once it has been met, given up or removed. */
+export interface GoalStatus {
+  condition: string | null;
+  at: number;
+}
+
+/** Reads the newest `goal_status` row. Claude Code writes one when a goal is set or removed, and after each check. */
+export function readGoal(path: string): GoalStatus | undefined {
+  for (const row of rowsOfContext(path, /"goal_status"/, lookBack(path))) {
+    const { type, met, failed, condition } = object(row.attachment);
+    if (type === "goal_status") return { condition: met || failed ? null : string(condition), at: timeOf(row) };
+  }
+}
+
+const WAIT_MS = 1000;
+
+/** Waits until a turn's API error is on disk. Gives its HTTP status, and for a usage limit when that is reset. */
+export async function awaitApiError(path: string, notBefore: number): Promise<{ status?: number; resetsAt?: number }> {
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(10)) {
+    const [row] = rowsBackward(path, /"type":\s*"assistant"/);
+    if (!row?.isApiErrorMessage || timeOf(row) < notBefore) continue;
+    const { status: quota, resetsAt } = object(row.quotaLimits);
+    return {
+      status: Number(row.apiErrorStatus) || undefined,
+      resetsAt: quota !== "allowed" && typeof resetsAt === "number" ? resetsAt * 1000 : undefined,
+    };
+  }
+  return {};
 }

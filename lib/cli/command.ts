@@ -1,7 +1,10 @@
-/** What a file in commands/ exports, and what it is given. */
-import type { Json } from "../base/files.ts";
+/** The verbs: what a file in commands/ exports, and how its command line is read. */
+import { parseArgs, type ParseArgsConfig } from "node:util";
+import type { Json } from "../core/files.ts";
+import { messageOf } from "../core/runtime.ts";
+import { nearest } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { messageOf } from "../base/runtime.ts";
+import { ours, sentenceOf, Trouble } from "../base/remedy.ts";
 import type { Copy } from "../remote/ssh.ts";
 
 /** A command line, parsed. */
@@ -18,7 +21,7 @@ export interface Channel {
 }
 
 /** The share of a verb that runs on a node. Its options and its answer travel as JSON. */
-export interface Job<Options, Answer> {
+export interface NodeJob<Options, Answer> {
   verb: string;
   copy: Copy;
   /** It may write a lane, which only the installed copy may do: that alone is sure to share the hooks' format. */
@@ -34,30 +37,81 @@ export interface Command {
   /** Each flag as `name` or `name VALUE`, with what it does. */
   flags: Record<string, string>;
   examples: string[];
-  job?: Job<never, object>;
+  job?: NodeJob<never, object>;
   /** Gives the exit code. */
-  run(call: Call): Promise<number>;
+  run(call: Call): number | Promise<number>;
+}
+
+/** A mistake in the command line, which exits with 2. */
+export class UsageError extends Trouble {
+  /** Commands that may have been meant, a sentence each. */
+  choices: string[] = [];
+}
+
+/** Runs `parse`, and turns what it throws into a mistake in the command line. */
+export function usage<T>(parse: () => T, lead = ""): T {
+  try {
+    return parse();
+  } catch (error) {
+    throw Object.assign(new UsageError(lead + messageOf(error)), { fix: sentenceOf(error).fix });
+  }
 }
 
 /** The flag of each verb that can print JSON. */
 export const JSON_FLAG = { json: "Print JSON" };
 
-/** A mistake in the command line, which exits with 2. */
-export class UsageError extends Error {
-  /** Commands that may have been meant, a sentence each. */
-  choices: string[];
-
-  constructor(message: string, choices: string[] = []) {
-    super(message);
-    this.choices = choices;
-  }
+/** A question that offers the known word that `word` is a slip for, after a space; else nothing. */
+export function suggest(word: string, known: string[], prefix = ""): string {
+  const near = nearest(word, known, 2) ?? known.find((name) => word.length > 2 && name.startsWith(word));
+  return near ? ` Did you mean ${prefix}${near}?` : "";
 }
 
-/** Runs `parse`, and turns what it throws into a mistake in the command line. */
-export async function usage<T>(parse: () => T | Promise<T>, lead = ""): Promise<T> {
-  try {
-    return await parse();
-  } catch (error) {
-    throw new UsageError(lead + messageOf(error));
+/** Checks a verb's arguments against its flags and words. */
+export function parseCall(verb: string, { flags, takes }: Command, args: string[]): Call {
+  const options: ParseArgsConfig["options"] = {};
+  for (const [name = "", value] of Object.keys(flags).map((flag) => flag.split(" "))) {
+    options[name] = { type: value ? "string" : "boolean" };
   }
+  const refuse = (text: string): never => {
+    throw new UsageError(text, ours("See", verb, "--help"));
+  };
+  const unknown = parseArgs({ args, options, strict: false, tokens: true }).tokens
+    .filter((token) => token.kind === "option").find(({ name }) => !Object.hasOwn(options, name));
+  if (unknown) refuse(`Unknown flag ${unknown.rawName}.${suggest(unknown.name, Object.keys(options), "--")}`);
+  const { values, positionals } = usage(() => parseArgs({ args, options, allowPositionals: true }));
+  const extra = positionals[takes?.split(" ").length ?? 0];
+  if (extra !== undefined) refuse(`Did not expect ${JSON.stringify(extra)}.`);
+  if (takes && !takes.startsWith("[") && positionals.length === 0) refuse(`${takes} is missing.`);
+  return {
+    words: positionals,
+    flag: (name) => values[name] === true,
+    value: (name) => typeof values[name] === "string" ? values[name] : undefined,
+  };
+}
+
+/** Every verb, in the order of `--help`. Each is the `command` of its file in commands/. */
+export const VERBS = [
+  "status",
+  "report",
+  "log",
+  "doctor",
+  "clear",
+  "pause",
+  "resume",
+  "config",
+  "notify",
+  "measure",
+  "statusline",
+  "install",
+  "uninstall",
+];
+
+/**
+ * The verb of that name, if there is one. Only its own file is loaded, since `statusline` runs at every message. The
+ * path is computed, as Deno reads every file that a literal path names before it starts.
+ */
+export async function loadCommand(name: string): Promise<Command | undefined> {
+  if (!VERBS.includes(name)) return undefined;
+  const file: { command: Command } = await import(`./commands/${name}.ts`);
+  return file.command;
 }

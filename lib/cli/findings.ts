@@ -1,5 +1,6 @@
+import { remedyText } from "../base/remedy.ts";
 import type { Finding } from "../setup/finding.ts";
-import { type Fleet, fromNodes } from "./fleet.ts";
+import { aimAt, type Fleet } from "./fleet.ts";
 import { hanging, paint } from "./terminal.ts";
 
 const STYLES = { ok: "green", warn: "yellow", fail: "red" } as const;
@@ -14,24 +15,23 @@ export function levelled(level: Finding["level"], text: string): string {
 export function findingText(
   fleet: Fleet | undefined,
   nodes: string[],
-  { check, level, text, remedy }: Finding,
+  { check, level, text, remedy, fix }: Finding,
 ): string {
-  const first = levelled(level, `${check}: ${fromNodes(fleet, nodes, text)}`);
-  if (!remedy) return first;
-  // After the arrow, a command alone says enough.
-  const aimed = fromNodes(fleet, nodes, remedy).replace(/^Run: (?=`[^`]*`$)/, "");
-  return `${first}\n${hanging(`${INDENT}→ `, aimed)}`;
+  const first = levelled(level, `${check}: ${text}`);
+  const advice = fix ? remedyText(fix, aimAt(fleet, nodes)) : remedy;
+  return advice ? `${first}\n${hanging(`${INDENT}→ `, advice)}` : first;
 }
 
 /** Each finding that is not `ok` once, with the nodes that have it. Failures come first. */
 export function problemLines(fleet: Fleet, results: { node: string; home?: string; findings?: Finding[] }[]): string[] {
   const problems = results.flatMap(({ node, home, findings = [] }) => {
     // The same file has another path in each home folder.
-    const short = (text: string): string => home ? text.replaceAll(` ${home}/`, " ~/") : text;
-    return findings.filter(({ level }) => level !== "ok").map((finding) => ({
-      node,
-      finding: { ...finding, text: short(finding.text), remedy: finding.remedy && short(finding.remedy) },
-    }));
+    const short = (text: string): string => home ? text.replaceAll(`${home}/`, "~/") : text;
+    return findings.filter(({ level }) => level !== "ok").map(({ check, level, text, remedy, fix }) => {
+      const commands = fix?.commands.map((words) => words.map(short)) ?? [];
+      const advice = fix ? { fix: { ...fix, commands } } : { remedy: remedy && short(remedy) };
+      return { node, finding: { check, level, text: short(text), ...advice } };
+    });
   });
   const failuresFirst = ["fail", "warn"].flatMap((level) => problems.filter(({ finding }) => finding.level === level));
   return [...Map.groupBy(failuresFirst, ({ finding }) => JSON.stringify(finding))].map(([json, group]) => {

@@ -1,31 +1,25 @@
 /** The machines that a command line is about, and running a job on them. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Json } from "../base/files.ts";
-import { dirsOf, expandHome } from "../base/paths.ts";
-import { shellWord } from "../base/remedy.ts";
-import { env } from "../base/runtime.ts";
-import { parseSeconds } from "../config/values.ts";
+import process from "node:process";
+import type { Json } from "../core/files.ts";
+import { env } from "../core/runtime.ts";
+import { expandHome, parseSeconds } from "../core/values.ts";
+import { dirsOf } from "../base/paths.ts";
+import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";
+import { buildOf, currentBuild, otherInstalledCopy, ROOT } from "../setup/copies.ts";
+import { realPath } from "../setup/edits.ts";
+import { launcherPath } from "../setup/launcher.ts";
+import { nodeName } from "../setup/record.ts";
 import { askNodes } from "../remote/ask_nodes.ts";
 import { chooseNodes, type NodeList, readNodeList } from "../remote/node_list.ts";
-import type { NodeResult } from "../remote/protocol.ts";
+import { type NodeResult, PROTOCOL } from "../remote/protocol.ts";
 import { sshToType } from "../remote/ssh.ts";
-import { otherInstalledCopy } from "../setup/copies.ts";
-import { nodeName } from "../setup/record.ts";
-import { type Call, type Job, usage, UsageError } from "./command.ts";
-import { pasteable } from "./pasteable.ts";
-import { quoteFinalCommand } from "./quote_final_command.ts";
-import { runJob } from "./run_job.ts";
-import { hanging, paint } from "./terminal.ts";
+import { type Call, type NodeJob, usage, UsageError } from "./command.ts";
+import { runJob } from "./node_job.ts";
+import { hanging, print } from "./terminal.ts";
 
 const USUAL_SECONDS = 60;
-
-/** The flags of each verb that can run on other machines. */
-export const NODE_FLAGS = {
-  "nodes A,B": "SSH aliases; local is this machine; all is those installed",
-  "ssh-config FILE": "Use this file instead of ~/.ssh/config",
-  "timeout TIME": "The limit for each node (60s)",
-};
 
 /** The nodes that `--nodes` names. Without that flag there is no fleet, and a job runs in this process. */
 export interface Fleet extends NodeList {
@@ -42,7 +36,7 @@ export interface Listeners {
 }
 
 /** Reads the node flags. */
-export async function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): Promise<Fleet | undefined> {
+export function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): Fleet | undefined {
   const names = call.value("nodes");
   const config = call.value("ssh-config");
   if (names === undefined) {
@@ -51,11 +45,11 @@ export async function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): P
   }
   const dirs = dirsOf(env);
   const remembered = readNodeList(dirs);
-  const chosen = await usage(() => chooseNodes(remembered, names));
+  const chosen = usage(() => chooseNodes(remembered, names));
   const sshConfig = config ? resolve(expandHome(config, dirs.home)) : chosen.sshConfig;
   if (sshConfig && !existsSync(sshConfig)) throw new UsageError(`${sshConfig} is missing. Check --ssh-config.`);
   const timeout = call.value("timeout") ?? usualTimeout;
-  const seconds = await usage(() => parseSeconds(timeout), `--timeout: "${timeout}" `);
+  const seconds = usage(() => parseSeconds(timeout), `--timeout: "${timeout}" `);
   return { nodes: chosen.nodes, sshConfig, seconds, remembered };
 }
 
@@ -67,7 +61,7 @@ export function only(fleet: Fleet | undefined, results: { node: string }[]): Fle
 /** Starts a job on each node at once. */
 export function startOn<Options extends object, Answer>(
   fleet: Fleet | undefined,
-  job: Job<Options, Answer>,
+  job: NodeJob<Options, Answer>,
   options: Options,
   { interruptible, onStep, onPart }: Listeners = {},
 ): Promise<NodeResult<Answer>>[] {
@@ -77,7 +71,7 @@ export function startOn<Options extends object, Answer>(
     return [runJob(job, options, { step: (text) => onStep?.("local", text), part: (part) => onPart?.("local", part) })];
   }
   const { nodes = ["local"], sshConfig, seconds = USUAL_SECONDS } = fleet ?? {};
-  const request = { verb: job.verb, options, interruptible };
+  const request = { job: job.verb, protocol: PROTOCOL, options, interruptible };
   const results = askNodes<Answer>(nodes, request, { copy: job.copy, root, sshConfig, seconds, onStep, onPart });
   return fleet ? results : results.map(async (result) => ({ ...await result, node: nodeName(dirs) }));
 }
@@ -85,17 +79,13 @@ export function startOn<Options extends object, Answer>(
 /** Runs a job on each node at once. A failure on a node is that node's result; with no fleet, it is thrown. */
 export async function runOn<Options extends object, Answer>(
   fleet: Fleet | undefined,
-  job: Job<Options, Answer>,
+  job: NodeJob<Options, Answer>,
   options: Options,
 ): Promise<NodeResult<Answer>[]> {
   const results = await Promise.all(startOn(fleet, job, options));
-  if (!fleet && results[0]?.error) throw new Error(results[0].error);
+  const [{ error, fix } = {}] = results;
+  if (!fleet && error) throw Object.assign(new Trouble(error), { fix });
   return results;
-}
-
-/** Whether every node answered. */
-export function allAnswered(results: { error?: string }[]): boolean {
-  return results.every(({ error }) => !error);
 }
 
 /** The flags that reach some of the fleet's nodes from this machine. */
@@ -108,17 +98,36 @@ export function nodeFlagsOf(fleet: Fleet | undefined, nodes: string[]): string |
   return `--nodes ${names} --ssh-config ${shellWord(fleet.sshConfig)}`;
 }
 
-/** A sentence from some nodes, with remedies that work on this machine. */
-export function fromNodes(fleet: Fleet | undefined, nodes: string[], text: string, lane?: string): string {
-  const others = fleet ? nodes.filter((node) => node !== "local") : [];
-  const quoted = quoteFinalCommand(text, others.map((node) => sshToType(node, fleet?.sshConfig)));
-  return pasteable(quoted, { nodeFlags: nodeFlagsOf(fleet, nodes), lane });
+/** What to type to start this version. Another may be older, and a clone or a launcher may be off PATH. */
+function programName(): string {
+  if (!env.HOME) return "next-cycle";
+  const dirs = dirsOf(env);
+  const path = currentBuild(dirs) === buildOf() ? launcherPath(dirs) : `${ROOT}/bin/next-cycle`;
+  const onPath = env.PATH?.split(":").map((dir) => `${dir}/next-cycle`).find(existsSync);
+  if (onPath && realPath(onPath) === realPath(path)) return "next-cycle";
+  if (path === `${process.cwd()}/bin/next-cycle`) return "bin/next-cycle";
+  return shellWord(path.startsWith(`${dirs.home}/`) ? `~${path.slice(dirs.home.length)}` : path);
 }
 
-/** A row for each node that gave no answer. */
-export function failureRows(fleet: Fleet | undefined, results: { node: string; error?: string }[]): string[] {
-  return results.flatMap(({ node, error }) => {
-    if (!error) return [];
-    return paint(hanging("", `${node}: ${fromNodes(fleet, [node], error)}`, { indent: 2 }), "red");
-  });
+/** How a remedy for some nodes is typed in this shell. */
+export function aimAt(fleet: Fleet | undefined, nodes: string[], lane?: string): Aim {
+  const ssh = fleet && nodes.filter((node) => node !== "local").map((node) => sshToType(node, fleet.sshConfig));
+  return { program: programName(), nodeFlags: nodeFlagsOf(fleet, nodes), ssh, lane };
+}
+
+/** A sentence from some nodes, with a remedy that works in this shell. */
+export function fromNodes(fleet: Fleet | undefined, nodes: string[], said: Sentence, lane?: string): string {
+  return said.fix ? aimed(said, aimAt(fleet, nodes, lane)) : said.text;
+}
+
+/** Why a node gave no answer. */
+export function failureOf(fleet: Fleet | undefined, { node, error = "", fix }: NodeResult<object>): string {
+  return fromNodes(fleet, [node], { text: error, fix });
+}
+
+/** Prints a row for each node that gave no answer. */
+export function printFailures(fleet: Fleet | undefined, results: NodeResult<object>[]): void {
+  for (const result of results.filter(({ error }) => error)) {
+    print(hanging("", `${result.node}: ${failureOf(fleet, result)}`, { indent: 2, style: "red" }));
+  }
 }

@@ -1,23 +1,21 @@
 /** What `pause`, `resume` and `clear` share: choosing lanes, on this machine or on several. */
 import { basename } from "node:path";
+import { env } from "../core/runtime.ts";
+import { parseSeconds } from "../core/values.ts";
 import type { Dirs } from "../base/paths.ts";
-import { shellWord } from "../base/remedy.ts";
-import { env, messageOf } from "../base/runtime.ts";
-import type { Answer } from "../cycle/control.ts";
+import { ours, remedyText, sentence, sentenceOf } from "../base/remedy.ts";
 import type { Lane } from "../lane/lane.ts";
+import { liveLanes } from "../state/lane_files.ts";
+import type { LaneAnswer } from "../cycle/control.ts";
 import type { NodeResult } from "../remote/protocol.ts";
-import { liveLanes } from "../state/live.ts";
-import { type Call, type Job, UsageError } from "./command.ts";
-import { allAnswered, failureRows, type Fleet, fleetOf, fromNodes, NODE_FLAGS, only, runOn } from "./fleet.ts";
+import { type Call, type Command, type NodeJob, usage, UsageError } from "./command.ts";
+import { aimAt, type Fleet, fromNodes, only, printFailures, runOn } from "./fleet.ts";
 import { laneTitle, projectName } from "./layout.ts";
-import { hanging, print, printLines } from "./terminal.ts";
+import { nodeVerb } from "./node_verb.ts";
+import { hanging, print } from "./terminal.ts";
 
-/** The flags of the three verbs. */
-export const LANE_FLAGS = {
-  "lane KEY": "A lane's key or project name, as status shows",
-  all: "Every live lane; with --lane, every lane of that name",
-  ...NODE_FLAGS,
-};
+/** The flag that names a lane. */
+export const LANE_FLAG = { "lane KEY": "A lane's key or project name, as status shows" };
 
 /** Which lanes a node acts on, and for how long. */
 export interface LaneOptions {
@@ -27,14 +25,14 @@ export interface LaneOptions {
   seconds?: number;
 }
 
-interface Row extends Partial<Answer> {
+interface Row extends Partial<LaneAnswer> {
   lane: string;
   project: string;
   /** The command was run from this lane's shell. */
   isCaller: boolean;
 }
 
-type LaneJob = Job<LaneOptions, { lanes: Row[] }>;
+type LaneJob = NodeJob<LaneOptions, { lanes: Row[] }>;
 type Result = NodeResult<{ lanes: Row[] }>;
 
 /** Whether `--lane` means this lane: by its key, or by its project's folder name. With no name, any lane. */
@@ -47,24 +45,19 @@ function rowOf({ key, project, session }: Lane): Row {
   return { lane: key, project, isCaller: key === env.CLAUDE_PID || session === env.CLAUDE_CODE_SESSION_ID };
 }
 
-/** The job that does `act` to each lane that the options name. */
-export function laneJob(
-  verb: string,
-  act: (dirs: Dirs, lane: Lane, options: LaneOptions) => Answer | Promise<Answer>,
-): LaneJob {
-  async function run(dirs: Dirs, options: LaneOptions): Promise<{ lanes: Row[] }> {
-    if (options.list) return { lanes: liveLanes(dirs).map(rowOf) };
-    const lanes: Row[] = [];
-    for (const lane of liveLanes(dirs).filter((lane) => isNamed(rowOf(lane), options.lane))) {
-      try {
-        lanes.push({ ...rowOf(lane), ...await act(dirs, lane, options) });
-      } catch (error) {
-        lanes.push({ ...rowOf(lane), ok: false, text: messageOf(error) });
-      }
+type Act = (dirs: Dirs, lane: Lane, options: LaneOptions) => LaneAnswer | Promise<LaneAnswer>;
+
+async function actOnNode(act: Act, dirs: Dirs, options: LaneOptions): Promise<{ lanes: Row[] }> {
+  if (options.list) return { lanes: liveLanes(dirs).map(rowOf) };
+  const lanes: Row[] = [];
+  for (const lane of liveLanes(dirs).filter((lane) => isNamed(rowOf(lane), options.lane))) {
+    try {
+      lanes.push({ ...rowOf(lane), ...await act(dirs, lane, options) });
+    } catch (error) {
+      lanes.push({ ...rowOf(lane), ok: false, ...sentenceOf(error) });
     }
-    return { lanes };
   }
-  return { verb, copy: "installed", writesLanes: true, run };
+  return { lanes };
 }
 
 function rowsIn(results: Result[]): (Row & { node: string })[] {
@@ -72,51 +65,67 @@ function rowsIn(results: Result[]): (Row & { node: string })[] {
 }
 
 /** The lane that `--lane` names; else the calling lane; else the only one. Any doubt is refused, with the choices. */
-function chooseOne(fleet: Fleet | undefined, call: Call, verb: string, live: (Row & { node: string })[]) {
+function chooseOne(fleet: Fleet | undefined, call: Call, verb: string, listed: Result[]) {
+  const live = rowsIn(listed);
   const name = call.value("lane");
   const named = live.filter((row) => name ? isNamed(row, name) : row.isCaller);
   const found = name || named.length > 0 ? named : live;
   if (found.length === 1 && found[0]) return found[0];
 
-  const typed = ["next-cycle", verb, ...call.words.map(shellWord)].join(" ");
+  printFailures(fleet, listed);
   const choices = (found.length > 0 ? found : live).map(({ node, lane, project }) =>
-    fromNodes(fleet, [node], `For ${projectName(project)}: \`${typed}\`.`, lane)
+    remedyText(ours(`For ${projectName(project)}:`, verb, ...call.words), aimAt(fleet, [node], lane))
   );
   const question = found.length > 0 ? "Which lane? Add --all for all of these." : `No lane is "${name}".`;
-  throw new UsageError(question, choices);
+  throw Object.assign(new UsageError(question), { choices });
 }
 
-function noLanes(fleet: Fleet | undefined, results: Result[], name?: string): Error {
+function demandLanes(fleet: Fleet | undefined, results: Result[], name?: string): void {
+  if (rowsIn(results).length > 0) return;
+  printFailures(fleet, results);
   const nodes = results.filter(({ error }) => !error).map(({ node }) => node);
-  if (nodes.length === 0) return new Error("No node answered.");
-  const text = name
-    ? `No live lane is "${name}". See \`next-cycle status\`.`
-    : "No lane is live. Start Claude Code, or run `next-cycle doctor`.";
-  return new Error(fromNodes(fleet, nodes, text));
+  if (nodes.length === 0) throw new Error("No node answered.");
+  const said = name
+    ? sentence(`No live lane is "${name}".`, ours("See", "status"))
+    : sentence("No lane is live.", ours("Start Claude Code, or run", "doctor"));
+  throw new Error(fromNodes(fleet, nodes, said));
 }
 
-async function actOn(fleet: Fleet | undefined, job: LaneJob, options: LaneOptions): Promise<boolean> {
-  const results = await runOn(fleet, job, options);
-  const rows = rowsIn(results);
-  for (const row of rows) {
-    const text = fromNodes(fleet, [row.node], row.text ?? "", row.lane);
-    print(hanging("", `${laneTitle(fleet && row.node, row)}: ${text}`, { indent: 2 }));
-  }
-  printLines(failureRows(fleet, results));
-  if (rows.length === 0) throw noLanes(fleet, results, options.lane);
-  return allAnswered(results) && rows.every(({ ok }) => ok);
-}
-
-/** Runs one of the three verbs. Without `--all`, the nodes are first asked for their lanes, and one is chosen. */
-export async function runOnLanes(call: Call, job: LaneJob, seconds?: number): Promise<number> {
-  const fleet = await fleetOf(call);
-  if (call.flag("all")) return await actOn(fleet, job, { lane: call.value("lane"), seconds }) ? 0 : 1;
-
+/** Without `--all`, the nodes are first asked for their lanes, and one is chosen. */
+async function askLanes(call: Call, fleet: Fleet | undefined, job: LaneJob, seconds?: number): Promise<Result[]> {
+  if (call.flag("all")) return runOn(fleet, job, { lane: call.value("lane"), seconds });
   const listed = await runOn(fleet, job, { list: true });
-  printLines(failureRows(fleet, listed));
-  const live = rowsIn(listed);
-  if (live.length === 0) throw noLanes(fleet, listed);
-  const chosen = chooseOne(fleet, call, job.verb, live);
-  const done = await actOn(only(fleet, [chosen]), job, { lane: chosen.lane, seconds });
-  return done && allAnswered(listed) ? 0 : 1;
+  demandLanes(fleet, listed);
+  const chosen = chooseOne(fleet, call, job.verb, listed);
+  const done = await runOn(only(fleet, [chosen]), job, { lane: chosen.lane, seconds });
+  return [...done, ...listed.filter(({ error }) => error)];
+}
+
+/** The command of a verb that does `act` to lanes. Its one word, if it takes any, is a length of time. */
+export function laneVerb(verb: string, act: Act, described: Pick<Command, "about" | "takes" | "examples">): Command {
+  const job: LaneJob = {
+    verb,
+    copy: "installed",
+    writesLanes: true,
+    run: (dirs, options) => actOnNode(act, dirs, options),
+  };
+  return nodeVerb({
+    ...described,
+    flags: { ...LANE_FLAG, all: "Every live lane; with --lane, every lane of that name" },
+    job,
+    async ask(call, fleet) {
+      const [time] = call.words;
+      const seconds = time === undefined ? undefined : usage(() => parseSeconds(time), `"${time}" `);
+      const nodes = await askLanes(call, fleet, job, seconds);
+      demandLanes(fleet, nodes, call.value("lane"));
+      return { ok: rowsIn(nodes).every(({ ok }) => ok), nodes };
+    },
+    print({ nodes }, fleet) {
+      for (const { text = "", fix, ...row } of rowsIn(nodes)) {
+        const said = fromNodes(fleet, [row.node], { text, fix }, row.lane);
+        print(hanging("", `${laneTitle(fleet && row.node, row)}: ${said}`, { indent: 2 }));
+      }
+      printFailures(fleet, nodes);
+    },
+  });
 }

@@ -1,5 +1,7 @@
-/** Tables for a wide terminal, and cards for a narrow one. */
+/** Tables for a wide terminal, cards for a narrow one, and the times in them. */
 import { basename } from "node:path";
+import { parseSeconds } from "../core/values.ts";
+import { usage } from "./command.ts";
 import { columns, hanging, paint, plain, type Style } from "./terminal.ts";
 import { clip, fill, widthOf } from "./wrap.ts";
 
@@ -59,4 +61,29 @@ export function card(title: string, parts: (Cell | { facts: string[] })[]): stri
     return text ? hanging("  ", text, { style }) : [];
   });
   return [hanging("", title, { style: "bold" }), ...lines].join("\n");
+}
+
+/** The flag of `log` and `report`. */
+export const SINCE_FLAG = "since TIME";
+
+/** The value of `--since`, a date or a length of time ago, in milliseconds since the epoch. */
+export function parseSince(text: string): number {
+  // A date alone would be read as UTC.
+  const withTime = text.length === 10 ? `${text}T00:00` : text;
+  const date = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(withTime) : NaN;
+  if (!Number.isNaN(date)) return date;
+  const seconds = usage(() => parseSeconds(text.replace(/ ago$/, "")), `--since: "${text}" `);
+  return Math.max(0, Date.now() - seconds * 1000);
+}
+
+/** `12-25 09:30:05`. */
+export function secondText(ts: string): string {
+  const date = new Date(ts);
+  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(5, 19).replace("T", " ");
+}
+
+/** `12-25 09:30`. */
+export function minuteText(ts: string): string {
+  return secondText(ts).slice(0, -3);
 }

@@ -1,14 +1,55 @@
+/** The command line: a verb, its help, and the exit code. */
 import process from "node:process";
-import { messageOf } from "../base/runtime.ts";
-import { VERSION } from "../setup/product.ts";
-import { UsageError } from "./command.ts";
-import { overview, verbHelp } from "./help.ts";
-import { parseCall, suggest } from "./parse_call.ts";
-import { pasteable } from "./pasteable.ts";
-import { quoteFinalCommand } from "./quote_final_command.ts";
-import { serveJob } from "./serve_job.ts";
-import { print, printError } from "./terminal.ts";
-import { loadCommand, VERBS } from "./verbs.ts";
+import { ours, sentenceOf } from "../base/remedy.ts";
+import { VERSION } from "../setup/copies.ts";
+import { type Command, loadCommand, parseCall, suggest, UsageError, VERBS } from "./command.ts";
+import { fromNodes } from "./fleet.ts";
+import { serveJob } from "./node_job.ts";
+import { columns, hanging, print, printError } from "./terminal.ts";
+import { wrapCommand } from "./wrap.ts";
+
+/** Descriptions go below their names where they would get less room than this. */
+const LEAST_ROOM = 28;
+
+function list(entries: [name: string, text: string][]): string[] {
+  const width = Math.max(...entries.map(([name]) => name.length));
+  if (columns() - width - 4 < LEAST_ROOM) {
+    return entries.flatMap(([name, text]) => [`  ${name}`, hanging("    ", text)]);
+  }
+  return entries.map(([name, text]) => hanging(`  ${name.padEnd(width)}  `, text));
+}
+
+function exampleLines(examples: string[]): string[] {
+  const lines = examples.flatMap((example) => wrapCommand(`next-cycle ${example}`, columns() - 2));
+  return ["", "Examples:", ...lines.map((line) => `  ${line}`)];
+}
+
+/** The text of `next-cycle --help`. */
+async function overview(): Promise<string> {
+  const verbs: [string, string][] = [];
+  for (const name of VERBS) verbs.push([name, (await loadCommand(name))?.about ?? ""]);
+  return [
+    hanging("", "next-cycle keeps a Claude Code /loop or /goal at a small context, and watches it."),
+    "\nUsage: next-cycle VERB [FLAGS]\n",
+    ...list(verbs),
+    ...exampleLines(["status --nodes all", "log --help", "--version"]),
+    "",
+    hanging("", "Exit codes: 0 done, 1 failed, 2 a wrong command line."),
+  ].join("\n");
+}
+
+/** The text of `next-cycle VERB --help`. */
+function verbHelp(verb: string, { about, takes, flags, examples }: Command): string {
+  const described = Object.entries({ ...flags, help: "Show this" });
+  return [
+    hanging("", `${about}.`),
+    "",
+    hanging("Usage: ", ["next-cycle", verb, takes, "[FLAGS]"].filter(Boolean).join(" ")),
+    "",
+    ...list(described.map(([flag, text]) => [`--${flag}`, text])),
+    ...exampleLines(examples),
+  ].join("\n");
+}
 
 async function run([verb = "help", ...args]: string[]): Promise<number> {
   if (verb === "node-job") return serveJob();
@@ -24,7 +65,7 @@ async function run([verb = "help", ...args]: string[]): Promise<number> {
     return 0;
   }
   if (command) return command.run(parseCall(verb, command, args));
-  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, VERBS)} See \`next-cycle --help\`.`);
+  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, VERBS)}`, ours("See", "--help"));
 }
 
 /** Runs a command line, and sets the exit code: 0 done, 1 failed, 2 a wrong command line. */
@@ -32,7 +73,7 @@ export async function main(args: string[]): Promise<void> {
   try {
     process.exitCode = await run(args);
   } catch (error) {
-    printError(`next-cycle: ${pasteable(quoteFinalCommand(messageOf(error), []))}`);
+    printError(`next-cycle: ${fromNodes(undefined, [], sentenceOf(error))}`);
     if (error instanceof UsageError) error.choices.forEach(printError);
     process.exitCode = error instanceof UsageError ? 2 : 1;
   }

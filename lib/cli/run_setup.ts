@@ -1,18 +1,16 @@
 /** What `install` and `uninstall` share. */
-import { dirsOf } from "../base/paths.ts";
-import { env } from "../base/runtime.ts";
-import { rememberNodes } from "../remote/node_list.ts";
-import type { NodeResult } from "../remote/protocol.ts";
 import type { InstallOptions, SetupReport } from "../setup/install.ts";
-import type { Call, Job } from "./command.ts";
+import type { NodeResult } from "../remote/protocol.ts";
+import type { Call, NodeJob } from "./command.ts";
 import { findingText, problemLines } from "./findings.ts";
-import { allAnswered, type Fleet, fleetOf, fromNodes, startOn } from "./fleet.ts";
+import { failureOf, type Fleet } from "./fleet.ts";
 import { card, type Cell, table } from "./layout.ts";
-import { pasteable } from "./pasteable.ts";
-import { showProgress } from "./progress.ts";
-import { hanging, paint, print, printJson, printLines } from "./terminal.ts";
+import { runInSteps } from "./node_verb.ts";
+import { hanging, paint, print, printLines } from "./terminal.ts";
 
 type Result = NodeResult<SetupReport>;
+/** The job of either verb. */
+export type SetupJob = NodeJob<InstallOptions, SetupReport>;
 
 /** The flag of both verbs. */
 export const DRY_RUN_FLAG = { "dry-run": "Show what would change, and change nothing" };
@@ -37,9 +35,9 @@ function printNodes(fleet: Fleet, results: Result[], dryRun: boolean): void {
   const problems = problemLines(fleet, results.map(asWarnings));
   if (problems.length > 0) printLines([...problems, ""]);
 
-  const outcome = ({ node, error, result }: Result): Cell => {
-    if (error) return [`failed: ${fromNodes(fleet, [node], error)}`, "red"];
-    return dryRun ? `would be ${result}` : `${result}`;
+  const outcome = (result: Result): Cell => {
+    if (result.error) return [`failed: ${failureOf(fleet, result)}`, "red"];
+    return `${dryRun ? "would be " : ""}${result.result}`;
   };
   const row = (result: Result): Cell[] => {
     const { node, system, runtime, claude, before, after } = result;
@@ -54,34 +52,25 @@ function printNodes(fleet: Fleet, results: Result[], dryRun: boolean): void {
 }
 
 function printHere(result: Result, dryRun: boolean, summary: string): void {
-  if (result.error) throw new Error(result.error);
+  if (result.error) throw new Error(failureOf(undefined, result));
   printLines(changeLines(result, dryRun));
   printLines(asWarnings(result).findings.map((finding) => findingText(undefined, [], finding)));
-  print(hanging("", dryRun ? `Dry run: it would be ${result.result}. Nothing was changed.` : pasteable(summary)));
+  print(hanging("", dryRun ? `Dry run: it would be ${result.result}. Nothing was changed.` : summary));
 }
 
-/** Runs the job of either verb and prints the outcome. `summarise` gives the last sentence for this machine alone. */
-export async function runSetup(
-  call: Call,
-  job: Job<InstallOptions, SetupReport>,
-  options: InstallOptions,
-  summarise: (result: Result) => string,
-): Promise<number> {
+/** Runs the job of either verb. */
+export async function askSetup(call: Call, fleet: Fleet | undefined, job: SetupJob, options: InstallOptions = {}) {
   const dryRun = call.flag("dry-run");
-  const fleet = await fleetOf(call);
-  const progress = fleet && !call.flag("json") ? showProgress() : undefined;
-  const results = await Promise.all(startOn(fleet, job, { ...options, dryRun }, { onStep: progress?.onStep }));
-  progress?.end();
+  const results = await runInSteps(fleet, job, { ...options, dryRun }, { shown: fleet && !call.flag("json") });
+  return { dryRun, nodes: results.map((result) => ({ ok: !result.error, ...result })) };
+}
 
-  const ok = allAnswered(results);
-  if (call.flag("json")) printJson({ ok, dryRun, nodes: results.map((result) => ({ ok: !result.error, ...result })) });
-  else if (fleet) printNodes(fleet, results, dryRun);
-  else if (results[0]) printHere(results[0], dryRun, summarise(results[0]));
-
-  if (fleet && job.verb === "install" && !dryRun) {
-    // A node that is down is remembered, but not a name that means nothing to ssh.
-    const nodes = results.filter(({ errorCode }) => errorCode !== "unknown-host").map(({ node }) => node);
-    rememberNodes(dirsOf(env), { nodes, sshConfig: fleet.sshConfig });
-  }
-  return ok ? 0 : 1;
+/** Prints what either verb has done. `summarise` gives the last sentence for this machine alone. */
+export function printSetup(
+  { nodes, dryRun }: { nodes: Result[]; dryRun: boolean },
+  fleet: Fleet | undefined,
+  summarise: (result: Result) => string,
+): void {
+  if (fleet) printNodes(fleet, nodes, dryRun);
+  else if (nodes[0]) printHere(nodes[0], dryRun, summarise(nodes[0]));
 }

@@ -1,8 +1,8 @@
 /** Standard output and standard error. */
 import process from "node:process";
 import { styleText } from "node:util";
-import { codeOf, env } from "../base/runtime.ts";
-import { widthOf, wrap } from "./wrap.ts";
+import { codeOf, env } from "../core/runtime.ts";
+import { clip, widthOf, wrap } from "./wrap.ts";
 
 /** The colours and weights in use. */
 export type Style = "red" | "yellow" | "green" | "dim" | "bold";
@@ -61,4 +61,30 @@ export function hanging(lead: string, text: string, options: { style?: Style; in
   const { style, indent = widthOf(lead) } = options;
   const lines = wrap(plain(text), columns() - Math.max(indent, widthOf(lead)));
   return lead + lines.map((line) => paint(line, style)).join(`\n${" ".repeat(indent)}`);
+}
+
+/** Shows what each node is doing. */
+export interface Progress {
+  onStep(node: string, text: string): void;
+  end(): void;
+}
+
+/** On a terminal, a line for each node that is redrawn and at last removed. Otherwise a line for each step. */
+export function showProgress(): Progress {
+  if (!isTerminal) return { onStep: (node, text) => print(plain(`${node}: ${text}`)), end: () => print("") };
+  const steps = new Map<string, string>();
+  let drawn = 0;
+  const draw = (lines: string[]): void => {
+    // Line by line, since tmux keeps a screen that is erased from its top row as history.
+    const erase = "\x1b[F\x1b[K".repeat(drawn);
+    process.stdout.write(erase + lines.map((line) => `${line}\n`).join(""));
+    drawn = lines.length;
+  };
+  return {
+    onStep(node, text) {
+      steps.set(node, clip(plain(`${node}: ${text}`), columns() - 1));
+      draw([...steps.values()]);
+    },
+    end: () => draw([]),
+  };
 }

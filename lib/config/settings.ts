@@ -1,8 +1,11 @@
+import type { Threshold } from "../core/checks.ts";
+import { type Json, parseObject, readText } from "../core/files.ts";
+import type { Env } from "../core/runtime.ts";
+import { parseAt, parsePath, parseSeconds, parseThreshold, parseTokens, parseWindow, typed } from "../core/values.ts";
+import { nearest } from "../base/format.ts";
+import { parseTree } from "../base/parse_tree.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
-import { type Json, object, readText } from "../base/files.ts";
-import { nearest, type Threshold } from "../base/format.ts";
-import { type Env, messageOf, unseen } from "../base/runtime.ts";
-import type { Target } from "./targets.ts";
+import { parseTargets, type Target } from "./targets.ts";
 
 /** The ways to type into a session. */
 export type DriverName = "mod" | "tmux" | "marker";
@@ -32,12 +35,25 @@ interface Setting<Value> {
   /** The default, as a person would type it. */
   usual: string;
   help: string;
-  /** It is handed the parsers, so that a hook with nothing to parse need not load them. */
-  parse(parsers: typeof import("./values.ts"), value: unknown, home: string): Value;
+  parse(value: unknown, home: string): Value;
+}
+
+/** A whole number from 1. */
+export function parseCount(value: unknown): number {
+  if (!/^0*[1-9]\d{0,8}$/.test(typed(value))) throw new Error("must be a whole number, 1 or more");
+  return Number(typed(value));
+}
+
+/** One of a few words, in any case. */
+export function parseChoice<Word extends string>(value: unknown, words: readonly Word[]): Word {
+  const word = words.find((word) => word === typed(value));
+  if (word) return word;
+  const near = nearest(typed(value), words, 2);
+  throw new Error(`must be one of ${words.join(", ")}${near ? `; did you mean ${near}?` : ""}`);
 }
 
 function choice<const Word extends string>(words: [Word, ...Word[]], help: string): Setting<Word> {
-  return { default: words[0], usual: words[0], help, parse: (parsers, value) => parsers.parseChoice(value, words) };
+  return { default: words[0], usual: words[0], help, parse: (value) => parseChoice(value, words) };
 }
 
 /** Every setting's default, help and parser. */
@@ -46,27 +62,27 @@ export const SETTINGS: { [K in Key]: Setting<Settings[K]> } = {
     default: { percent: 30 },
     usual: "30%",
     help: "Clear at this percent or token count",
-    parse: (parsers, value) => parsers.parseThreshold(value),
+    parse: parseThreshold,
   },
   handoffMaxAge: {
     default: 600,
     usual: "10m",
     help: "The age at which a handoff is stale",
-    parse: (parsers, value) => parsers.parseSeconds(value),
+    parse: parseSeconds,
   },
   handoffWhen: choice(["always", "near"], "Which rounds write a handoff: always, or near the threshold"),
   window: {
     default: undefined,
     usual: "auto",
     help: "The context window, in tokens",
-    parse: (parsers, value) => parsers.parseWindow(value),
+    parse: parseWindow,
   },
   driver: choice(["auto", "mod", "tmux", "marker"], "How to clear: auto, mod, tmux or marker"),
   marker: {
     default: "/tmp/do-session-clear",
     usual: "/tmp/do-session-clear",
     help: "The file that the marker driver creates",
-    parse: (parsers, value, home) => parsers.parsePath(value, home),
+    parse: parsePath,
   },
   scope: choice(["loops", "all"], "Who is cleared: loops and goals, or all"),
   mode: choice(["on", "observe", "off"], "on, observe or off"),
@@ -74,19 +90,19 @@ export const SETTINGS: { [K in Key]: Setting<Settings[K]> } = {
     default: 6,
     usual: "6",
     help: "The most clears that a lane gets in an hour",
-    parse: (parsers, value) => parsers.parseCount(value),
+    parse: parseCount,
   },
   minGrowth: {
     default: 20_000,
     usual: "20k",
     help: "The least growth between two clears",
-    parse: (parsers, value) => parsers.parseTokens(value),
+    parse: parseTokens,
   },
   stallAfter: {
     default: 300,
     usual: "5m",
     help: "How long anything may be late or blocked before it is reported",
-    parse: (parsers, value) => parsers.parseSeconds(value),
+    parse: parseSeconds,
   },
   revive: choice(["on", "off"], "Go on after a passing API fault: on, or off to report it only"),
 };
@@ -110,11 +126,6 @@ export function variableOf(key: string): string {
   return `NEXT_CYCLE_${flagOf(key).replaceAll("-", "_").toUpperCase()}`;
 }
 
-/** The threshold in tokens. A reading equal to it counts as over. */
-export function limitOf(threshold: Threshold, window: number): number {
-  return "tokens" in threshold ? threshold.tokens : Math.ceil(window * threshold.percent / 100 - 1e-6);
-}
-
 /** Our variables that are set and not blank. */
 export function variablesIn(env: Env): Record<string, string> {
   const names = Object.keys(env).filter((name) => name.startsWith("NEXT_CYCLE_") && env[name]?.trim());
@@ -122,49 +133,35 @@ export function variablesIn(env: Env): Record<string, string> {
 }
 
 /** Parses one setting. `where` names the flag, variable or file entry in the error. */
-export async function parseSetting(key: Key, value: unknown, where: string, home: string): Promise<Settings[Key]> {
-  const parsers: typeof import("./values.ts") = await import(unseen("./values.ts"));
-  try {
-    return SETTINGS[key].parse(parsers, value, home);
-  } catch (error) {
-    throw new Error(`${where}: ${JSON.stringify(value)} ${messageOf(error)}`);
-  }
-}
-
-async function parseNotify(value: unknown, path: string): Promise<Target[]> {
-  const { parseTargets }: typeof import("./targets.ts") = await import(unseen("./targets.ts"));
-  return parseTargets(value, path);
+export function parseSetting(key: Key, value: unknown, where: string, home: string): Settings[Key] {
+  return parseAt(where, value, (value) => SETTINGS[key].parse(value, home));
 }
 
 /** The entries of config.json, unparsed. */
-export async function readConfig(path: string): Promise<Json> {
+export function readConfig(path: string): Json {
   const text = readText(path);
   if (text === undefined) return {};
   // A save that failed must not bring the default threshold back.
   if (!text.trim()) throw new Error(`${path} is empty. Write {} in it, or delete it.`);
-  try {
-    const value: unknown = JSON.parse(text);
-    if (object(value) === value) return object(value);
-  } catch { /* The slower parser below says where and why. */ }
-  const { parseTree }: typeof import("../base/parse_tree.ts") = await import(unseen("../base/parse_tree.ts"));
+  // That parser says where and why a text is no JSON object.
   parseTree(text, path);
-  throw new Error(`${path} is not valid JSON. Mend it or delete it.`);
+  return parseObject(text);
 }
 
 /** Defaults, under the file's entries, under the variables. Any fault throws, so that nothing runs on a wrong value. */
-export async function settingsFrom(config: Json, path: string, variables: Env, home: string): Promise<Settings> {
+export function settingsFrom(config: Json, path: string, variables: Env, home: string): Settings {
   const parsed: Json = {};
   for (const [name, value] of Object.entries(config)) {
     const key = KEYS.find((key) => key === name);
-    if (key) parsed[key] = await parseSetting(key, value, `${name} in ${path}`, home);
-    else if (name === "notify") parsed.notify = await parseNotify(value, path);
+    if (key) parsed[key] = parseSetting(key, value, `${name} in ${path}`, home);
+    else if (name === "notify") parsed.notify = parseTargets(value, path);
     else if (name !== "version") {
       throw new Error(`${path}: unknown setting "${name}". The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`);
     } else if (value !== 1) throw new Error(`${path} is not in format version 1. Upgrade next-cycle.`);
   }
   for (const [name, value] of Object.entries(variables)) {
     const key = KEYS.find((key) => variableOf(key) === name);
-    if (key) parsed[key] = await parseSetting(key, value, name, home);
+    if (key) parsed[key] = parseSetting(key, value, name, home);
     // Other NEXT_CYCLE_ names may belong to the user's own scripts.
     const meant = key ? undefined : nearest(name, KEYS.map(variableOf), 2);
     if (meant) throw new Error(`unknown variable ${name}. Did you mean ${meant}?`);
@@ -173,7 +170,16 @@ export async function settingsFrom(config: Json, path: string, variables: Env, h
 }
 
 /** The settings in force, given a session's variables. */
-export async function loadSettings(dirs: Dirs, variables: Env): Promise<Settings> {
+export function loadSettings(dirs: Dirs, variables: Env): Settings {
   const path = configPath(dirs);
-  return settingsFrom(await readConfig(path), path, variables, dirs.home);
+  return settingsFrom(readConfig(path), path, variables, dirs.home);
+}
+
+/** The same for work that must go on whatever the settings are; undefined if they cannot be used. */
+export function usableSettings(dirs: Dirs, variables: Env): Settings | undefined {
+  try {
+    return loadSettings(dirs, variables);
+  } catch {
+    return undefined;
+  }
 }

@@ -1,7 +1,7 @@
 /** The `notify` setting. Errors name the field and never the value, which may be a secret. */
-import { array, type Json, object, string } from "../base/files.ts";
+import { array, type Json, object, string } from "../core/files.ts";
+import { messageOf } from "../core/runtime.ts";
 import { nearest } from "../base/format.ts";
-import { messageOf } from "../base/runtime.ts";
 
 /** What a target can ask for. */
 export const NOTIFY_EVENTS = ["reading", "cleared", "report", "recovered", "heartbeat"] as const;

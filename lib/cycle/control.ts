@@ -1,42 +1,43 @@
 /** What the command line and the installer can do to a lane. */
-import { newId } from "../base/files.ts";
+import { newId } from "../core/files.ts";
+import { sleep } from "../core/runtime.ts";
+import { firstTokens, readUsage } from "../core/usage.ts";
 import type { Dirs } from "../base/paths.ts";
-import { OWN_ROOT, sleep } from "../base/runtime.ts";
+import { OWN_ROOT } from "../base/processes.ts";
+import { ours, type Sentence, sentence } from "../base/remedy.ts";
+import { loadSettings, type Settings } from "../config/settings.ts";
 import { observeActivity } from "../claude/activity.ts";
 import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
-import { firstTokens, readUsage } from "../claude/usage.ts";
-import { loadSettings, type Settings } from "../config/settings.ts";
 import type { GateFacts, OtherEvent } from "../lane/events.ts";
 import { type Lane, phaseOf } from "../lane/lane.ts";
 import { markerText } from "../lane/sentences.ts";
 import { findHandoffs } from "../state/handoffs.ts";
-import { laneKeys, liveLanes } from "../state/live.ts";
-import { meansOf } from "../state/means.ts";
+import { laneKeys, liveLanes } from "../state/lane_files.ts";
+import { meansOf } from "../drivers/mod.ts";
 import { carryOut } from "./carry_out.ts";
 import { dispatch, ensureWorker, has } from "./dispatch.ts";
 import { measureLane } from "./run_hook.ts";
 
 /** Whether a command was carried out, and a sentence about it. */
-export interface Answer {
+export interface LaneAnswer extends Sentence {
   ok: boolean;
-  text: string;
 }
 
 const GOAL_MS = 10_000;
 const GONE = { ok: false, text: "The lane has just ended." };
 
-function command(dirs: Dirs, lane: Lane, event: OtherEvent): Answer {
-  const text = dispatch(dirs, lane.key, event)?.notes.at(-1)?.text;
-  return text === undefined ? GONE : { ok: true, text };
+function command(dirs: Dirs, lane: Lane, event: OtherEvent): LaneAnswer {
+  const note = dispatch(dirs, lane.key, event)?.notes.at(-1);
+  return note ? { ok: true, text: note.text, fix: note.fix } : GONE;
 }
 
-/** Pauses a lane; with no `ms`, until it is resumed. */
-export function pauseLane(dirs: Dirs, lane: Lane, ms?: number): Answer {
-  return command(dirs, lane, { type: "paused", ms });
+/** Pauses a lane; with no `seconds`, until it is resumed. */
+export function pauseLane(dirs: Dirs, lane: Lane, { seconds }: { seconds?: number }): LaneAnswer {
+  return command(dirs, lane, { type: "paused", ms: seconds && seconds * 1000 });
 }
 
 /** Ends a lane's pause. */
-export function resumeLane(dirs: Dirs, lane: Lane): Answer {
+export function resumeLane(dirs: Dirs, lane: Lane): LaneAnswer {
   return command(dirs, lane, { type: "resumed" });
 }
 
@@ -76,14 +77,14 @@ function observeGate(dirs: Dirs, lane: Lane, settings: Settings): GateFacts {
 }
 
 /** Gates an idle lane now, and leaves a busy one to its next Stop. */
-export async function clearLane(dirs: Dirs, found: Lane): Promise<Answer> {
-  const settings = await loadSettings(dirs, found.variables);
+export async function clearLane(dirs: Dirs, found: Lane): Promise<LaneAnswer> {
+  const settings = loadSettings(dirs, found.variables);
   const phase = phaseOf(found, Date.now());
   if (settings.mode !== "on") {
-    return { ok: false, text: `Mode is ${settings.mode}. Run \`next-cycle config mode on\`.` };
+    return { ok: false, ...sentence(`Mode is ${settings.mode}.`, ours("Run", "config", "mode", "on")) };
   }
   if (phase === "paused") {
-    return { ok: false, text: `It is paused. Run \`next-cycle resume --lane ${found.key}\` first.` };
+    return { ok: false, ...sentence("It is paused.", ours("First run", "resume")) };
   }
   if (phase === "limited") {
     return { ok: false, text: "It waits for a usage limit, and a clear would cancel that wait. Try again after it." };
@@ -98,7 +99,7 @@ export async function clearLane(dirs: Dirs, found: Lane): Promise<Answer> {
   if (!outcome) return GONE;
   if (!idle) return { ok: true, text: "It will be cleared when this turn ends, once it has a fresh handoff." };
 
-  const { lane } = has(outcome, "clear-now") && await carryOut(dirs, outcome.lane, settings) || outcome;
+  const lane = has(outcome, "clear-now") ? await carryOut(dirs, outcome.lane, settings) : outcome.lane;
   ensureWorker(dirs, lane, { root: OWN_ROOT });
   const verdict = outcome.notes.find((note) => note.event === "stop");
   if (verdict?.action === "ask" && !lane.pendingPrompt) {
@@ -108,5 +109,5 @@ export async function clearLane(dirs: Dirs, found: Lane): Promise<Answer> {
     };
   }
   const marker = lane.request?.marker ? ` ${markerText(lane.request.marker)}` : "";
-  return { ok: lane.forced, text: `${verdict?.text}${marker}` };
+  return { ok: lane.forced, text: `${verdict?.text}${marker}`, fix: verdict?.fix };
 }

@@ -1,16 +1,16 @@
 /** What becomes of lanes whose process has gone: they are reported, taken over, and in the end removed. */
-import { readText, replaceFile } from "../base/files.ts";
+import { readText, replaceFile } from "../core/files.ts";
+import { stat } from "../core/runtime.ts";
 import { type Dirs, laneDir, ownHandoff, restOfBriefing } from "../base/paths.ts";
-import { isRunning, stat } from "../base/runtime.ts";
+import { isRunning } from "../base/processes.ts";
+import { usableSettings } from "../config/settings.ts";
 import { readScheduling } from "../claude/scheduling.ts";
-import { loadSettings } from "../config/settings.ts";
 import type { Resumed } from "../lane/events.ts";
 import { isPaused, type Lane, type Place } from "../lane/lane.ts";
 import { hasUnfinishedWork, startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/archive.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import { hasDied, isLive, laneKeys } from "../state/live.ts";
-import { readLane, readStored } from "../state/lane_files.ts";
+import { hasDied, isLive, laneKeys, readLane, readStored } from "../state/lane_files.ts";
 import { readSaid, writeSaid } from "../state/said.ts";
 import { dispatch, has } from "./dispatch.ts";
 
@@ -19,9 +19,9 @@ const DAY_MS = 86_400_000;
 const CRON_DAYS = 30;
 
 /** Records that a lane's process has gone, which reports a crash once. Gives the lane as it is now. */
-export async function noteDeath(dirs: Dirs, lane: Lane): Promise<Lane> {
+export function noteDeath(dirs: Dirs, lane: Lane): Lane {
   if (lane.end) return lane;
-  const settings = await loadSettings(dirs, lane.variables).catch(() => undefined);
+  const settings = usableSettings(dirs, lane.variables);
   return dispatch(dirs, lane.key, { type: "found-dead", started: lane.started, settings })?.lane ?? lane;
 }
 
@@ -86,12 +86,12 @@ function isWorthKeeping(lane: Lane, now: number): boolean {
 }
 
 /** Archives the handoffs of dead lanes, removes those that nobody could take over, and trims the archive. */
-export async function sweep(dirs: Dirs): Promise<void> {
+export function sweep(dirs: Dirs): void {
   for (const key of laneKeys(dirs)) {
     const { lane: found, damage } = readStored(dirs, key);
     const lives = found ? isLive(found) : !/^\d+$/.test(key) || isRunning(Number(key));
     if (lives || damage?.cause === "newer") continue;
-    const lane = found && await noteDeath(dirs, found);
+    const lane = found && noteDeath(dirs, found);
     const hasNewProcess = lane?.started !== found?.started;
     if (hasNewProcess) continue;
     archiveHandoffOf(dirs, key, lane);

@@ -1,17 +1,9 @@
 /** The one way from an event to its consequences: apply and store, journal, notify, and keep a worker going. */
-import { newId, object, peekJson, readText } from "../base/files.ts";
+import { newId, object, peekJson, readText } from "../core/files.ts";
+import { messageOf, remove, stat, write } from "../core/runtime.ts";
 import { configPath, type Dirs, pin } from "../base/paths.ts";
-import {
-  isRunning,
-  messageOf,
-  OWN_ROOT,
-  ownPid,
-  remove,
-  startDetached,
-  startKept,
-  stat,
-  write,
-} from "../base/runtime.ts";
+import { isRunning, OWN_ROOT, ownPid, startDetached, startKept } from "../base/processes.ts";
+import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import type { Effect, LaneEvent } from "../lane/events.ts";
 import { type Lane, needsWorker } from "../lane/lane.ts";
 import { type Entry, entryOf, journal } from "../state/journal.ts";
@@ -68,9 +60,9 @@ function notify(dirs: Dirs, entries: Entry[]): void {
 }
 
 /** The sentence for a state folder that cannot be written. */
-export function unwritableText(dirs: Dirs, error: unknown): string {
-  return `The state folder ${dirs.state} cannot be written (${messageOf(error)}). Free some space, or mend its ` +
-    "permissions; then run `next-cycle doctor`.";
+export function unwritable(dirs: Dirs, error: unknown): Sentence {
+  const remedy = ours("Free some space, or mend its permissions; then run", "doctor");
+  return sentence(`The state folder ${dirs.state} cannot be written (${messageOf(error)}).`, remedy);
 }
 
 /**
@@ -91,7 +83,7 @@ export function tellUnwritable(
   } catch {
     if (!insists) return;
   }
-  notify(dirs, [entryOf({ event: "report", reason: "unwritable", text: unwritableText(dirs, error) }, lane)]);
+  notify(dirs, [entryOf({ event: "report", reason: "unwritable", ...unwritable(dirs, error) }, lane)]);
 }
 
 /** Options of `ensureWorker`. */

@@ -1,10 +1,10 @@
 /** Gathers what an old context would take with it. */
+import { messageOf } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { findProgram, output } from "../base/programs.ts";
-import { messageOf } from "../base/runtime.ts";
-import { readConversation, type Step } from "../claude/conversation.ts";
-import { readGoal } from "../claude/goal.ts";
-import { openTasks } from "../claude/open_tasks.ts";
+import { findProgram, output } from "../base/processes.ts";
+import { type Happening, readConversation } from "../claude/conversation.ts";
+import { openTasks } from "../claude/session_files.ts";
+import { readGoal } from "../claude/turn.ts";
 import type { Handoff, Lane } from "../lane/lane.ts";
 import { readSaid, writeSaid } from "../state/said.ts";
 import type { Keepsakes, Sayings } from "./briefing.ts";
@@ -15,7 +15,7 @@ const SAID_LIMIT = 200_000;
 const GIT_MS = 2000;
 
 /** What a lane has kept of the user's words, with those of its newest context. */
-export function sayingsOf(dirs: Dirs, lane: Lane, steps: Step[] = readConversation(lane.transcript)): Sayings {
+export function sayingsOf(dirs: Dirs, lane: Lane, steps: Happening[] = readConversation(lane.transcript)): Sayings {
   const recent = mergeSaid([], saidIn(steps));
   return { all: mergeSaid(readSaid(dirs, lane.key), recent), recent };
 }

@@ -1,20 +1,21 @@
 /** The rows of `status`. Looking also makes up for a worker that has died. */
-import { newId } from "../base/files.ts";
+import { limitOf } from "../core/checks.ts";
+import { newId } from "../core/files.ts";
+import { messageOf, remove, stat, write } from "../core/runtime.ts";
 import { clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
-import { hasExited } from "../base/has_exited.ts";
 import type { Dirs } from "../base/paths.ts";
-import { isRunning, messageOf, OWN_ROOT, remove, stat, write } from "../base/runtime.ts";
-import { processInfo } from "../claude/process_info.ts";
+import { hasExited, isRunning, OWN_ROOT } from "../base/processes.ts";
+import { type Sentence, sentence } from "../base/remedy.ts";
+import { loadSettings, type Settings } from "../config/settings.ts";
 import { nextWake } from "../claude/cron.ts";
-import { limitOf, loadSettings, type Settings } from "../config/settings.ts";
+import { processInfo } from "../claude/session_files.ts";
 import type { Damage } from "../lane/events.ts";
 import { inScope, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
-import { OBSTACLES, REPORTS } from "../lane/sentences.ts";
+import { OBSTACLES, PAUSED, REPORTS } from "../lane/sentences.ts";
 import { handoffPlaces } from "../state/handoffs.ts";
-import { hasDied, laneKeys } from "../state/live.ts";
-import { readStored } from "../state/lane_files.ts";
+import { hasDied, laneKeys, readStored } from "../state/lane_files.ts";
 import { isRecentCrash, noteDeath } from "./dead_lanes.ts";
-import { ensureWorker, unwritableText } from "./dispatch.ts";
+import { ensureWorker, unwritable } from "./dispatch.ts";
 
 /** One row of `status`. Lengths of time are in seconds, so that clocks need not agree between nodes. */
 export interface LaneStatus {
@@ -35,46 +36,51 @@ export interface LaneStatus {
   clearsLastDay: number;
   stuck: boolean;
   waitingFor: string;
+  /** The same, with its remedies as data. */
+  sentences: Sentence[];
 }
 
 /** The lanes of this machine that are live, or have crashed within a day. */
-export async function status(dirs: Dirs): Promise<LaneStatus[]> {
+export function status(dirs: Dirs): LaneStatus[] {
   const keys = laneKeys(dirs);
-  const unwritable = keys.length > 0 ? writingProblem(dirs) : undefined;
-  const rows = await Promise.all(keys.map((key) => rowOf(dirs, key, unwritable)));
-  return rows.filter((row) => row !== undefined);
+  const cannotWrite = keys.length > 0 ? writingProblem(dirs) : undefined;
+  return keys.flatMap((key) => rowOf(dirs, key, cannotWrite) ?? []);
 }
 
 /** A lane cannot record that nothing can be recorded, so this tries it. */
-function writingProblem(dirs: Dirs): string | undefined {
+function writingProblem(dirs: Dirs): Sentence | undefined {
   const probe = `${dirs.state}/${newId()}.tmp`;
   try {
     write(probe, "probe");
   } catch (error) {
-    return unwritableText(dirs, error);
+    return unwritable(dirs, error);
   } finally {
     if (stat(probe)) remove(probe);
   }
 }
 
-async function rowOf(dirs: Dirs, key: string, unwritable?: string): Promise<LaneStatus | undefined> {
+function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | undefined {
   const { lane: stored, damage } = readStored(dirs, key);
   if (!stored) return damage && isRunning(Number(key)) ? damagedRow(key, damage) : undefined;
   const lives = !hasDied(stored);
   let lane = stored;
-  if (!unwritable) {
+  if (!cannotWrite) {
     const hasNoWorker = stored.workerProcess && hasExited(stored.workerProcess.pid);
     if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT, fresh: hasNoWorker });
-    else lane = await noteDeath(dirs, stored);
+    else lane = noteDeath(dirs, stored);
   }
   const now = Date.now();
   if (!lives && !isRecentCrash(lane, now)) return;
 
-  const problems = [unwritable, damage && REPORTS.damaged(damage)].filter((text) => text !== undefined);
-  const settings = await loadSettings(dirs, lane.variables).catch((error) => {
-    problems.push(`For its settings to be mended: ${messageOf(error)}`);
-  });
+  const problems = [cannotWrite, damage && sentence(REPORTS.damaged(damage))].filter((text) => text !== undefined);
+  let settings;
+  try {
+    settings = loadSettings(dirs, lane.variables);
+  } catch (error) {
+    problems.push(sentence(`For its settings to be mended: ${messageOf(error)}`));
+  }
   const reports = problems.length > 0 ? problems : Object.values(lane.reports);
+  const sentences = settings && reports.length === 0 ? [waitingFor(lane, settings, now)] : reports;
   const { reading } = lane;
   const written = handoffPlaces(dirs, lane).flatMap((path) => stat(path)?.mtime ?? [])[0];
   const wake = lives ? nextWake(lane.crons, lane.promptAt || lane.stopAt) : undefined;
@@ -94,7 +100,8 @@ async function rowOf(dirs: Dirs, key: string, unwritable?: string): Promise<Lane
     driver: lane.driver ?? null,
     clearsLastDay: lane.clears.filter((at) => now - at < 86_400_000).length,
     stuck: reports.length > 0,
-    waitingFor: settings && reports.length === 0 ? waitingFor(lane, settings, now) : reports.join(" "),
+    waitingFor: sentences.map(({ text }) => text).join(" "),
+    sentences,
   };
 }
 
@@ -102,11 +109,25 @@ function damagedRow(key: string, damage: Damage): LaneStatus {
   const figures = { tokens: null, window: null, windowSource: null, percent: null, threshold: null, history: [] };
   const times = { handoffAge: null, nextWakeIn: null, driver: null, clearsLastDay: 0 };
   const waitingFor = REPORTS.damaged(damage);
-  return { lane: key, project: "", phase: "damaged", ...figures, ...times, stuck: true, waitingFor };
+  return {
+    lane: key,
+    project: "",
+    phase: "damaged",
+    ...figures,
+    ...times,
+    stuck: true,
+    waitingFor,
+    sentences: [sentence(waitingFor)],
+  };
 }
 
 /** In plain words, what a lane with no open report is waiting for. */
-function waitingFor(lane: Lane, settings: Settings, now: number): string {
+function waitingFor(lane: Lane, settings: Settings, now: number): Sentence {
+  const hasNoEnd = lane.pausedUntil === Number.MAX_SAFE_INTEGER && settings.mode !== "off" && !lane.end;
+  return hasNoEnd ? PAUSED : sentence(phaseText(lane, settings, now));
+}
+
+function phaseText(lane: Lane, settings: Settings, now: number): string {
   const { outage, pausedUntil = 0 } = lane;
   const obstacle = OBSTACLES[lane.obstacle ?? "busy"].cause;
   if (settings.mode === "off") return "Nothing: mode is off.";
@@ -115,7 +136,6 @@ function waitingFor(lane: Lane, settings: Settings, now: number): string {
     case "closed":
       return "Nothing: Claude Code has ended.";
     case "paused":
-      if (pausedUntil === Number.MAX_SAFE_INTEGER) return "Paused until next-cycle resume.";
       return `Paused for ${durationText(pausedUntil - now)} more.`;
     case "limited":
       return `For the usage limit to be reset, at ${clockText(outage?.since ?? now)}.`;

@@ -1,17 +1,19 @@
 /** One rule: watched work never begins a context without its last handoff, whoever began that context. */
-import { newId, replaceFile } from "../base/files.ts";
+import { readHandoff } from "../core/checks.ts";
+import { newId, replaceFile } from "../core/files.ts";
+import { makeDir, remove, sleep } from "../core/runtime.ts";
 import { laneDir, ownHandoff, restOfBriefing } from "../base/paths.ts";
-import { makeDir, remove, sleep } from "../base/runtime.ts";
+import { usableSettings } from "../config/settings.ts";
 import { hasReached } from "../claude/conversation.ts";
-import { loadSettings } from "../config/settings.ts";
-import { unconfirmedSwap } from "../drivers/mod.ts";
+import { commandOf } from "../claude/words.ts";
 import type { Briefed, HookEvent } from "../lane/events.ts";
 import { type Briefing, isPaused, isUnattended, type Lane } from "../lane/lane.ts";
 import { archive, archiveUnused } from "../state/archive.ts";
-import { lastHandoffOf, readHandoff } from "../state/handoffs.ts";
+import { lastHandoffOf } from "../state/handoffs.ts";
+import { unconfirmedSwap } from "../drivers/mod.ts";
 import { briefingOf, type Keepsakes } from "./briefing.ts";
 import { claimUnfinishedWork } from "./dead_lanes.ts";
-import { has, tellUnwritable, unwritableText } from "./dispatch.ts";
+import { has, tellUnwritable, unwritable } from "./dispatch.ts";
 import { gather, keepSayings } from "./keepsakes.ts";
 import { type Hook, send } from "./run_hook.ts";
 
@@ -22,18 +24,18 @@ const WRITING_MS = 2000;
 type Origin = Pick<Keepsakes, "occasion" | "inPlace" | "saidIsDelivered">;
 
 /** Whether a lane's work is briefed though next-cycle did not clear it. Settings that cannot be read lose nothing. */
-async function mayBrief({ dirs, place, lane }: Hook): Promise<boolean> {
-  const settings = await loadSettings(dirs, place.variables).catch(() => undefined);
+function mayBrief({ dirs, place, lane }: Hook): boolean {
+  const settings = usableSettings(dirs, place.variables);
   return (settings?.mode ?? "on") === "on" && !isPaused(lane, Date.now());
 }
 
 /** Briefs the session that a `/clear` has begun, if that is due. False if it is to start plain. */
-export async function briefAfterClear(hook: Hook): Promise<boolean> {
+export function briefAfterClear(hook: Hook): boolean {
   const { lane, place } = hook;
   // A session that is cleared again before its first turn passes its briefing on as it is.
   const hasBriefing = lane.briefing && !lane.briefing.inPlace;
   const isWatched = isUnattended(lane) || lane.briefing?.inPlace;
-  const isDue = lane.request || (lane.session !== place.session && isWatched && !hasBriefing && await mayBrief(hook));
+  const isDue = lane.request || (lane.session !== place.session && isWatched && !hasBriefing && mayBrief(hook));
   if (!isDue) return false;
   const origin = { occasion: lane.request ? "ours" : "by-hand", inPlace: false, saidIsDelivered: false } as const;
   briefFrom(hook, lane, origin, (briefed) => ({ type: "cleared", briefed }));
@@ -51,8 +53,9 @@ export function briefAfterSwap(hook: Hook, old: Lane = hook.lane): boolean {
 }
 
 /** Briefs a session whose prompt starts the unfinished loop or goal of a dead lane, if it does. */
-export async function briefNewStart(hook: Hook): Promise<boolean> {
-  const dead = await mayBrief(hook) && claimUnfinishedWork(hook.dirs, hook.place, hook.input.prompt);
+export function briefNewStart(hook: Hook): boolean {
+  const startsWork = !isUnattended(hook.lane) && ["loop", "goal"].includes(commandOf(hook.input.prompt).name ?? "");
+  const dead = startsWork && mayBrief(hook) && claimUnfinishedWork(hook.dirs, hook.place, hook.input.prompt);
   if (!dead) return false;
   // Its background tasks, its crons and its request died with it.
   const old = { ...dead, tasks: [], crons: [], request: undefined };
@@ -65,7 +68,7 @@ export async function briefNewStart(hook: Hook): Promise<boolean> {
 export async function briefIfOwed(hook: Hook): Promise<void> {
   const { lane, place, output } = hook;
   const wasCleared = lane.session !== place.session && (lane.request?.sends || lane.endingAt);
-  const isBriefed = wasCleared ? await briefAfterClear(hook) : briefAfterSwap(hook);
+  const isBriefed = wasCleared ? briefAfterClear(hook) : briefAfterSwap(hook);
   if (isBriefed) {
     // While nothing can be stored, the briefing is not repeated at every prompt.
     const isRepeat = hook.latest === lane && hasReached(place.transcript, "next-cycle cleared the context at");
@@ -93,7 +96,7 @@ function briefFrom(hook: Hook, old: Lane, origin: Origin, eventOf: (briefed: Bri
       return action();
     } catch (error) {
       tellUnwritable(dirs, place, error, { insists: output.messages.length === 0 });
-      output.messages = [unwritableText(dirs, error)];
+      output.messages = [unwritable(dirs, error).text];
     }
   };
   const keepRest = (text: string): string => {

@@ -1,12 +1,18 @@
-/** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is loaded and read when needed. */
-import { newId } from "../base/files.ts";
-import { stat, unseen } from "../base/runtime.ts";
-import { CERTAIN_CHARACTERS, type Cron, cronOf, isSameCron } from "../claude/cron.ts";
-import { awaitUsage } from "../claude/measure.ts";
-import type { Usage } from "../claude/usage.ts";
-import { limitOf, type Settings } from "../config/settings.ts";
+/** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is read when needed. */
+import { isOver } from "../core/checks.ts";
+import { newId, replaceFile } from "../core/files.ts";
+import { makeDir, stat } from "../core/runtime.ts";
+import { awaitUsage, firstTokens, type Usage } from "../core/usage.ts";
+import { laneDir, ownHandoff } from "../base/paths.ts";
+import type { Settings } from "../config/settings.ts";
+import { CERTAIN_CHARACTERS, type Cron, cronOf, isPromptOf, isSameCron } from "../claude/cron.ts";
+import { readScheduling } from "../claude/scheduling.ts";
+import { hasOtherStopHooks } from "../claude/settings_files.ts";
+import { hasQueuedPrompt, readGoal, readTurn } from "../claude/turn.ts";
 import type { StopFacts } from "../lane/events.ts";
-import { meansOf } from "../state/means.ts";
+import { asksSince } from "../lane/lane.ts";
+import { findHandoffs, taggedHandoff } from "../state/handoffs.ts";
+import { meansOf } from "../drivers/mod.ts";
 import { type Hook, measureLane } from "./run_hook.ts";
 
 /** The facts of a Stop. */
@@ -34,13 +40,27 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
     otherStopHooks: false,
   };
 
-  const over = reading.tokens !== null &&
-    (lane.forced || reading.tokens >= limitOf(settings.threshold, reading.window));
-  const goal = over || input.continued || lane.goal !== undefined;
-  const schedule = facts.crons !== undefined && isScheduleInDoubt(hook, facts.crons);
-  if (!goal && !schedule) return facts;
-  const { observeMore }: typeof import("./observe_more.ts") = await import(unseen("./observe_more.ts"));
-  return observeMore(hook, facts, { over, goal, schedule });
+  const over = isOver(reading, settings.threshold) || (lane.forced && reading.tokens !== null);
+  const inDoubt = facts.crons !== undefined && isScheduleInDoubt(hook, facts.crons);
+  if (over || input.continued || lane.goal !== undefined) facts.goal = readGoal(place.transcript)?.condition;
+  if (inDoubt) {
+    const scheduling = readScheduling(place.transcript, place.session, lane.stopAt);
+    facts.scheduling = scheduling;
+    facts.crons = facts.crons?.map((cron) => withWholePrompt(cron, scheduling.made));
+  }
+  if (!over && !inDoubt) return facts;
+
+  const turn = readTurn(place.transcript);
+  facts.seenAt = turn.seenAt;
+  facts.queued = hasQueuedPrompt(turn);
+  if (!over) return facts;
+
+  const wasAsked = settings.mode === "on" && !facts.queued && asksSince(lane, turn.seenAt) > 0;
+  if (wasAsked) keepTaggedHandoff(hook);
+  facts.handoffs = findHandoffs(dirs, place, turn);
+  facts.firstTokens = lane.startedByClear ? lane.firstTokens ?? firstTokens(place.transcript) : undefined;
+  facts.otherStopHooks = hasOtherStopHooks(place.claudeDir, place.project);
+  return facts;
 }
 
 function transcriptState(path: string, usage: Usage): StopFacts["transcript"] {
@@ -67,4 +87,18 @@ function isScheduleInDoubt({ lane }: Hook, crons: Cron[]): boolean {
     !lane.crons.some((known) => known.id === cron.id) &&
     ((cron.prompt?.length ?? 0) > CERTAIN_CHARACTERS || (!cron.recurring && !cron.wakeUp));
   return Boolean(expectedWakeUp && !hasWakeUp) || hasGone || crons.some(isUnclear);
+}
+
+/** A listed entry, with what only the call that made it shows. */
+function withWholePrompt(cron: Cron, made: Cron[]): Cron {
+  const call = made.find((call) => call.id ? call.id === cron.id : isPromptOf(call, cron.prompt) && !cron.recurring);
+  return call ? { ...cron, prompt: call.prompt, wakeUp: cron.wakeUp || call.wakeUp } : cron;
+}
+
+/** A handoff that the model gave in its reply becomes the lane's own file, like any other. */
+function keepTaggedHandoff({ dirs, place, input }: Hook): void {
+  const text = taggedHandoff(input.lastMessage);
+  if (!text) return;
+  makeDir(laneDir(dirs, place.key));
+  replaceFile(ownHandoff(dirs, place.key), text);
 }

@@ -1,6 +1,6 @@
 /** What is worth recalling of a conversation: what the user said, and what came after the handoff. Pure. */
 import { abridge } from "../base/format.ts";
-import type { Prompt, Step, ToolUse } from "../claude/conversation.ts";
+import type { Happening, Prompt, ToolUse } from "../claude/conversation.ts";
 import { commandOf } from "../claude/words.ts";
 import { isOwnPrompt, OWN_PROMPTS } from "../lane/prompts.ts";
 import { type Said, saidText } from "../state/said.ts";
@@ -28,26 +28,26 @@ export interface Aftermath {
   prompts: Exchange[];
 }
 
-function beginsTurn(step: Step): boolean {
+function beginsTurn(step: Happening): boolean {
   return step.kind === "prompt" && !step.absorbed;
 }
 
-function isFromPerson(step: Step): step is Step & Prompt {
+function isFromPerson(step: Happening): step is Happening & Prompt {
   return step.kind === "prompt" && (step.from === "user" || step.from === "other") && !isOwnPrompt(step.text);
 }
 
 /** Whether a step is a person's or a script's job, and not the start of a loop or a goal. */
-function isJob(step: Step): boolean {
+function isJob(step: Happening): boolean {
   return isFromPerson(step) && !["loop", "goal"].includes(commandOf(step.text).name ?? "");
 }
 
 /** The steps after the one at `index`, to the end of its turn. */
-function restOfTurn(steps: Step[], index: number): Step[] {
+function restOfTurn(steps: Happening[], index: number): Happening[] {
   const end = steps.findIndex((step, other) => other > index && beginsTurn(step));
   return steps.slice(index + 1, end < 0 ? undefined : end);
 }
 
-function exchangeAt(steps: Step[], index: number): Exchange {
+function exchangeAt(steps: Happening[], index: number): Exchange {
   const step = steps[index];
   const replies = restOfTurn(steps, index).flatMap((step) => step.kind === "reply" ? step.text : []);
   const answer = abridge(replies.join("\n\n"), LONGEST_ANSWER);
@@ -55,7 +55,7 @@ function exchangeAt(steps: Step[], index: number): Exchange {
 }
 
 /** What people said in a conversation, oldest first. */
-export function saidIn(steps: Step[]): Said[] {
+export function saidIn(steps: Happening[]): Said[] {
   const rounds = new Set<string>();
   return steps.flatMap((step, index): Said[] => {
     if (step.kind === "decision") return [{ at: step.at, text: step.text, note: "dialog" }];
@@ -105,14 +105,14 @@ export function chooseSaid(said: Said[], room: number, mayBeWhole: (entry: Said)
 }
 
 /** The calls and the closing reply that came after a handoff, and the prompts that came after `since`. */
-export function aftermathOf(steps: Step[], handoffAt: number, since: number): Aftermath {
+export function aftermathOf(steps: Happening[], handoffAt: number, since: number): Aftermath {
   const ofModel = steps.filter((step) => step.kind === "call" || step.kind === "reply");
   // The calls that were made beside the handoff had no result yet when it was written.
   const writing = ofModel.findLast(({ at }) => at <= handoffAt)?.message;
   const calls = ofModel.filter((step) => step.kind === "call")
     .filter(({ at, message }) => at > handoffAt || message === writing)
     .filter(({ name, input }) => !(name === "Write" && input.includes('next-cycle.md"')));
-  const isLate = (step: Step): boolean => step.kind === "prompt" && step.from !== "event" && step.at > since;
+  const isLate = (step: Happening): boolean => step.kind === "prompt" && step.from !== "event" && step.at > since;
   const late = [...steps.keys()].filter((index) => isLate(steps[index]!));
   const prompts = late.slice(-NEWEST_PROMPTS).map((index) => exchangeAt(steps, index));
   const last = ofModel.at(-1);
@@ -126,27 +126,27 @@ export function aftermathOf(steps: Step[], handoffAt: number, since: number): Af
 }
 
 /** A person's last job with its answer, and whether no turn has come since. */
-export function lastExchange(steps: Step[]): (Exchange & { isLastTurn: boolean }) | undefined {
+export function lastExchange(steps: Happening[]): (Exchange & { isLastTurn: boolean }) | undefined {
   const index = steps.findLastIndex(isJob);
   if (index < 0) return;
   return { ...exchangeAt(steps, index), isLastTurn: !steps.slice(index + 1).some(isLaterWork) };
 }
 
-function isLaterWork(step: Step): boolean {
+function isLaterWork(step: Happening): boolean {
   return step.kind === "prompt" && !step.absorbed && !isOwnPrompt(step.text);
 }
 
 /** Whether the turn that has just failed had taken up a job since the lane's last Stop, or our prompt to finish one. */
-export function failedInJob(steps: Step[], stopAt: number): boolean {
+export function failedInJob(steps: Happening[], stopAt: number): boolean {
   const errorAt = steps.findLastIndex((step) => step.kind === "error" && step.at >= stopAt);
   const before = errorAt < 0 ? steps : steps.slice(0, errorAt);
   const turn = before.slice(Math.max(0, before.findLastIndex(beginsTurn)));
-  const isFinishing = (step: Step): boolean => step.kind === "prompt" && step.text === OWN_PROMPTS.finishJob;
+  const isFinishing = (step: Happening): boolean => step.kind === "prompt" && step.text === OWN_PROMPTS.finishJob;
   return turn.some((step) => isFinishing(step) || (isJob(step) && step.at >= stopAt));
 }
 
 /** The skills that were loaded. `/loop` is one, and loads itself with each round. */
-export function skillsIn(steps: Step[]): string[] {
+export function skillsIn(steps: Happening[]): string[] {
   const names = steps.flatMap((step) => step.kind === "skill" ? step.text : []);
   return [...new Set(names)].filter((name) => name && name !== "loop");
 }

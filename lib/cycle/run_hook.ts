@@ -1,18 +1,21 @@
 /** What every hook script does around its own work, and the boundary that keeps its faults from the session. */
-import { type Dirs, dirsOf, expandHome, laneKey } from "../base/paths.ts";
-import { args, env, messageOf, unseen } from "../base/runtime.ts";
-import { type HookInput, type HookOutput, printHookOutput, readHookInput } from "../claude/hook_input.ts";
-import { measure } from "../claude/measure.ts";
-import { processInfo } from "../claude/process_info.ts";
-import { claudeSettingsFiles } from "../claude/settings_files.ts";
-import type { Usage } from "../claude/usage.ts";
+import { measure } from "../core/measure.ts";
+import { args, env, messageOf } from "../core/runtime.ts";
+import type { Usage } from "../core/usage.ts";
+import { expandHome } from "../core/values.ts";
+import { type Dirs, dirsOf, laneKey } from "../base/paths.ts";
+import { RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { type Settings, variablesIn } from "../config/settings.ts";
+import { type HookInput, type HookOutput, printHookOutput, readHookInput } from "../claude/hook_input.ts";
+import { processInfo } from "../claude/session_files.ts";
+import { claudeSettingsFiles } from "../claude/settings_files.ts";
 import type { HookEvent } from "../lane/events.ts";
 import { hasLeft, type Lane, type Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import type { Stored } from "../state/lane_files.ts";
 import { laneAt, openLane, type Outcome } from "../state/store.ts";
 import { dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
+import { wordsFor } from "./wording.ts";
 
 /** One event in one lane. */
 export interface Hook {
@@ -38,15 +41,11 @@ const PASSED = {
 };
 
 /** Runs a hook script. Whatever goes wrong, it exits 0, says why, and decides nothing. */
-export async function runHook(
-  name: string,
-  handle: (hook: Hook) => Promise<void> | void,
-  reading = readHookInput(),
-): Promise<void> {
+export async function runHook(name: string, handle: (hook: Hook) => Promise<void> | void): Promise<void> {
   const output: HookOutput = { messages: [] };
   let hook: Hook | undefined;
   try {
-    const input = await reading;
+    const input = await readHookInput();
     const dirs = dirsOf(env, args);
     const place = placeOf(input, dirs);
     if (input.runner !== "session") {
@@ -61,9 +60,10 @@ export async function runHook(
     await handle(hook);
     ensureWorker(dirs, hook.latest, { fresh: hasNewWork(lane, hook.latest) });
   } catch (error) {
-    const text = `The ${name} hook did nothing: ${messageOf(error).replace(/\.$/, "")}. Run \`next-cycle doctor\`.`;
+    const fault = sentence(`The ${name} hook did nothing: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
+    const { text } = fault;
     console.error(`next-cycle: ${text}`);
-    if (hook) recordFault(hook, text);
+    if (hook) recordFault(hook, fault);
     if (SHOWN.includes(name) && !output.messages.includes(text)) output.messages.push(text);
   }
   printHookOutput(name, output);
@@ -90,14 +90,14 @@ function hasNewWork(before: Lane, after: Lane): boolean {
   return isRequested || after.session !== before.session || after.swap !== before.swap;
 }
 
-function recordFault(hook: Hook, text: string): void {
+function recordFault(hook: Hook, fault: Sentence): void {
   const atStop = hook.name === "Stop";
   if (atStop) {
     hook.output.context = undefined;
     hook.output.endTurn = undefined;
   }
   try {
-    send(hook, { type: "faulted", text, atStop });
+    send(hook, { type: "faulted", fault, atStop });
     ensureWorker(hook.dirs, hook.latest);
   } catch (error) {
     tellUnwritable(hook.dirs, hook.place, error, { insists: atStop });
@@ -118,10 +118,9 @@ export function send(hook: Hook, event: HookEvent): Outcome {
 }
 
 /** Gives the model the words for what an event has decided to tell it. Most Stops tell it nothing. */
-export async function tellModel(hook: Hook, { lane, effects }: Outcome, settings: Settings, reading = lane.reading) {
+export function tellModel(hook: Hook, { lane, effects }: Outcome, settings: Settings, reading = lane.reading) {
   const what = effects.find((effect) => effect.type === "tell-model")?.what;
   if (!what || !reading) return;
-  const { wordsFor }: typeof import("./wording.ts") = await import(unseen("./wording.ts"));
   const words = wordsFor(what, { dirs: hook.dirs, lane, reading, settings });
   hook.output.context = hook.output.context ? `${hook.output.context}\n\n${words}` : words;
 }

@@ -1,13 +1,13 @@
 /** The worker: one detached process for each lane with a loop, a goal or a job. It looks, and `apply` decides. */
+import { messageOf, sleep } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { messageOf, sleep } from "../base/runtime.ts";
-import { observeActivity } from "../claude/activity.ts";
-import { hasOurHook } from "../claude/our_hooks.ts";
+import { RUN_DOCTOR, sentence } from "../base/remedy.ts";
 import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
+import { observeActivity } from "../claude/activity.ts";
+import { hasOurHook } from "../claude/settings_files.ts";
 import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
-import { hasDied, isLive } from "../state/live.ts";
-import { meansOf } from "../state/means.ts";
-import { readStored } from "../state/lane_files.ts";
+import { hasDied, isLive, readStored } from "../state/lane_files.ts";
+import { meansOf } from "../drivers/mod.ts";
 import { carryOut, inspectAttempt } from "./carry_out.ts";
 import { noteDeath } from "./dead_lanes.ts";
 import { dispatch, tellUnwritable } from "./dispatch.ts";
@@ -49,8 +49,8 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
   let latest = lane;
   let { stallAfter } = DEFAULTS;
   try {
-    if (isGone(lane)) return void await noteDeath(dirs, lane);
-    const settings = await settingsOf(dirs, lane);
+    if (isGone(lane)) return void noteDeath(dirs, lane);
+    const settings = settingsOf(dirs, lane);
     if (settings) {
       stallAfter = settings.stallAfter;
       const activity = observeActivity(lane);
@@ -91,24 +91,27 @@ function waitAfter(lane: Lane, stallAfter: number): number {
 }
 
 /** The lane's settings. While they are broken the watch goes on, and nothing is cleared or started again. */
-async function settingsOf(dirs: Dirs, lane: Lane): Promise<Settings | undefined> {
+function settingsOf(dirs: Dirs, lane: Lane): Settings | undefined {
   try {
-    const settings = await loadSettings(dirs, lane.variables);
+    const settings = loadSettings(dirs, lane.variables);
     brokenSince = undefined;
     return settings;
   } catch (error) {
     brokenSince ??= Date.now();
     if (Math.abs(Date.now() - brokenSince) < SAVING_MS) return;
-    dispatch(dirs, lane.key, { type: "worker-faulted", text: `The settings cannot be used: ${messageOf(error)}` });
+    dispatch(dirs, lane.key, {
+      type: "worker-faulted",
+      fault: sentence(`The settings cannot be used: ${messageOf(error)}`),
+    });
     return { ...DEFAULTS, mode: "observe", driver: lane.driver ?? "auto" };
   }
 }
 
 /** Reports a fault of the worker's own, and gives whether there is still a lane to watch. */
 function recordFault(dirs: Dirs, lane: Lane, error: unknown): boolean {
-  const text = `The worker had a fault: ${messageOf(error).replace(/\.$/, "")}. Run \`next-cycle doctor\`.`;
+  const fault = sentence(`The worker had a fault: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
   try {
-    dispatch(dirs, lane.key, { type: "worker-faulted", text });
+    dispatch(dirs, lane.key, { type: "worker-faulted", fault });
   } catch (error) {
     tellUnwritable(dirs, lane, error);
   }

@@ -1,11 +1,12 @@
 /** What the model is told during a session. docs/what-the-model-is-told.md has every sentence. */
-import { type Reading, readingText, thresholdText } from "../base/format.ts";
+import { readHandoff } from "../core/checks.ts";
+import type { Reading } from "../core/window.ts";
+import { readingText, thresholdText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { writablePath } from "../claude/permissions.ts";
 import type { Settings } from "../config/settings.ts";
+import { writablePath } from "../claude/permissions.ts";
 import type { Telling } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
-import { readHandoff } from "../state/handoffs.ts";
 
 /** What the words depend on. */
 export interface Situation {

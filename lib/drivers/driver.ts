@@ -1,6 +1,8 @@
-/** What the three drivers have in common. A driver reads a lane, and never writes one. */
+/** What the three drivers have in common, and the simplest of them. A driver reads a lane, and never writes one. */
+import { replaceFile } from "../core/files.ts";
+import { messageOf } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import type { Settings } from "../config/settings.ts";
+import type { DriverName, Settings } from "../config/settings.ts";
 import type { Attempt, DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
 
 /** A job, and what a driver needs to know to do it. */
@@ -9,6 +11,7 @@ export interface Order {
   lane: Lane;
   settings: Settings;
   job: Job;
+  driver: DriverName;
   /** A prompt that comes after this time cancels the job. */
   after: number;
   /** Queue it while the Stop hook still runs, instead of waiting for the lane to be idle. */
@@ -30,4 +33,18 @@ export interface Driver {
   prepare(order: Order): Promise<Readiness>;
   /** Looks for signs that what it sent did not land, and takes that back. */
   inspect?(dirs: Dirs, lane: Lane, attempt: Attempt): Promise<"held" | DriverFailure | undefined>;
+}
+
+/** Creates the marker file, which names its lane. The user's script types `/clear`. */
+export const marker: Driver = {
+  prepare: (order) => Promise.resolve({ act: () => Promise.resolve(create(order)) }),
+};
+
+function create({ lane, settings }: Order): Result {
+  try {
+    replaceFile(settings.marker, `${lane.key}\n`);
+    return "sent";
+  } catch (error) {
+    throw new Error(`cannot create the marker ${settings.marker} (${messageOf(error)}); set marker to another path`);
+  }
 }

@@ -1,8 +1,9 @@
-import { peekJson, replaceFile, string } from "../base/files.ts";
+/** The mod driver: files that pass between a lane and `hooks/mod`. */
+import { peekJson, readText, replaceFile, string } from "../core/files.ts";
+import { remove, sleep, stat } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
-import { remove, sleep, stat } from "../base/runtime.ts";
+import type { Means } from "../lane/events.ts";
 import type { Job, Lane } from "../lane/lane.ts";
-import { hasMod } from "../state/means.ts";
 import { readLane } from "../state/lane_files.ts";
 import type { Driver, Order, Result } from "./driver.ts";
 
@@ -66,4 +67,17 @@ async function awaitCrons(dirs: Dirs, lane: Lane, job: Job): Promise<Result> {
     if (hasOutcome(dirs, lane, job, "done")) return "done";
   }
   return "mod-silent";
+}
+
+type Where = Pick<Lane, "key" | "pid" | "pane" | "session" | "previous">;
+
+/** Whether the mod has shown itself in this lane: it writes the session's id at each turn, if it can work. */
+export function hasMod(dirs: Dirs, { key, session, previous }: Where): boolean {
+  const shown = readText(`${laneDir(dirs, key)}/mod`);
+  return shown !== undefined && (shown === session || shown === previous);
+}
+
+/** What a lane offers the drivers. */
+export function meansOf(dirs: Dirs, lane: Where): Means {
+  return { hasMod: hasMod(dirs, lane), hasPane: Boolean(lane.pane && lane.pid) };
 }

@@ -1,9 +1,9 @@
-import { sleep } from "../base/runtime.ts";
+import { sleep } from "../core/runtime.ts";
 import { areKeysLoading, hasOurKeys, isTyped, keysFor, keysToErase } from "../claude/keys.ts";
 import { readBox, readDraft } from "../claude/screen.ts";
 import type { Attempt, DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";
 import type { Driver, Order, Readiness } from "./driver.ts";
-import { guard, look, type Pane, paneOf, sendIfQuiet, unguard, type View } from "./tmux_pane.ts";
+import { guard, look, type Pane, paneOf, type PaneView, sendIfQuiet, unguard } from "./tmux_pane.ts";
 
 /** Text that lies in the input box for this long will not be submitted. */
 const LANDING_MS = 2000;
@@ -16,7 +16,7 @@ export const tmux: Driver = {
   inspect: (_dirs, lane, attempt) => takeBack(lane, attempt),
 };
 
-function lookAtBox(pane: Pane, { text }: Job): View | { obstacle: Obstacle } | { failure: DriverFailure } {
+function lookAtBox(pane: Pane, { text }: Job): PaneView | { obstacle: Obstacle } | { failure: DriverFailure } {
   const view = look(pane);
   if (!("capture" in view)) return view;
   const box = readBox(view.capture, view.cursor);
@@ -40,7 +40,7 @@ async function prepare({ lane, job }: Pick<Order, "lane" | "job">): Promise<Read
 }
 
 /** The pane and the keys that would erase our text, if that lies in its input box. */
-function findOurText(pane: Pane, { text }: Job): { view: View; keys: string } | undefined {
+function findOurText(pane: Pane, { text }: Job): { view: PaneView; keys: string } | undefined {
   const view = look(pane);
   if (!("capture" in view)) return;
   const keys = keysToErase(readDraft(view.capture), text);

@@ -1,6 +1,6 @@
 /** A lane's own tmux pane: looking at it, and sending to it only if nobody else has. */
-import { findProgram, output } from "../base/programs.ts";
-import { isRunning, ownPid, sleep } from "../base/runtime.ts";
+import { sleep } from "../core/runtime.ts";
+import { findProgram, isRunning, output, ownPid } from "../base/processes.ts";
 import type { DriverFailure, Lane, Obstacle } from "../lane/lane.ts";
 
 /** Time for Claude Code to draw what was typed before the guard was set. */
@@ -21,7 +21,7 @@ export interface Pane {
 }
 
 /** What a pane shows. */
-export interface View {
+export interface PaneView {
   capture: string;
   cursor: { x: number; y: number };
 }
@@ -49,7 +49,7 @@ function ownsTerminal({ ps, pid }: Pane, tty: string): boolean {
 }
 
 /** Looks at a pane in which Claude Code would get our keys. */
-export function look(pane: Pane): View | { obstacle: Obstacle } | { failure: DriverFailure } {
+export function look(pane: Pane): PaneView | { obstacle: Obstacle } | { failure: DriverFailure } {
   const format = "#{pane_id} #{pane_tty} #{cursor_x} #{cursor_y} #{pane_input_off}";
   const answer = run(pane, [["display-message", "-p", "-t", pane.id, format], [
     "capture-pane",
@@ -101,7 +101,7 @@ export function unguard(pane: Pane): void {
  * Sends keys, if nothing has been sent or typed since `view`. They go as a buffer, which reaches this pane alone even
  * under `synchronize-panes`, and passes copy mode by.
  */
-export function sendIfQuiet(pane: Pane, view: View, keys: string): "sent" | "held" | "tmux-error" {
+export function sendIfQuiet(pane: Pane, view: PaneView, keys: string): "sent" | "held" | "tmux-error" {
   const unchanged = `#{==:#{@${OWN_NAME}} #{cursor_x} #{cursor_y},quiet ${view.cursor.x} ${view.cursor.y}}`;
   // From 3.7, tmux escapes the control characters of a buffer, but not its separator. So a newline stands for ESC.
   const buffer = keys.replaceAll("\x1b", "\n");

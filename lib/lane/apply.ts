@@ -46,7 +46,7 @@ function route(change: Change, event: LaneEvent): void {
     return;
   }
   if (event.type === "session-ended") return session.onSessionEnd(change, event);
-  if (event.type === "faulted") return onFault(change, event.text, event.atStop);
+  if (event.type === "faulted") return onFault(change, event.fault, event.atStop);
 
   if ("place" in event) session.enter(change.lane, event.place);
   switch (event.type) {
@@ -71,7 +71,7 @@ function route(change: Change, event: LaneEvent): void {
     case "found-damaged":
       return report(change, "damaged", REPORTS.damaged(event.damage));
     case "worker-faulted":
-      return onFault(change, event.text, false);
+      return onFault(change, event.fault, false);
     case "worker-named":
       return session.onWorkerNamed(change, event);
     case "job-blocked":

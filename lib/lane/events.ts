@@ -1,15 +1,17 @@
 /** All that can happen to a lane, and all that can follow from it. */
-import type { Reading } from "../base/format.ts";
+import type { HandoffFile } from "../core/checks.ts";
+import type { Learnt } from "../core/measure.ts";
+import type { Reading } from "../core/window.ts";
+import type { Sentence } from "../base/remedy.ts";
+import type { DriverName, Settings } from "../config/settings.ts";
 import type { Activity } from "../claude/activity.ts";
 import type { Cron } from "../claude/cron.ts";
-import type { Learnt } from "../claude/measure.ts";
 import type { Scheduling } from "../claude/scheduling.ts";
-import type { DriverName, Settings } from "../config/settings.ts";
 import type { Briefing, DriverFailure, Handoff, Job, Lane, LaneState, LastHandoff, Obstacle, Place } from "./lane.ts";
 
 /** A file in one of the handoff's places. `flaw` is why it cannot count, whatever its age. */
 export interface Candidate extends Handoff {
-  flaw?: "too-large" | "contested";
+  flaw?: HandoffFile["flaw"] | "contested";
 }
 
 /** What a lane's session offers the drivers. */
@@ -95,7 +97,7 @@ export type HookEvent =
   | { type: "turn-failed"; facts: FailureFacts; settings?: Settings }
   | { type: "compacting"; settings: Settings; reading: Reading; prompted: boolean }
   | { type: "session-ended"; reason: "clear" | "exit" }
-  | { type: "faulted"; text: string; atStop: boolean };
+  | { type: "faulted"; fault: Sentence; atStop: boolean };
 
 /** A briefing, and what it was made from. */
 export interface Briefed {
@@ -125,7 +127,7 @@ export type OtherEvent =
   | { type: "tick"; facts: TickFacts }
   | { type: "found-dead"; started: Lane["started"]; settings?: Settings }
   | { type: "found-damaged"; damage: Damage }
-  | { type: "worker-faulted"; text: string }
+  | { type: "worker-faulted"; fault: Sentence }
   | { type: "worker-named"; id: string; replaces?: string; pid: number; copy: number }
   | { type: "job-blocked"; job: Job; obstacle: Obstacle | "new-turn" }
   | { type: "job-claimed"; job: Job; driver: DriverName; promptAt: number; settings: Settings }
@@ -146,10 +148,9 @@ export type LaneEvent = (HookEvent & { place: Place; canShow: boolean }) | Other
 export type EventOf<Type extends LaneEvent["type"]> = Extract<LaneEvent, { type: Type }>;
 
 /** A line for the journal. `text` is a sentence, and never holds text of a prompt or a handoff. */
-export interface Note {
+export interface Note extends Sentence {
   event: string;
   reason: string;
-  text: string;
   action?: string;
   mode?: string;
   /** Whether a Stop is the first of its turn. */

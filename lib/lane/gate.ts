@@ -3,8 +3,7 @@ export interface Facts {
   off: boolean;
   paused: boolean;
   tokens: number | null;
-  /** The threshold, in tokens. */
-  limit: number;
+  over: boolean;
   /** `next-cycle clear` was run: threshold and scope do not apply. */
   forced: boolean;
   clearsInHour: number;
@@ -47,7 +46,7 @@ export function gate(facts: Facts): Verdict {
   if (facts.off) return { action: "pass", reason: "off" };
   if (facts.paused) return { action: "pass", reason: "paused" };
   if (tokens === null) return { action: "pass", reason: "unknown" };
-  if (tokens < facts.limit && !forced) return { action: "pass", reason: "below" };
+  if (!facts.over && !forced) return { action: "pass", reason: "below" };
   const mayClear = facts.inScope || forced || (facts.byMarker && facts.fresh);
   if (!mayClear) return { action: "report", reason: "out-of-scope" };
   if (facts.clearsInHour >= facts.maxClearsPerHour) return { action: "report", reason: "max-clears" };

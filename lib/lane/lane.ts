@@ -1,7 +1,8 @@
-import type { Reading } from "../base/format.ts";
-import type { Cron } from "../claude/cron.ts";
-import type { Learnt } from "../claude/measure.ts";
+import type { Learnt } from "../core/measure.ts";
+import type { Reading } from "../core/window.ts";
+import type { Remedy, Sentence } from "../base/remedy.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
+import type { Cron } from "../claude/cron.ts";
 
 /** Where a lane runs, as every hook event tells it. */
 export interface Place {
@@ -266,12 +267,12 @@ export interface LaneState extends Place, ContextState {
   end?: { at: number; crashed: boolean; resumed?: boolean };
 
   /** Open reports. */
-  reports: { [code in ReportCode]?: string };
+  reports: { [code in ReportCode]?: Sentence };
   /** Messages for the user, until a hook can show them. */
   pendingMessages: string[];
 }
 
-type Frozen<T> = { readonly [K in keyof T]: Frozen<T[K]> };
+type Frozen<T> = T extends Remedy ? T : { readonly [K in keyof T]: Frozen<T[K]> };
 
 /** A lane, as all code outside `apply` sees it: it can be read, and not changed. */
 export type Lane = Frozen<LaneState>;

@@ -1,6 +1,6 @@
 /** API errors and usage limits: what they stop, when it is tried again, and when the user is told. */
-import { isPassingError } from "../claude/words.ts";
 import type { Settings } from "../config/settings.ts";
+import { isPassingError } from "../claude/words.ts";
 import type { Change, EventOf, FailureFacts, Means, StopFacts } from "./events.ts";
 import { canPrompt } from "./jobs.ts";
 import { hasLeft, isPaused, isUnattended, type Lane, LIMIT_GRACE_MS, mayAct, type Outage } from "./lane.ts";

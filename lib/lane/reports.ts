@@ -1,4 +1,5 @@
 /** A report is told once, and stays open until what it tells of is over. */
+import { type Sentence, sentence } from "../base/remedy.ts";
 import type { Change } from "./events.ts";
 import type { Lane, ReportCode } from "./lane.ts";
 import { RECOVERIES } from "./sentences.ts";
@@ -24,11 +25,12 @@ export function openReports(lane: Lane): ReportCode[] {
 }
 
 /** Tells the user, unless a report with this code is open. */
-export function report({ lane, notes }: Change, code: ReportCode, text: string): void {
+export function report({ lane, notes }: Change, code: ReportCode, words: string | Sentence): void {
   if (lane.reports[code]) return;
-  lane.reports[code] = text;
-  lane.pendingMessages = [...lane.pendingMessages.slice(-9), text];
-  notes.push({ event: "report", reason: code, text });
+  const said = typeof words === "string" ? sentence(words) : words;
+  lane.reports[code] = said;
+  lane.pendingMessages = [...lane.pendingMessages.slice(-9), said.text];
+  notes.push({ event: "report", reason: code, ...said });
 }
 
 /** Closes these reports, where they are open, and tells the user that the trouble is over. */
@@ -48,7 +50,7 @@ export function dismiss(change: Change, ...codes: ReportCode[]): void {
 }
 
 function takeReport({ lane }: Change, code: ReportCode): boolean {
-  const text = lane.reports[code];
+  const text = lane.reports[code]?.text;
   delete lane.reports[code];
   lane.pendingMessages = lane.pendingMessages.filter((message) => message !== text);
   return text !== undefined;

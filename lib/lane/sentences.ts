@@ -1,9 +1,10 @@
 /** From codes to sentences: what the journal, `status` and notifications say about a lane. No rule reads these. */
 import { clockText, durationText, readingText, thresholdText, tokensText } from "../base/format.ts";
-import type { Dialog } from "../claude/activity.ts";
+import { ours, REINSTALL, type Remedy, type Sentence, sentence } from "../base/remedy.ts";
 import type { DriverName } from "../config/settings.ts";
-import type { Verdict } from "./gate.ts";
+import type { Dialog } from "../claude/activity.ts";
 import type { Damage, GateFacts } from "./events.ts";
+import type { Verdict } from "./gate.ts";
 import type { DriverFailure, Lane, Obstacle, ReportCode } from "./lane.ts";
 
 /** Why a request is withdrawn. */
@@ -29,6 +30,7 @@ export type Withdrawal = keyof typeof WITHDRAWALS;
 export const STALENESS = {
   "none": () => "there is no handoff",
   "too-large": () => "the handoff is above the limit of 1 MB",
+  "not-utf-8": () => "the handoff is not UTF-8",
   "contested": () => "the handoff is in a shared place, and this session did not just write it",
   "foreign": () => "the handoff is in a shared place, and this session did not write it",
   "blank": () => "the handoff is blank",
@@ -40,8 +42,13 @@ export const STALENESS = {
 };
 export type Staleness = keyof typeof STALENESS;
 
+type Cause = { cause: string; remedy: string | Remedy };
+
+const prove = (text = "Run"): Remedy => ours(text, "doctor", "--live");
+const useAuto = (text: string): Remedy => ours(text, "config", "driver", "auto");
+
 /** What holds a driver up, and what the user can do about it. */
-export const OBSTACLES: Record<Obstacle, { cause: string; remedy: string }> = {
+export const OBSTACLES: Record<Obstacle, Cause> = {
   "busy": { cause: "the turn has not ended", remedy: "Look at the session." },
   "queued": { cause: "a prompt is queued", remedy: "Look at the session." },
   "dialog": { cause: "a dialog is open", remedy: "Answer it." },
@@ -49,34 +56,34 @@ export const OBSTACLES: Record<Obstacle, { cause: string; remedy: string }> = {
   "no-box": { cause: "the screen shows no input box", remedy: "Close the view or the mode that is open." },
   "no-input": { cause: "the tmux pane takes no input", remedy: "Turn it on with tmux select-pane -e." },
   "not-foreground": { cause: "Claude Code is not in the foreground of its pane", remedy: "Bring it back with fg." },
-  "no-driver": { cause: "no driver can type there", remedy: "Run `next-cycle doctor --live`." },
+  "no-driver": { cause: "no driver can type there", remedy: prove() },
 };
 
-const USE_AUTO = "or run `next-cycle config driver auto`.";
-const PROVE = "Run `next-cycle doctor --live`.";
-
 /** Why a driver failed, and what the user can do about it. */
-export const DRIVER_FAILURES: Record<DriverFailure, { cause: string; remedy: string }> = {
-  "mod-missing": { cause: "the mod is not loaded in this session", remedy: `Restart Claude Code, ${USE_AUTO}` },
-  "mod-silent": { cause: "the mod did not carry out its order", remedy: `Restart Claude Code. ${PROVE}` },
-  "mod-summarised": { cause: "the mod did not replace the conversation, so Claude Code summarised it", remedy: PROVE },
-  "no-pane": { cause: "the session does not run in tmux", remedy: `Start Claude Code in tmux, ${USE_AUTO}` },
+export const DRIVER_FAILURES: Record<DriverFailure, Cause> = {
+  "mod-missing": { cause: "the mod is not loaded in this session", remedy: useAuto("Restart Claude Code, or run") },
+  "mod-silent": { cause: "the mod did not carry out its order", remedy: prove("Restart Claude Code. Run") },
+  "mod-summarised": {
+    cause: "the mod did not replace the conversation, so Claude Code summarised it",
+    remedy: prove(),
+  },
+  "no-pane": { cause: "the session does not run in tmux", remedy: useAuto("Start Claude Code in tmux, or run") },
   "no-tmux": { cause: "tmux was not found", remedy: "Put it on Claude Code's PATH." },
-  "no-keys": { cause: "keybindings.json lacks our keys", remedy: "Run `next-cycle install`." },
+  "no-keys": { cause: "keybindings.json lacks our keys", remedy: REINSTALL },
   "no-ps": { cause: "ps was not found", remedy: "Put it on Claude Code's PATH." },
   "tmux-error": {
     cause: "the tmux command failed",
-    remedy: `If tmux was upgraded while its server ran, restart that server. ${PROVE}`,
+    remedy: prove("If tmux was upgraded while its server ran, restart that server. Run"),
   },
   "not-submitted": {
     cause: "our keys were not submitted, and were taken back from the input box",
-    remedy: PROVE,
+    remedy: prove(),
   },
   "left-in-box": {
     cause: "our keys were not submitted, and are still in the input box",
-    remedy: `Erase them there. ${PROVE}`,
+    remedy: prove("Erase them there. Run"),
   },
-  "no-effect": { cause: "Claude Code did nothing with what it was sent", remedy: PROVE },
+  "no-effect": { cause: "Claude Code did nothing with what it was sent", remedy: prove() },
 };
 
 const DIALOGS: Record<Dialog, string> = {
@@ -112,6 +119,24 @@ const GO_ON = {
 /** What an API error can stop. */
 export type Work = keyof typeof GO_ON;
 
+/** Why a clear that is due has not come. */
+const DELAYS = {
+  ...OBSTACLES,
+  "prompts": { cause: "prompts keep coming", remedy: "It clears at the first gap." },
+  "other-hook": {
+    cause: "another Stop hook keeps the turn going",
+    remedy: "It clears when that hook lets the turn end.",
+  },
+  "marker": {
+    cause: "no script has typed /clear for the marker",
+    remedy: useAuto("Start yours, or have Claude Code in tmux and run"),
+  },
+};
+
+function because(trouble: string, { cause, remedy }: Cause): Sentence {
+  return sentence(`${trouble}: ${cause}.`, remedy);
+}
+
 /** The text of each report that the gate does not word. */
 export const REPORTS = {
   damaged: ({ path, cause }: Damage) =>
@@ -120,23 +145,21 @@ export const REPORTS = {
   unmeasured: (stops: number) =>
     `The lane cannot be measured, and so is never cleared: the last ${stops} replies had no token counts. ` +
     "If it uses a gateway, make that pass the API's usage on.",
-  goalNoDriver: () =>
-    "A goal needs the mod or the tmux driver, which set it again after a clear. Start Claude Code in tmux, and run " +
-    "`next-cycle config driver auto`.",
   compaction: (size: string, threshold: string, lower: number) =>
-    `Claude Code compacted at ${size}, before the threshold of ${threshold}. ` +
-    `Lower it: \`next-cycle config threshold ${tokensText(lower)}\`.`,
+    sentence(
+      `Claude Code compacted at ${size}, before the threshold of ${threshold}.`,
+      ours("Lower it:", "config", "threshold", tokensText(lower)),
+    ),
   idleCompaction: (size: string) =>
     `Claude Code compacted the idle session at ${size}. To keep the context between rounds that are an hour apart, ` +
     'set "idleCompaction": false in its settings.json.',
   fused: () => "A prompt of ours was typed just as someone began to type, and was submitted with their text.",
   driver: (driver: DriverName, failure: DriverFailure) =>
-    `The ${driver} driver cannot work: ${DRIVER_FAILURES[failure].cause}. ${DRIVER_FAILURES[failure].remedy}`,
-  overdue: (due: number, cause: Obstacle | "prompts" | "other-hook" | "marker") =>
-    `A clear has been due for ${durationText(due)}: ${overdueCause(cause)}`,
+    because(`The ${driver} driver cannot work`, DRIVER_FAILURES[failure]),
+  overdue: (due: number, cause: keyof typeof DELAYS) =>
+    because(`A clear has been due for ${durationText(due)}`, DELAYS[cause]),
   unprompted: (obstacle: Obstacle) =>
-    `The session needs a prompt to go on, and ours cannot be typed: ${OBSTACLES[obstacle].cause}. ` +
-    OBSTACLES[obstacle].remedy,
+    because("The session needs a prompt to go on, and ours cannot be typed", OBSTACLES[obstacle]),
   dialog: (dialog: Dialog, waited: number) =>
     `${DIALOGS[dialog]} has waited for ${durationText(waited)}, and holds the work up. Answer it in the session.`,
   wakeLate: (late: number) =>
@@ -146,8 +169,11 @@ export const REPORTS = {
   goalPaused: (idle: number) =>
     `The goal is not met, and the session has been idle for ${durationText(idle)}. Send any prompt to go on.`,
   hooksGone: () =>
-    "Claude Code no longer runs next-cycle's hooks, so the lane is neither measured nor cleared. Something may have " +
-    "replaced settings.json. Run `next-cycle install`, then `next-cycle doctor`.",
+    sentence(
+      "Claude Code no longer runs next-cycle's hooks, so the lane is neither measured nor cleared. Something may have " +
+        "replaced settings.json.",
+      REINSTALL,
+    ),
   // `--continue` passes over a session that began with /loop.
   crashed: ({ project, session }: Lane) =>
     `Claude Code has died. In a terminal on that machine, go to ${project} and run \`claude --resume ${session}\`.`,
@@ -175,20 +201,6 @@ export const REPORTS = {
     `Gave up after 12 hours of trying to go on (${error}). When the API works again, ${GO_ON[stopped]}.`,
 };
 
-function overdueCause(cause: Obstacle | "prompts" | "other-hook" | "marker"): string {
-  switch (cause) {
-    case "prompts":
-      return "prompts keep coming. It clears at the first gap.";
-    case "other-hook":
-      return "another Stop hook keeps the turn going. It clears when that hook lets the turn end.";
-    case "marker":
-      return "no script has typed /clear for the marker. Start yours, or have Claude Code in tmux and run " +
-        "`next-cycle config driver auto`.";
-    default:
-      return `${OBSTACLES[cause].cause}. ${OBSTACLES[cause].remedy}`;
-  }
-}
-
 /** What is said when a report's trouble is over. */
 export const RECOVERIES: { [code in ReportCode]?: string } = {
   "api-error": "The API answers again.",
@@ -208,49 +220,49 @@ export const RECOVERIES: { [code in ReportCode]?: string } = {
 };
 
 /** The gate's verdict, with its figures. `fault` says what is wrong with the handoff. */
-export function verdictText({ reason }: Verdict, lane: Lane, { settings, reading }: GateFacts, fault: string): string {
+export function verdictText(
+  { reason }: Verdict,
+  lane: Lane,
+  { settings, reading }: GateFacts,
+  fault: string,
+): Sentence {
   const size = readingText(reading);
   const threshold = thresholdText(settings.threshold);
   const over = lane.forced ? `A clear was asked for at ${size}` : `${size} is over ${threshold}`;
-  switch (reason) {
-    case "off":
-      return `${size}; mode is off: passed.`;
-    case "paused":
-      return `${size}; the lane is paused: passed.`;
-    case "unknown":
-      return "The context's size is unknown, as the transcript has no reply to measure: passed.";
-    case "below":
-      return `${size} is under ${threshold}: passed.`;
-    case "max-clears":
-      return `${over}, but maxClearsPerHour (${settings.maxClearsPerHour}) is reached: not cleared. ` +
-        `Raise the threshold, or run \`next-cycle config maxClearsPerHour ${settings.maxClearsPerHour * 2}\`.`;
-    case "min-growth":
-      return `${over}, but the session began at ${tokensText(lane.firstTokens ?? reading.tokens ?? 0)}, within ` +
-        `minGrowth (${
-          tokensText(settings.minGrowth)
-        }) of that: not cleared. Raise the threshold, or load less at start.`;
-    case "goal-no-driver":
-      return `${over}, but a clear would remove the goal: not cleared. ${REPORTS.goalNoDriver()}`;
-    case "driver":
-      return `${over}, but the session has no driver, as the mod is not loaded and it does not run in tmux: not ` +
-        "cleared. Start Claude Code again, in tmux. If a script of yours clears, run `next-cycle config driver marker`.";
-    case "queued":
-      return `${over}, but a prompt is queued: it runs first.`;
-    case "fresh":
-      return `${over}, and the handoff is fresh: requested a clear.`;
-    case "continued":
-      return `${over}, but another Stop hook keeps the turn going: the handoff is asked for when it has ended.`;
-    case "not-fresh":
-      return `${over}, but ${fault}: asked for a new one.`;
-    case "no-handoff":
-      return `${over}, but after two asks ${fault}: not cleared. The next prompt tries again.`;
-    case "out-of-scope":
-      return `${over}, but no loop is running${settings.driver === "marker" ? ` and ${fault}` : ""}: not cleared. ` +
-        `Run \`next-cycle clear --lane ${lane.key}\`, or \`next-cycle config scope all\`.`;
-  }
+  const began = tokensText(lane.firstTokens ?? reading.tokens ?? 0);
+  const { maxClearsPerHour, minGrowth, driver } = settings;
+  const texts: Record<Verdict["reason"], string> = {
+    "off": `${size}; mode is off: passed.`,
+    "paused": `${size}; the lane is paused: passed.`,
+    "unknown": "The context's size is unknown, as the transcript has no reply to measure: passed.",
+    "below": `${size} is under ${threshold}: passed.`,
+    "out-of-scope": `${over}, but no loop is running${driver === "marker" ? ` and ${fault}` : ""}: not cleared.`,
+    "max-clears": `${over}, but maxClearsPerHour (${maxClearsPerHour}) is reached: not cleared.`,
+    "min-growth": `${over}, but the session began at ${began}, within minGrowth (${tokensText(minGrowth)}) of that: ` +
+      "not cleared. Raise the threshold, or load less at start.",
+    "goal-no-driver": `${over}, but a clear would remove the goal: not cleared. A goal needs the mod or the tmux ` +
+      "driver, which set it going again.",
+    "driver":
+      `${over}, but the session has no driver, as the mod is not loaded and it does not run in tmux: not cleared.`,
+    "queued": `${over}, but a prompt is queued: it runs first.`,
+    "fresh": `${over}, and the handoff is fresh: requested a clear.`,
+    "continued": `${over}, but another Stop hook keeps the turn going: the handoff is asked for when it has ended.`,
+    "not-fresh": `${over}, but ${fault}: asked for a new one.`,
+    "no-handoff": `${over}, but after two asks ${fault}: not cleared. The next prompt tries again.`,
+  };
+  const remedies: Partial<Record<Verdict["reason"], Remedy>> = {
+    "out-of-scope": ours("Set scope to all, or run", "clear", "--lane", lane.key),
+    "max-clears": ours("Raise the threshold, or run", "config", "maxClearsPerHour", `${maxClearsPerHour * 2}`),
+    "goal-no-driver": useAuto("Start Claude Code in tmux, and run"),
+    "driver": ours("Start Claude Code again, in tmux. If a script of yours clears, run", "config", "driver", "marker"),
+  };
+  return sentence(texts[reason], remedies[reason]);
 }
 
 /** What the user is told when the marker has been created. */
 export function markerText(marker: string): string {
   return `The handoff is ready and ${marker} is created. Type /clear, unless a script does.`;
 }
+
+/** A pause that has no end. */
+export const PAUSED = sentence("", ours("Paused until", "resume"));

@@ -1,10 +1,11 @@
 /** How a lane's sessions and its process begin and end, and what the command line does to it. */
 import { durationText } from "../base/format.ts";
+import { sentence } from "../base/remedy.ts";
 import type { Change, EventOf } from "./events.ts";
 import { type Briefing, isPaused, type LaneState, newContext, type Place } from "./lane.ts";
 import { dismiss, openReports, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
-import { REPORTS } from "./sentences.ts";
+import { PAUSED, REPORTS } from "./sentences.ts";
 import { hasUnfinishedWork, takeOver } from "./take_over.ts";
 
 /** Brings a lane to the place of a hook's event. What belongs to the process outlives its sessions. */
@@ -112,8 +113,8 @@ export function onPause(change: Change, ms?: number): void {
   lane.forced = false;
   cancelPending(change, "paused");
   dismiss(change, ...openReports(lane));
-  const text = ms ? `Paused for ${durationText(ms)}.` : "Paused until `next-cycle resume`.";
-  notes.push({ event: "paused", reason: "command", text });
+  const said = ms ? sentence(`Paused for ${durationText(ms)}.`) : PAUSED;
+  notes.push({ event: "paused", reason: "command", ...said });
 }
 
 /** `next-cycle resume`. */

@@ -1,6 +1,6 @@
 /** What a Stop, and `next-cycle clear`, do to a lane. */
+import { isOver, limitOf, whyStale } from "../core/checks.ts";
 import { nextWake } from "../claude/cron.ts";
-import { limitOf } from "../config/settings.ts";
 import type { Candidate, Change, GateFacts, StopFacts } from "./events.ts";
 import { gate, MAX_ASKS, type Verdict } from "./gate.ts";
 import { allowedDrivers, canPrompt, driversFor } from "./jobs.ts";
@@ -91,13 +91,11 @@ function recordReading(change: Change, { reading, memory, settings, transcript, 
 
 /** Why a handoff is not fresh; undefined if it is. */
 function staleness(handoff: Candidate, lane: Lane, facts: GateFacts, now: number): Staleness | undefined {
-  const age = now - handoff.at;
   if (handoff.flaw) return handoff.flaw;
-  if (!handoff.text.trim()) return "blank";
   // The two runtimes round a file's time differently.
   if (lane.lastHandoff?.path === handoff.path && Math.abs(lane.lastHandoff.at - handoff.at) <= 1) return "used";
-  if (age >= facts.settings.handoffMaxAge * 1000) return "old";
-  if (age < -5000) return "future";
+  const stale = whyStale(handoff, facts.settings.handoffMaxAge, now);
+  if (stale) return stale;
   if (handoff.at < Math.max(facts.seenAt, lane.promptAt)) return "before-prompt";
   if (handoff.at < (lane.staleBefore ?? 0)) return "before-work";
   const isAsked = lane.forced || inScope(lane, facts.settings);
@@ -119,7 +117,7 @@ function decide(change: Change, facts: GateFacts, how: { round: boolean; again: 
     off: settings.mode === "off",
     paused: isPaused(lane, now),
     tokens: reading.tokens,
-    limit: limitOf(settings.threshold, reading.window),
+    over: isOver(reading, settings.threshold),
     forced: lane.forced,
     clearsInHour: lane.clears.filter((at) => now - at < 3_600_000).length,
     maxClearsPerHour: settings.maxClearsPerHour,
@@ -137,10 +135,10 @@ function decide(change: Change, facts: GateFacts, how: { round: boolean; again: 
   });
   const { action, reason } = verdict;
   const fault = STALENESS[faults[0] ?? "none"](now - (handoffs[0]?.at ?? now));
-  const text = verdictText(verdict, lane, facts, fault);
+  const words = verdictText(verdict, lane, facts, fault);
   const observing = settings.mode === "observe";
-  const said = observing ? `Observing only. ${text}` : text;
-  notes.push({ event: "stop", action, reason, mode: settings.mode, round: how.round, text: said });
+  const text = observing ? `Observing only. ${words.text}` : words.text;
+  notes.push({ event: "stop", action, reason, mode: settings.mode, round: how.round, ...words, text });
 
   const putOff = reason === "continued" || (reason === "queued" && (lane.forced || inScope(lane, settings)));
   const wanted = action === "clear" || action === "ask" || putOff;
@@ -150,7 +148,7 @@ function decide(change: Change, facts: GateFacts, how: { round: boolean; again: 
   }
   if (observing) return;
   if (reason === "below") recover(change, "overdue", "max-clears", "min-growth", "no-handoff", "out-of-scope");
-  if (verdict.action === "report") report(change, verdict.reason, text);
+  if (verdict.action === "report") report(change, verdict.reason, words);
   if (wanted) lane.dueSince ??= now;
   if (fresh && action === "clear") {
     const { path, at, text, foreign } = fresh;

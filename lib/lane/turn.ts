@@ -1,8 +1,11 @@
 /** What happens to a lane between two Stops. */
-import { type Reading, readingText, thresholdText } from "../base/format.ts";
+import { isOver, limitOf } from "../core/checks.ts";
+import type { Reading } from "../core/window.ts";
+import { readingText, thresholdText } from "../base/format.ts";
+import type { Sentence } from "../base/remedy.ts";
+import type { Settings } from "../config/settings.ts";
 import { isPromptOf, nextWake } from "../claude/cron.ts";
 import { commandOf, isTaskEvent } from "../claude/words.ts";
-import { limitOf, type Settings } from "../config/settings.ts";
 import type { Change, EventOf } from "./events.ts";
 import { landJob, takeBack } from "./jobs.ts";
 import { inScope, type Lane, mayAct } from "./lane.ts";
@@ -120,7 +123,7 @@ export function onToolBatch(change: Change, { settings, reading, repliedAt }: Ev
 export function onCompacting(change: Change, { settings, reading, prompted }: EventOf<"compacting">): void {
   const { lane } = change;
   const { tokens } = reading;
-  if (settings.mode === "off" || tokens === null || tokens >= limitOf(settings.threshold, reading.window)) return;
+  if (settings.mode === "off" || tokens === null || isOver(reading, settings.threshold)) return;
   if (!lane.busy && !prompted) {
     report(change, "idle-compaction", REPORTS.idleCompaction(readingText(reading)));
     return;
@@ -130,7 +133,7 @@ export function onCompacting(change: Change, { settings, reading, prompted }: Ev
 }
 
 /** A hook or the worker could not do its work, and has decided nothing. */
-export function onFault(change: Change, text: string, atStop: boolean): void {
+export function onFault(change: Change, fault: Sentence, atStop: boolean): void {
   const { lane, now, notes } = change;
   cancelPending(change, "fault");
   if (atStop) {
@@ -139,7 +142,7 @@ export function onFault(change: Change, text: string, atStop: boolean): void {
     // What this turn scheduled is unknown, so no round can be said to be late.
     lane.wakeAt = undefined;
     lane.inRound = undefined;
-    notes.push({ event: "fault", action: "pass", reason: "fault", text });
+    notes.push({ event: "fault", action: "pass", reason: "fault", ...fault });
   }
-  report(change, "fault", text);
+  report(change, "fault", fault);
 }

@@ -1,9 +1,20 @@
-import type { Json } from "../base/files.ts";
+/** Sending a request to the nodes, and making sense of how each one ends. */
+import { spawn } from "node:child_process";
+import type { Json } from "../core/files.ts";
+import { codeOf } from "../core/runtime.ts";
+import { REINSTALL, type Remedy, sentence } from "../base/remedy.ts";
+import { ROOT } from "../setup/copies.ts";
 import { cliFlags } from "../setup/launcher.ts";
-import { ROOT } from "../setup/product.ts";
 import { RUNNING } from "../setup/runtime.ts";
-import { type Ending, exchange } from "./exchange.ts";
-import { type FailureCode, FIRST_VERBS, type NodeResult, type Request, requestLine } from "./protocol.ts";
+import {
+  type FailureCode,
+  type NodeReply,
+  type NodeRequest,
+  type NodeResult,
+  parseReply,
+  PROTOCOL,
+  requestLine,
+} from "./protocol.ts";
 import { type Copy, CUT_SHORT, NOT_INSTALLED, packProduct, sshCommand, sshToType } from "./ssh.ts";
 
 /** How to reach the nodes, and who hears from them meanwhile. */
@@ -20,8 +31,9 @@ export interface AskOptions {
 
 const SSH_FAILED = 255;
 
-function failure(errorCode: FailureCode, error: string): Json {
-  return { error, errorCode };
+function failure(errorCode: FailureCode, cause: string, advice?: Remedy): Json {
+  const { text: error, fix } = sentence(cause, advice);
+  return { error, errorCode, fix };
 }
 
 /** The line of standard error that most likely says what went wrong. */
@@ -43,7 +55,7 @@ function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: A
     return failure(code, `Unreachable: ${complaint ?? "the connection dropped"}. ${trySsh}`);
   }
   if (ending.code === NOT_INSTALLED) {
-    return failure("not-installed", "next-cycle is not installed. Run `next-cycle install`.");
+    return failure("not-installed", "next-cycle is not installed.", REINSTALL);
   }
   if (ending.code === CUT_SHORT) {
     const cause = complaint ?? "cut short";
@@ -51,10 +63,10 @@ function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: A
   }
   const cause = complaint ?? `It exited with ${ending.code} and no answer`;
   if (copy === "sent") return failure("failed", `${cause}.`);
-  return failure("failed", `Its installed copy gave no answer: ${cause}. Run \`next-cycle install\`.`);
+  return failure("failed", `Its installed copy gave no answer: ${cause}.`, REINSTALL);
 }
 
-async function askNode(node: string, request: Request, product: Uint8Array[], options: AskOptions): Promise<Json> {
+async function askNode(node: string, request: NodeRequest, product: Uint8Array[], options: AskOptions): Promise<Json> {
   const isLocal = node === "local";
   const command = isLocal
     ? [RUNNING.path, ...cliFlags(RUNNING), `${options.root ?? ROOT}/cli.ts`, "node-job"]
@@ -63,23 +75,22 @@ async function askNode(node: string, request: Request, product: Uint8Array[], op
   const sent = isLocal ? request : { ...request, options: { ...request.options, node, project: undefined } };
   const input = [new TextEncoder().encode(requestLine(sent)), ...isLocal ? [] : product];
 
-  let verbs = FIRST_VERBS;
+  let protocol = 0;
   let result: Json | undefined;
   const ending = await exchange(command, input, options.seconds, (reply) => {
-    verbs = reply.verbs ?? verbs;
+    protocol = reply.protocol ?? protocol;
     result = reply.result ?? result;
     if (reply.step) options.onStep?.(node, reply.step);
     if (reply.part) options.onPart?.(node, reply.part);
   });
   if (!result) return failureOf(node, ending, options);
-  if (verbs.includes(request.verb)) return result;
-  return failure("too-old", `Its next-cycle is too old for ${request.verb}. Run \`next-cycle install\`.`);
+  return protocol < PROTOCOL ? failure("too-old", `Its next-cycle is too old for ${request.job}.`, REINSTALL) : result;
 }
 
 /** Sends a request to all the nodes at once, over one connection each. A node's failure is its own result. */
 export function askNodes<Answer>(
   nodes: string[],
-  request: Request,
+  request: NodeRequest,
   options: AskOptions,
 ): Promise<NodeResult<Answer>>[] {
   const needsProduct = options.copy === "sent" && nodes.some((node) => node !== "local");
@@ -90,4 +101,60 @@ export function askNodes<Answer>(
     options.onStep?.(node, result.error ? "failed" : "done");
     return { ...result, node } as NodeResult<Answer>;
   });
+}
+
+/** How a program that was given a request ended. */
+type Ending =
+  | { type: "exited"; code: number | null; stderr: string }
+  | { type: "timed-out" }
+  | { type: "not-started"; cause: string };
+
+/** A proxy or a shared connection may hold the pipes open long after ssh has gone. */
+const DRAIN_MS = 500;
+
+/** Runs a program on `input`, and passes on its replies. The time limit ends with the first part of an endless answer. */
+function exchange(
+  [program = "", ...argv]: string[],
+  input: Uint8Array[],
+  seconds: number,
+  onReply: (reply: NodeReply) => void,
+): Promise<Ending> {
+  const { promise, resolve } = Promise.withResolvers<Ending>();
+  const child = spawn(program, argv);
+  let unfinishedLine = "";
+  let stderr = "";
+  let drain: ReturnType<typeof setTimeout> | undefined;
+
+  const end = (ending: Ending): void => {
+    clearTimeout(limit);
+    clearTimeout(drain);
+    for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe?.destroy();
+    resolve(ending);
+  };
+  const limit = setTimeout(() => {
+    child.removeAllListeners("exit").kill("SIGKILL");
+    end({ type: "timed-out" });
+  }, seconds * 1000);
+
+  child.on("error", (error) => end({ type: "not-started", cause: `${codeOf(error)}` }));
+  child.on("exit", (code) => {
+    clearTimeout(limit);
+    drain = setTimeout(() => end({ type: "exited", code, stderr }), DRAIN_MS);
+  });
+  child.on("close", (code) => end({ type: "exited", code, stderr }));
+  child.stderr?.setEncoding("utf8").on("data", (text: string) => stderr = (stderr + text).slice(-4000));
+  child.stdout?.setEncoding("utf8").on("data", (text: string) => {
+    const lines = text.split("\n");
+    lines[0] = unfinishedLine + lines[0];
+    unfinishedLine = lines.pop() ?? "";
+    for (const reply of lines.map(parseReply)) {
+      if (reply?.part) clearTimeout(limit);
+      if (reply) onReply(reply);
+    }
+  });
+  // A program that ends early stops reading, and its exit code says why.
+  child.stdin?.on("error", () => {});
+  for (const bytes of input) child.stdin?.write(bytes);
+  child.stdin?.end();
+  return promise;
 }

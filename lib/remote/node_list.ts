@@ -1,8 +1,9 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
-import { parseObject, readText } from "../base/files.ts";
+import { parseObject, readText } from "../core/files.ts";
+import { makeDir } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import type { Dirs } from "../base/paths.ts";
-import { makeDir } from "../base/runtime.ts";
+import { ours, Trouble } from "../base/remedy.ts";
 import { applyEdit, differs } from "../setup/edits.ts";
 
 /** Some nodes, and the SSH config that knows them, if it is not the usual one. */
@@ -40,7 +41,7 @@ export function readNodeList(dirs: Dirs): NodeList {
 export function chooseNodes(known: NodeList, names: string): NodeList {
   const asked = names.split(",").map((name) => name.trim()).filter(Boolean);
   if (asked.includes("all") && known.nodes.length === 0) {
-    throw new Error("nodes.json lists no nodes yet. Name them once, like `next-cycle install --nodes mac,gpu`.");
+    throw new Trouble("nodes.json lists no nodes yet.", ours("Name them once, like", "install", "--nodes", "mac,gpu"));
   }
   const nodes = [...new Set(asked.flatMap((name) => name === "all" ? known.nodes : name))];
   const bad = nodes.length === 0 ? names : nodes.find((name) => !NAME.test(name));

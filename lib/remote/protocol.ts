@@ -1,20 +1,23 @@
-/** One request to a node, and its replies. Version 0.1.0 speaks this too, so fields are only ever added. */
-import { type Json, parseObject } from "../base/files.ts";
+/** One request to a node, and its replies. */
+import { type Json, parseObject } from "../core/files.ts";
+import type { Remedy } from "../base/remedy.ts";
 
 /** What `next-cycle node-job` reads on standard input. */
-export interface Request {
-  verb: string;
+export interface NodeRequest {
+  /** The verb. Copies from before `PROTOCOL` look for it under another name, and so do nothing. */
+  job: string;
+  protocol: number;
   options: object;
   /** The work is to be interrupted when the caller goes away. Other work is finished all the same. */
   interruptible?: boolean;
 }
 
 /** One line that a node prints. */
-export interface Reply {
+export interface NodeReply {
   /** What it is doing now. */
   step?: string;
-  /** In the first reply, the verbs that this copy knows. Version 0.1.0 does not say. */
-  verbs?: string[];
+  /** In the first reply. */
+  protocol?: number;
   /** A piece of an answer that has no end. */
   part?: Json;
   /** The last reply. */
@@ -26,28 +29,28 @@ export type FailureCode = "unknown-host" | "unreachable" | "timeout" | "not-inst
 
 /** One node's outcome: the verb's answer, or the reason that there is none. */
 export type NodeResult<Answer> =
-  & { node: string; system?: string; error?: string; errorCode?: FailureCode }
+  & { node: string; system?: string; error?: string; errorCode?: FailureCode; fix?: Remedy }
   & Partial<Answer>;
 
-/** The verbs that version 0.1.0 answers. */
-export const FIRST_VERBS = ["install", "uninstall", "doctor", "status"];
+/** Raised whenever a job's options or answer change. Two copies work together only if theirs is the same. */
+export const PROTOCOL = 2;
 
 /** Marks our lines among whatever a login script prints. */
 const TAG = "@next-cycle@";
 
 /** A request as one line of ASCII, since a node's `read` may run in any locale. */
-export function requestLine(request: Request): string {
+export function requestLine(request: NodeRequest): string {
   const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return `${JSON.stringify(request).replace(/[^ -~]/g, escape)}\n`;
 }
 
 /** A reply, on a line of its own even after a banner with no line end. */
-export function replyLine(reply: Reply): string {
+export function replyLine(reply: NodeReply): string {
   return `\n${TAG}${JSON.stringify(reply)}\n`;
 }
 
 /** The reply in a line of a node's output, if it holds one. */
-export function parseReply(line: string): Reply | undefined {
+export function parseReply(line: string): NodeReply | undefined {
   const at = line.indexOf(TAG);
   return at < 0 ? undefined : parseObject(line.slice(at + TAG.length));
 }

@@ -3,10 +3,10 @@
  * user's, and no quote or backslash that zsh and fish would read differently.
  */
 import { spawnSync } from "node:child_process";
-import { newId } from "../base/files.ts";
+import { newId } from "../core/files.ts";
+import { env } from "../core/runtime.ts";
 import { shellWord } from "../base/remedy.ts";
-import { env } from "../base/runtime.ts";
-import { productFiles, ROOT } from "../setup/product.ts";
+import { productFiles, ROOT } from "../setup/copies.ts";
 
 /** Which copy of the product answers on a node: one that is sent along and deleted afterwards, or its own. */
 export type Copy = "sent" | "installed";

@@ -1,25 +1,19 @@
 /** `doctor`: whether the cycle can work on this machine. */
+import { messageOf } from "../core/runtime.ts";
 import { thresholdText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { messageOf } from "../base/runtime.ts";
+import { ours, type Remedy } from "../base/remedy.ts";
 import { type DriverName, KEYS, loadSettings, type Settings, variablesIn } from "../config/settings.ts";
-import { claudeFinding, hookShapeFindings, policyFindings } from "./checks/claude.ts";
-import { driverFindings, driversFor, keysObstacle, modFilesObstacle, obstaclesOf } from "./checks/drivers.ts";
-import { handoffFileFinding, installedHooks, runtimeFinding, trialFinding } from "./checks/hooks.ts";
-import { liveFindings } from "./checks/live.ts";
-import { notifyFindings } from "./checks/notify.ts";
+import { claudeFinding, hookShapeFindings, policyFindings, thresholdFindings } from "./checks/claude.ts";
+import { driverFindings, driversToTry, keysObstacle, modFilesObstacle, obstaclesOf } from "./checks/drivers.ts";
+import { handoffFileFinding, installedHooks, pathFindings, runtimeFinding, trialFinding } from "./checks/install.ts";
 import { clearHookFindings, otherHookFindings } from "./checks/other_hooks.ts";
-import { pathFindings } from "./checks/paths.ts";
-import { laneFindings, stateFindings } from "./checks/state.ts";
-import { thresholdFindings } from "./checks/threshold.ts";
+import { laneFindings, notifyFindings, stateFindings } from "./checks/state.ts";
 import { isIntact } from "./copies.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "./finding.ts";
 import type { HookCommands } from "./hook_commands.ts";
-import { lastLiveFinding, type Programs, rememberLiveCheck } from "./live/last_check.ts";
-import { lookAtMachine, type Machine } from "./machine.ts";
-import { RUNTIME_TITLES, runtimeVersion } from "./minimums.ts";
-import { findOtherScripts } from "./other_scripts.ts";
-import { quote } from "./quote.ts";
+import { lastLiveFinding, liveFindings, type Programs, rememberLiveCheck } from "./live/check.ts";
+import { lookAtMachine, type Machine, RUNTIME_TITLES, runtimeVersion } from "./machine.ts";
 import { type InstallRecord, readRecord, recordPath } from "./record.ts";
 
 /** What to check besides the usual. */
@@ -93,29 +87,28 @@ function checkClaude({ machine, findings }: Exam): void {
   findings.push(claudeFinding(machine), ...policyFindings(machine), ...hookShapeFindings(machine));
 }
 
-async function checkSettings(exam: Exam): Promise<void> {
+function checkSettings(exam: Exam): void {
   const { machine, findings } = exam;
-  exam.settings = await loadSettings(machine.dirs, variablesIn(machine.variables));
+  exam.settings = loadSettings(machine.dirs, variablesIn(machine.variables));
   const { threshold, scope, mode } = exam.settings;
   const summary = `Threshold ${thresholdText(threshold)}, scope ${scope}, mode ${mode}.`;
   if (mode === "on") findings.push(ok("settings", summary));
-  else findings.push(warn("settings", `${summary} Nothing is cleared.`, "Run: next-cycle config mode on"));
+  else findings.push(warn("settings", `${summary} Nothing is cleared.`, ours("Run", "config", "mode", "on")));
   findings.push(...thresholdFindings(machine, exam.settings));
 }
 
 function checkDrivers(exam: Exam): void {
   const { machine, findings, record, settings } = exam;
   if (!settings) return;
-  const scripts = findOtherScripts(machine, settings.marker);
-  findings.push(...otherHookFindings(scripts, settings));
+  findings.push(...otherHookFindings(machine, settings));
   if (!record) return;
   const obstacles = obstaclesOf(machine, settings);
   // A mod whose files were changed is still tried by the live check, since a session would load it.
-  exam.drivers = driversFor(settings).filter((driver) => !obstacles[driver]);
+  exam.drivers = driversToTry(settings).filter((driver) => !obstacles[driver]);
   if (exam.drivers.includes("mod")) findings.push(...clearHookFindings(machine));
   obstacles.mod ??= modFilesObstacle(machine);
   obstacles.tmux ??= keysObstacle(machine);
-  findings.push(...driverFindings(settings, obstacles, scripts));
+  findings.push(...driverFindings(settings, obstacles));
 }
 
 async function checkNotify({ machine, findings, settings, options }: Exam): Promise<void> {
@@ -142,9 +135,9 @@ async function checkLive(exam: Exam): Promise<void> {
 }
 
 /** The checks in order, each with the remedy for a fault that it throws. */
-function checksFor(dirs: Dirs): { name: string; run(exam: Exam): void | Promise<void>; remedy: string }[] {
-  const anew = `To write it anew, run: rm ${quote(recordPath(dirs))} && next-cycle install`;
-  const again = "Mend that, then run: next-cycle doctor";
+function checksFor(dirs: Dirs): { name: string; run(exam: Exam): void | Promise<void>; remedy: string | Remedy }[] {
+  const anew = { text: "To write it anew, run", commands: [["rm", recordPath(dirs)], ["next-cycle", "install"]] };
+  const again = ours("Mend that, then run", "doctor");
   return [
     { name: "install", run: checkInstall, remedy: anew },
     { name: "hooks", run: checkHooks, remedy: again },
@@ -153,7 +146,7 @@ function checksFor(dirs: Dirs): { name: string; run(exam: Exam): void | Promise<
     { name: "settings", run: checkSettings, remedy: "Mend it; until then nothing is cleared." },
     { name: "driver", run: checkDrivers, remedy: again },
     { name: "notify", run: checkNotify, remedy: again },
-    { name: "live", run: checkLive, remedy: `${again} --live` },
+    { name: "live", run: checkLive, remedy: ours("Mend that, then run", "doctor", "--live") },
   ];
 }
 

@@ -1,8 +1,8 @@
 /** What differs between nodes. */
+import { ours, type Remedy } from "../base/remedy.ts";
 import { KEYS } from "../config/settings.ts";
 import type { DoctorReport } from "./doctor.ts";
 import { type Finding, warn } from "./finding.ts";
-import { quote } from "./quote.ts";
 
 type Node = { node: string } & Partial<DoctorReport>;
 
@@ -12,11 +12,9 @@ function groupsOf(nodes: Node[], valueOf: (node: Node) => string | null | undefi
   return [...groups].map(([value, members]) => ({ value, names: members.map(({ node }) => node) }));
 }
 
-function remedyFor(key: string, commonest: string, names: string[]): string {
-  const nodes = `--nodes ${names.join(",")}`;
-  if (key === "version") return `To give each this machine's version, run: next-cycle install ${nodes}`;
-  const value = /^[\w%./-]+$/.test(commonest) ? commonest : quote(commonest);
-  return `To make them alike, run: next-cycle config ${key} ${value} ${nodes}`;
+function remedyFor(key: string, commonest: string): Remedy {
+  if (key === "version") return ours("To give each this machine's version, run", "install");
+  return ours("To make them alike, run", "config", key, commonest);
 }
 
 /** The version and the settings that differ between installed nodes. */
@@ -27,7 +25,7 @@ export function drift(nodes: Node[]): Finding[] {
     if (groups.length < 2) return [];
     const spread = groups.map(({ value, names }) => `${value} on ${names.join(", ")}`).join("; ");
     const commonest = groups.reduce((most, group) => group.names.length > most.names.length ? group : most);
-    const remedy = remedyFor(key, commonest.value, groups.flatMap(({ names }) => names));
-    return warn("drift", `${key} differs: ${spread}.`, remedy);
+    const finding = warn("drift", `${key} differs: ${spread}.`, remedyFor(key, commonest.value));
+    return { ...finding, remedy: `${finding.remedy} --nodes ${installed.map(({ node }) => node)}` };
   });
 }

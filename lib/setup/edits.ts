@@ -1,8 +1,8 @@
 /** Changes to the user's files, each made in one step and able to be taken back. */
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { encodingOf, newId } from "../base/files.ts";
-import { ifExists, messageOf, readBytes } from "../base/runtime.ts";
+import { newId, readText } from "../core/files.ts";
+import { codeOf, ifExists, messageOf, readBytes } from "../core/runtime.ts";
 
 /** A file's new content; null removes it. `mode` is for a new file, unless `forceMode` is set. */
 export interface Edit {
@@ -21,17 +21,11 @@ export interface Step {
 
 /** A UTF-8 file with its BOM, so that writing it back gives the same bytes; undefined if it is missing. */
 export function readExact(path: string): string | undefined {
-  let bytes;
   try {
-    bytes = readBytes(path);
+    return readText(path, { ignoreBOM: true });
   } catch (error) {
+    if (!codeOf(error)) throw error;
     throw new Error(`Cannot read ${path} (${messageOf(error)}). Check its type and permissions.`);
-  }
-  if (bytes && encodingOf(bytes) !== "utf-8") throw new Error(`${path} is saved as UTF-16. Save it as UTF-8.`);
-  try {
-    return bytes && new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    throw new Error(`${path} is not valid UTF-8. Save it as UTF-8.`);
   }
 }
 

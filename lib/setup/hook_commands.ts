@@ -1,7 +1,7 @@
 /** The commands that Claude Code runs our hooks with. */
-import { array, string } from "../base/files.ts";
+import { array, string } from "../core/files.ts";
 import { type Dirs, pin } from "../base/paths.ts";
-import { runtimeFlags } from "../base/runtime.ts";
+import { runtimeFlags } from "../base/processes.ts";
 import type { HookCommand } from "../claude/hook_settings.ts";
 import { realPath } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
@@ -19,13 +19,13 @@ const SCRIPTS = {
 };
 
 /** An event that we have a hook for. */
-export type HookEvent = keyof typeof SCRIPTS;
+export type HookName = keyof typeof SCRIPTS;
 
 /** All of those events. */
-export const EVENTS = Object.keys(SCRIPTS) as HookEvent[];
+export const EVENTS = Object.keys(SCRIPTS) as HookName[];
 
 /** A command for each event. */
-export type HookCommands = Record<HookEvent, HookCommand>;
+export type HookCommands = Record<HookName, HookCommand>;
 
 const FILE_TOOLS = ["Read", "Write", "Edit"];
 
@@ -33,7 +33,7 @@ const FILE_TOOLS = ["Read", "Write", "Edit"];
  * What keeps an event's hook from running in vain: its group's matcher, and the `if` of each entry in that group. With
  * these, no process is started for a tool's call on a file that is not ours.
  */
-export function filterOf(event: HookEvent): { matcher?: string; conditions: (string | undefined)[] } {
+export function filterOf(event: HookName): { matcher?: string; conditions: (string | undefined)[] } {
   if (SCRIPTS[event] !== "permit.ts") return { conditions: [undefined] };
   return { matcher: FILE_TOOLS.join("|"), conditions: FILE_TOOLS.map((tool) => `${tool}(//**/next-cycle*.md)`) };
 }
@@ -46,7 +46,7 @@ export function resolved(dirs: Dirs): Dirs {
 /** The commands that run the copy of the product at `root`. */
 export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCommands {
   const preload = runtime.name === "bun" ? [`--preload=${root}/hooks/bun_cache.ts`] : [];
-  const commandFor = (event: HookEvent): HookCommand => {
+  const commandFor = (event: HookName): HookCommand => {
     const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${SCRIPTS[event]}`, ...pin(resolved(dirs))];
     const hook = { type: "command", command: runtime.path, args, timeout: 30 } as const;
     // It runs after every batch of tool calls, so the turn does not wait for it.

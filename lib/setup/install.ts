@@ -1,26 +1,22 @@
 /** Installing and upgrading on this machine. */
 import * as fs from "node:fs";
+import { makeDir, messageOf, removeDir } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { makeDir, messageOf, removeDir } from "../base/runtime.ts";
-import { isOlder, OLDEST_CLAUDE } from "../claude/versions.ts";
+import { Trouble } from "../base/remedy.ts";
 import type { Settings } from "../config/settings.ts";
-import { claudeFinding, hookShapeFindings, policyFindings } from "./checks/claude.ts";
-import { driverFindings, obstaclesOf } from "./checks/drivers.ts";
-import { otherHookFindings } from "./checks/other_hooks.ts";
-import { pathFindings, statusLineFindings } from "./checks/paths.ts";
-import { foreignCommand, unshareRemedy } from "./checks/shared_settings.ts";
-import { thresholdFindings } from "./checks/threshold.ts";
-import { configure, type Flags } from "./configure.ts";
 import { takeOverLanes } from "../cycle/control.ts";
+import { claudeFinding, hookShapeFindings, policyFindings, thresholdFindings } from "./checks/claude.ts";
+import { driverFindings, obstaclesOf } from "./checks/drivers.ts";
+import { foreignCommand, pathFindings, statusLineFindings, unshareRemedy } from "./checks/install.ts";
+import { otherHookFindings } from "./checks/other_hooks.ts";
+import { configure, type Flags } from "./config_file.ts";
 import * as copies from "./copies.ts";
+import { buildOf } from "./copies.ts";
 import { applyEdit, type Edit, type Step } from "./edits.ts";
 import type { Finding } from "./finding.ts";
 import { hookCommands, resolved } from "./hook_commands.ts";
-import { lookAtMachine, type Machine } from "./machine.ts";
-import { runtimeFault, runtimeVersion } from "./minimums.ts";
-import { findOtherScripts } from "./other_scripts.ts";
+import { isOlder, lookAtMachine, type Machine, OLDEST_CLAUDE, runtimeFault, runtimeVersion } from "./machine.ts";
 import { plan, type Wanted } from "./plan.ts";
-import { buildOf } from "./product.ts";
 import { type InstallRecord, readRecord } from "./record.ts";
 import { chooseRuntime, type Runtime } from "./runtime.ts";
 import { tryAllHooks, tryStopHook } from "./trial.ts";
@@ -51,7 +47,8 @@ export interface SetupReport {
 
 function refuseOldPrograms({ claude }: Machine, runtime: Runtime): void {
   if (isOlder(claude?.version, OLDEST_CLAUDE)) {
-    throw new Error(`Claude Code ${claude?.version} is older than ${OLDEST_CLAUDE}. Upgrade it first: claude update`);
+    const upgrade = { text: "Upgrade it first, with", commands: [["claude", "update"]] };
+    throw new Trouble(`Claude Code ${claude?.version} is older than ${OLDEST_CLAUDE}.`, upgrade);
   }
   const fault = runtimeFault(runtime, runtimeVersion(runtime));
   const other = runtime.name === "bun" ? "deno" : "bun";
@@ -64,7 +61,7 @@ function makePrivate(dir: string): void {
 }
 
 /** Copies, tries the copy, then switches and writes. If anything fails, all is taken back. */
-async function carryOut(dirs: Dirs, wanted: Wanted, tell: (text: string) => void): Promise<Step[]> {
+async function putInPlace(dirs: Dirs, wanted: Wanted, tell: (text: string) => void): Promise<Step[]> {
   const { build, runtime } = wanted.record;
   const buildBefore = copies.currentBuild(dirs);
   const copiesBefore = copies.installedBuilds(dirs);
@@ -99,20 +96,22 @@ function refuseForeignHooks(dirs: Dirs, runtimes: (Runtime | undefined)[]): void
   const path = `${dirs.claude}/settings.json`;
   const foreign = foreignCommand(readClaudeSettings(path), dirs, runtimes);
   if (!foreign) return;
-  const remedy = unshareRemedy(dirs, "sh bin/next-cycle");
-  throw new Error(`${path} has another install's hooks, which run ${foreign}. Nothing was changed. ${remedy}`);
+  throw new Trouble(
+    `${path} has another install's hooks, which run ${foreign}. Nothing was changed.`,
+    { ...unshareRemedy(dirs), where: "clone" },
+  );
 }
 
 /** What is outside the installer's reach, and may keep the cycle from working. */
 function machineFindings(machine: Machine, settings: Settings): Finding[] {
-  const scripts = findOtherScripts(machine, machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker);
+  const marker = machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker;
   return [
     claudeFinding(machine),
     ...policyFindings(machine),
     ...hookShapeFindings(machine),
     ...thresholdFindings(machine, settings),
-    ...otherHookFindings(scripts, settings),
-    ...driverFindings(settings, obstaclesOf(machine, settings), scripts),
+    ...otherHookFindings(machine, { ...settings, marker }),
+    ...driverFindings(settings, obstaclesOf(machine, settings)),
   ].filter(({ level }) => level !== "ok");
 }
 
@@ -131,14 +130,14 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   if (!options.replaceHooks) refuseForeignHooks(dirs, [runtime, old?.runtime]);
 
   const build = buildOf();
-  const { step: config, settings } = await configure(dirs, options.settings ?? {});
+  const { step: config, settings } = configure(dirs, options.settings ?? {});
   const { claude = {}, keybindings } = old ?? {};
   const record = { version: 1, build, runtime, node: options.node ?? old?.node, claude, keybindings } as const;
   const wanted = { record, config, statusLine: Boolean(options.statusLine) };
   // Planned first in any case, so that what the plan refuses is refused before anything is copied.
   const planned = plan(dirs, wanted);
   const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
-  const steps = options.dryRun ? planned : await carryOut(dirs, wanted, tell);
+  const steps = options.dryRun ? planned : await putInPlace(dirs, wanted, tell);
   if (!options.dryRun && !wasCurrent) takeOverLanes(resolved(dirs), copies.currentPath(dirs));
 
   const changes = steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]);

@@ -2,10 +2,9 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Dirs } from "../base/paths.ts";
-import { runtimeFlags } from "../base/runtime.ts";
+import { runtimeFlags } from "../base/processes.ts";
 import { currentPath } from "./copies.ts";
 import type { Step } from "./edits.ts";
-import { quote } from "./quote.ts";
 import type { Runtime } from "./runtime.ts";
 
 const STAMP = "# Written by next-cycle's installer.";
@@ -47,4 +46,9 @@ export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
   ];
   const edit = { path: launcherPath(dirs), text: `${lines.join("\n")}\n`, mode: 0o755, forceMode: true };
   return { title: `${edit.path}: the launcher`, edits: ownsLauncher(dirs) ? [edit] : [] };
+}
+
+/** `word` as a shell reads it back unchanged. */
+function quote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
 }

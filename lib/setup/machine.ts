@@ -1,10 +1,70 @@
-/** What the checks know of this machine. */
-import { object, peekJson } from "../base/files.ts";
+/** What the checks know of this machine: its programs, and the oldest of each that the cycle works with. */
+import process from "node:process";
+import { object, peekJson } from "../core/files.ts";
+import { type Env, env } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { type Env, env } from "../base/runtime.ts";
+import { findProgram, output } from "../base/processes.ts";
 import { claudeSettingsFiles } from "../claude/settings_files.ts";
-import { type Claude, findClaude } from "../claude/versions.ts";
-import { findTmux, type Tmux } from "./minimums.ts";
+import { RUNNING, type Runtime } from "./runtime.ts";
+
+/** The oldest version that the hooks, and with them the tmux and marker drivers, work on. */
+export const OLDEST_CLAUDE = "2.1.276";
+
+/** The first version whose mods have every method that ours calls. */
+export const OLDEST_WITH_MOD = "2.1.337";
+
+/** The `claude` that the user runs. `version` is absent if it does not tell one. */
+export interface Claude {
+  path: string;
+  version?: string;
+}
+
+/** Looks for `claude` on PATH and in its usual places, and asks for its version. */
+export function findClaude(): Claude | undefined {
+  const path = findProgram("claude");
+  if (!path) return;
+  return { path, version: /\d+\.\d+\.\d+/.exec(output(path, ["--version"]) ?? "")?.[0] };
+}
+
+/** Compares versions by their numbers. An unknown version is not older. */
+export function isOlder(version: string | undefined, than: string): boolean {
+  return version !== undefined && version.localeCompare(than, "en", { numeric: true }) < 0;
+}
+
+/** Before these, Bun ignores `--no-env-file` and so reads a project's `.env`, and Deno takes every process for dead. */
+export const OLDEST_RUNTIME = { bun: "1.3.3", deno: "2.6.0" };
+
+/** Before it, tmux lacks what the tmux driver guards its typing with. */
+export const OLDEST_TMUX = "3.1";
+
+/** A runtime's name as it is written in a sentence. */
+export const RUNTIME_TITLES = { bun: "Bun", deno: "Deno" };
+
+/** What a runtime says its version is; undefined if it does not run. */
+export function runtimeVersion({ name, path }: Runtime): string | undefined {
+  // An older Deno that starts itself takes `--version` for an argument of a script.
+  if (path === RUNNING.path) return process.versions[name];
+  return /\d+\.\d+\.\d+/.exec(output(path, ["--version"]) ?? "")?.[0];
+}
+
+/** Why this version of a runtime cannot run the hooks, if it cannot. */
+export function runtimeFault({ name, path }: Runtime, version: string | undefined): string | undefined {
+  const [title, oldest] = [RUNTIME_TITLES[name], OLDEST_RUNTIME[name]];
+  if (isOlder(version, oldest)) return `${path} is ${title} ${version}, and the hooks need ${oldest} or later.`;
+}
+
+/** The tmux on this machine. A build from source may tell no version. */
+export interface Tmux {
+  path: string;
+  version?: string;
+}
+
+/** Looks for a tmux that runs, on PATH and in its usual places. */
+export function findTmux(): Tmux | undefined {
+  const path = findProgram("tmux");
+  const said = path && output(path, ["-V"]);
+  if (path && said) return { path, version: /\d+\.\d+[a-z]?/.exec(said)?.[0] };
+}
 
 /** The folders, the programs and a session's variables. */
 export interface Machine {

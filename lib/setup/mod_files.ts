@@ -1,9 +1,9 @@
 /** The mod's files in Claude's config folder. */
 import { existsSync, readFileSync } from "node:fs";
-import { peekJson } from "../base/files.ts";
+import { peekJson } from "../core/files.ts";
 import type { Dirs } from "../base/paths.ts";
+import { productFiles, ROOT } from "./copies.ts";
 import type { Edit, Step } from "./edits.ts";
-import { productFiles, ROOT } from "./product.ts";
 
 /** The name in the mod's manifest, and of its folder. */
 export const MOD_NAME = "next-cycle";

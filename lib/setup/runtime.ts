@@ -1,8 +1,8 @@
 /** Which Bun or Deno the hooks are run with. */
 import { existsSync, realpathSync } from "node:fs";
 import process from "node:process";
-import { findPrograms } from "../base/programs.ts";
-import { env } from "../base/runtime.ts";
+import { env } from "../core/runtime.ts";
+import { findPrograms } from "../base/processes.ts";
 
 /** A runtime and its absolute path. */
 export interface Runtime {

@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { constants, tmpdir } from "node:os";
 import process from "node:process";
-import { findProgram, output } from "../base/programs.ts";
+import { findProgram, output } from "../base/processes.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

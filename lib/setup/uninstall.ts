@@ -1,16 +1,16 @@
 /** Taking the install out of this machine. */
 import * as fs from "node:fs";
-import { hasExited } from "../base/has_exited.ts";
+import { removeDir } from "../core/runtime.ts";
 import { type Dirs, ownHandoff } from "../base/paths.ts";
-import { removeDir } from "../base/runtime.ts";
+import { hasExited } from "../base/processes.ts";
+import { ours } from "../base/remedy.ts";
 import { keybindingsPath } from "../claude/keys.ts";
 import { exactRule } from "../claude/permissions.ts";
-import { findClaude } from "../claude/versions.ts";
-import { awaitGoals, releaseLanes } from "../cycle/control.ts";
 import type { Lane } from "../lane/lane.ts";
 import { archivedPrompts, archiveUnused } from "../state/archive.ts";
-import { laneKeys, liveLanes } from "../state/live.ts";
-import { foreignCommand } from "./checks/shared_settings.ts";
+import { laneKeys, liveLanes } from "../state/lane_files.ts";
+import { awaitGoals, releaseLanes } from "../cycle/control.ts";
+import { foreignCommand } from "./checks/install.ts";
 import { currentPath } from "./copies.ts";
 import { applyEdit, type Edit, readExact } from "./edits.ts";
 import { type Finding, warn } from "./finding.ts";
@@ -18,6 +18,7 @@ import { hookCommands, resolved } from "./hook_commands.ts";
 import type { SetupReport } from "./install.ts";
 import { bindKeys, readKeybindings, unbindKeys } from "./keybindings.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "./launcher.ts";
+import { findClaude } from "./machine.ts";
 import { hasOurMod, modDir } from "./mod_files.ts";
 import { backupDir } from "./plan.ts";
 import { type InstallRecord, readRecord, recordPath } from "./record.ts";
@@ -62,7 +63,7 @@ function keptRuleFinding(path: string, rule: string): Finding {
     "allow rule",
     `${rule} stays in ${path}. That session still runs and may have been told to rewrite its handoff, and without ` +
       "the rule a dialog would stop its loop.",
-    "Once it has ended, delete that rule, or run in a clone of next-cycle: sh bin/next-cycle uninstall",
+    { ...ours("Once it has ended, delete that rule, or run in a clone of next-cycle", "uninstall"), where: "clone" },
   );
 }
 

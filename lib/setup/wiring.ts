@@ -1,7 +1,7 @@
 /** Our part of Claude Code's settings.json: the hooks and, if asked for, the status line. */
-import { array, string } from "../base/files.ts";
+import { array, string } from "../core/files.ts";
 import { type HookCommand, hookEntries, type HookEntry } from "../claude/hook_settings.ts";
-import { EVENTS, filterOf, type HookCommands, type HookEvent, scriptOf } from "./hook_commands.ts";
+import { EVENTS, filterOf, type HookCommands, type HookName, scriptOf } from "./hook_commands.ts";
 import { get, readEditable, set, unset } from "./json_edit.ts";
 
 const ALLOW = ["permissions", "allow"];
@@ -53,14 +53,14 @@ function runsAs({ hook }: HookEntry, wanted: HookCommand): boolean {
 }
 
 /** Our entries for an event, if they are enough and have the matcher that lets them run. */
-export function wiredEntries(text: string, event: HookEvent): HookEntry[] {
+export function wiredEntries(text: string, event: HookName): HookEntry[] {
   const { matcher = "", conditions } = filterOf(event);
   const running = ourHooks(text).filter((entry) => entry.event === event && entry.matcher === matcher);
   return running.length >= conditions.length ? running.slice(0, conditions.length) : [];
 }
 
 /** Leaves one group's worth of our hooks for the event. Entries that are already there stay where they are. */
-function wireHook(text: string, event: HookEvent, command: HookCommand): string {
+function wireHook(text: string, event: HookName, command: HookCommand): string {
   const { matcher, conditions } = filterOf(event);
   const group = { matcher, hooks: conditions.map((condition) => ({ ...command, if: condition })) };
   const kept = wiredEntries(text, event);

@@ -1,7 +1,7 @@
 /** The archive of handoffs. */
-import { newId, replaceFile } from "../base/files.ts";
+import { newId, replaceFile } from "../core/files.ts";
+import { ifExists, list, makeDir, remove, removeDir, rename } from "../core/runtime.ts";
 import { type Dirs, laneDir, ownHandoff } from "../base/paths.ts";
-import { ifExists, list, makeDir, remove, removeDir, rename } from "../base/runtime.ts";
 
 const ARCHIVE_ENTRIES = 200;
 

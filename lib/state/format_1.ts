@@ -1,7 +1,8 @@
 /** The migration from format 1 of a lane, which 0.1.0 and 0.2.0 wrote. No other code knows that format. */
-import { array, type Json, object, peekJson, string } from "../base/files.ts";
+import { array, type Json, object, peekJson, string } from "../core/files.ts";
+import { remove } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
-import { isRunning, remove } from "../base/runtime.ts";
+import { isRunning } from "../base/processes.ts";
 import { writeSaid } from "./said.ts";
 
 /** The name of a state file, with its number. */
@@ -24,6 +25,7 @@ export function fromFormat1({ born, say, unsaid, noticeAt: _, used, briefing, ob
     startedByClear: born === true,
     pendingPrompt: say,
     pendingMessages: unsaid,
+    reports: Object.fromEntries(Object.entries(object(same.reports)).map(([code, text]) => [code, { text }])),
     lastHandoff: used,
     briefing: briefing === undefined ? undefined : { text: briefing, at: clearedAt, inPlace: false },
     named: [...ownWords.matchAll(NAMED)].map(([, path]) => path),

@@ -1,27 +1,14 @@
+import { readHandoff } from "../core/checks.ts";
 import { type Dirs, ownHandoff } from "../base/paths.ts";
-import { readText } from "../base/files.ts";
-import { stat } from "../base/runtime.ts";
+import { projectsOfOthers } from "../claude/session_files.ts";
 import { readTurn, type Turn } from "../claude/turn.ts";
 import type { Candidate } from "../lane/events.ts";
 import type { Handoff, Lane, Place } from "../lane/lane.ts";
-import { liveLanes } from "./live.ts";
-import { projectsOfOthers } from "../claude/process_info.ts";
-
-const MAX_HANDOFF_BYTES = 1 << 20;
+import { liveLanes } from "./lane_files.ts";
 
 /** The places of a lane's handoff, in order. All but the first are shared. */
 export function handoffPlaces(dirs: Dirs, { key, project, claudeDir }: Place): string[] {
   return [ownHandoff(dirs, key), ...project ? [`${project}/next-cycle.md`] : [], `${claudeDir}/next-cycle.md`];
-}
-
-/** A handoff file, in any encoding that an editor may save it in. */
-export function readHandoff(path: string): Candidate | undefined {
-  const info = stat(path);
-  if (!info) return;
-  const found = { path, at: info.mtime, text: "" };
-  if (info.size > MAX_HANDOFF_BYTES) return { ...found, flaw: "too-large" };
-  const text = readText(path) ?? "";
-  return { ...found, text: /(?<!\r)\n/.test(text) ? text : text.replaceAll("\r\n", "\n") };
 }
 
 /** The shared places that other live sessions could write to, whether or not our hooks have seen them yet. */

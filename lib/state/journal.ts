@@ -1,6 +1,6 @@
+import { codeOf, makeDir, readAt, remove, rename, stat, write } from "../core/runtime.ts";
 import { percentOf } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { codeOf, makeDir, readAt, remove, rename, stat, write } from "../base/runtime.ts";
 import type { Note } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
 

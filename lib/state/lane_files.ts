@@ -1,7 +1,9 @@
-/** Reading a lane's state files. Each holds the whole lane as JSON, in format 2. */
-import { object, parseObject, readText } from "../base/files.ts";
+/** Reading the lanes of this machine. Each state file holds a whole lane as JSON, in format 2. */
+import { object, parseObject, readText } from "../core/files.ts";
+import { list } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
-import { list } from "../base/runtime.ts";
+import { hasExited, isRunning } from "../base/processes.ts";
+import { processInfo } from "../claude/session_files.ts";
 import type { Damage } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
 import { FILE_OF_FORMAT_1, fromFormat1, STATE_FILE_1 } from "./format_1.ts";
@@ -82,4 +84,27 @@ export function readStored(dirs: Dirs, key: string): Stored {
 /** The newest whole state of a lane. */
 export function readLane(dirs: Dirs, key: string): Lane | undefined {
   return readStored(dirs, key).lane;
+}
+
+/** Whether the lane's own process still runs. A lane with no pid counts as live for a day after its last event. */
+export function isLive(lane: Lane): boolean {
+  if (!lane.pid) return Date.now() - Math.max(lane.stopAt, lane.promptAt) < 86_400_000;
+  if (lane.end || !isRunning(lane.pid)) return false;
+  const { started } = processInfo(lane.claudeDir, lane.pid);
+  return !started || !lane.started || started === lane.started;
+}
+
+/** The same as `!isLive`, but it also knows a process that is dead and not yet reaped, and takes milliseconds. */
+export function hasDied(lane: Lane): boolean {
+  return !isLive(lane) || (lane.pid !== undefined && hasExited(lane.pid));
+}
+
+/** The keys of all lanes, dead ones too. */
+export function laneKeys(dirs: Dirs): string[] {
+  return list(`${dirs.state}/lanes`).sort();
+}
+
+/** The lanes whose process runs. */
+export function liveLanes(dirs: Dirs): Lane[] {
+  return laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []).filter(isLive);
 }

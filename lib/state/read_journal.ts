@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { type Json, parseObject } from "../base/files.ts";
+import { type Json, parseObject } from "../core/files.ts";
+import { ifExists, readAt, sleep } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { ifExists, readAt, sleep } from "../base/runtime.ts";
 import { type Entry, journalFiles } from "./journal.ts";
 
 /** How far each file has been read, by inode, since the current file is renamed when it is full. */

@@ -1,8 +1,8 @@
 /** What the user has said in a lane. It is one file, in the tags of a briefing, so that the model can read it too. */
-import { readText, replaceFile } from "../base/files.ts";
+import { readText, replaceFile } from "../core/files.ts";
+import { makeDir, remove } from "../core/runtime.ts";
+import { tagged } from "../base/format.ts";
 import { type Dirs, laneDir, restOfBriefing, saidFile } from "../base/paths.ts";
-import { makeDir, remove } from "../base/runtime.ts";
-import { tagged } from "../base/tags.ts";
 
 /** A prompt, or a decision in a dialog. */
 export interface Said {

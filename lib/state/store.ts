@@ -3,9 +3,9 @@
  * another process took that number first; the loser reads again and applies its event to the newer state. A process
  * that dies at any point leaves a whole state behind, and holds nobody up.
  */
-import { newId } from "../base/files.ts";
+import { newId } from "../core/files.ts";
+import { codeOf, link, list, makeDir, remove, write } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
-import { codeOf, link, list, makeDir, remove, write } from "../base/runtime.ts";
 import { type Applied, apply } from "../lane/apply.ts";
 import type { Damage, LaneEvent } from "../lane/events.ts";
 import { type Lane, newLane, type Place } from "../lane/lane.ts";

@@ -1,17 +1,16 @@
 /** Each hook as a whole process, started by its installed command, in a looping lane below the threshold. */
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { JOURNAL_BYTES } from "../../lib/state/journal.ts";
 import { jsonl, prompt, reply, WAKE_UP } from "../harness/piped.ts";
+import { released } from "../harness/release.ts";
 import { BUN, REPO } from "../harness/scratch.ts";
 import { workers } from "../harness/session.ts";
 import { closeBoxes, newBox } from "./boxes.ts";
 import { inTurn, median, RUNTIMES, verdict } from "./figures.ts";
 
-/** The commit of version 0.1.0. */
-const RELEASED = "1f6dd0f";
 const WARM_UPS = 3;
 const TOKENS = 120_000;
 const WINDOW = { context_window: { context_window_size: 1e6 } };
@@ -34,14 +33,6 @@ function writeTranscript(box, megabytes) {
   const path = box.write(`${megabytes}.jsonl`, "");
   for (let count = 0; count < megabytes; count++) fs.appendFileSync(path, megabyte);
   return path;
-}
-
-function unpackRelease(box) {
-  const dir = `${box.root}/released`;
-  fs.mkdirSync(dir);
-  execFileSync("git", ["archive", `--output=${dir}.tar`, RELEASED], { cwd: REPO, env: box.env });
-  execFileSync("tar", ["-xf", `${dir}.tar`, "-C", dir]);
-  return dir;
 }
 
 /** This process stands for Claude Code. */
@@ -90,6 +81,11 @@ function floorCase({ box, argv, event }) {
   return { name: "the floor", box, argv: [...runtime, floor], event, prints: /^$/ };
 }
 
+/** The one hook, started as the floor is. */
+function gateCase(name, { argv }, { box, event }) {
+  return { name, box, argv: argv.with(-1, `${box.dirs.data}/current/hooks/gate.ts`), event, prints: /^$/ };
+}
+
 function statusLineCase({ box, event }) {
   return {
     name: "ccstatusline",
@@ -106,7 +102,7 @@ async function casesFor(runtime) {
   const usual = { runtime, transcript: writeTranscript(files, 3) };
   const cases = {
     stop: await hookCase("Stop", "Stop", usual),
-    released: await hookCase("Stop of 0.1.0", "Stop", { ...usual, from: unpackRelease(files) }),
+    released: await hookCase("Stop of 0.2.0", "Stop", { ...usual, from: released(files, "0.2.0") }),
     large: await hookCase("Stop, 300 MB", "Stop", { runtime, transcript: writeTranscript(files, 300) }),
     full: await hookCase("Stop, full journal", "Stop", usual),
     configured: await hookCase("Stop, with settings", "Stop", usual),
@@ -117,6 +113,8 @@ async function casesFor(runtime) {
   const { box } = cases.configured;
   box.write(box.configPath, { threshold: "25%", notify: [{ type: "command", command: ["true"] }] });
   cases.floor = floorCase(cases.stop);
+  cases.gate = gateCase("gate.ts", cases.floor, cases.stop);
+  cases.largeGate = gateCase("gate.ts, 300 MB", cases.floor, cases.large);
   if (runtime === "bun") cases.statusLine = statusLineCase(cases.stop);
   return cases;
 }
@@ -146,7 +144,7 @@ function peakMegabytes({ box, argv, event }) {
   return Number(stderr) / 1024;
 }
 
-/** Every timed Stop has journalled the right reading, and the same PostToolBatch speaks when it should. */
+/** Every timed Stop has journalled the right reading, and PostToolBatch and the one hook act when they should. */
 function checkWork(cases, rounds) {
   for (const { name, box } of Object.values(cases).filter(({ hook }) => hook === "Stop")) {
     const readings = box.journal("stop").slice(-rounds).map(({ tokens }) => tokens);
@@ -155,10 +153,16 @@ function checkWork(cases, rounds) {
   const { box, event } = cases.batch;
   const farPast = box.write("far_past.jsonl", jsonl([reply(360_000)]));
   assert.match(run({ ...cases.batch, event: { ...event, transcript_path: farPast } }).stdout, /36%/);
+  const { gate } = cases;
+  gate.box.write("project/next-cycle.md", "The handoff.");
+  run({ ...gate, event: { ...gate.event, transcript_path: farPast } });
+  assert.equal(gate.box.read(gate.box.marker), `${process.pid}\n`);
 }
 
-function judge({ floor, stop, released, large, full, configured, prompt, batch, statusLine }) {
-  verdict("Stop against that of 0.1.0", stop.ms / released.ms, { atMost: 1 });
+function judge({ floor, gate, largeGate, stop, released, large, full, configured, prompt, batch, statusLine }) {
+  verdict("gate.ts against the floor", gate.ms / floor.ms, { atMost: 1.5 });
+  verdict("gate.ts, 300 MB against 3 MB", largeGate.ms / gate.ms, { atMost: 1.2 });
+  verdict("Stop against that of 0.2.0", stop.ms / released.ms, { atMost: 1.15 });
   verdict("Stop against the floor", stop.ms / floor.ms, { atMost: 1.5 });
   verdict("the same with settings", configured.ms / floor.ms, { atMost: 1.5 });
   verdict("UserPromptSubmit against Stop", prompt.ms / stop.ms, { atMost: 1 });

@@ -1,6 +1,6 @@
 // Started in the place of hooks/worker.ts, with its arguments: ticks TICKS times, and prints samples of its memory.
+import { args, env } from "../../lib/core/runtime.ts";
 import { dirsOf } from "../../lib/base/paths.ts";
-import { args, env } from "../../lib/base/runtime.ts";
 import { tick } from "../../lib/cycle/watch.ts";
 
 const [key, id] = args;

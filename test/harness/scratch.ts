@@ -13,6 +13,9 @@ export const BUN = `${REPO}/node_modules/bun/bin/bun.exe`;
 export const DENO = `${REPO}/node_modules/deno/deno`;
 export const CLAUDE = `${REPO}/node_modules/@anthropic-ai/claude-code/bin/claude.exe`;
 export const OLD_CLAUDE = `${REPO}/node_modules/claude-code-old/bin/claude.exe`;
+/** The version of one of those two, which package.json pins. */
+export const versionOf = (claude = CLAUDE) =>
+  JSON.parse(fs.readFileSync(claude.replace("bin/claude.exe", "package.json"), "utf8")).version;
 /** The product is run under the runtime that runs the tests. */
 export const RUNTIME = typeof Deno === "undefined" ? "bun" : "deno";
 export const RUN = { bun: [BUN], deno: [DENO, "run", "-A"] };

@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
-import { startApi } from "./api.ts";
-import { isRunning } from "../../lib/base/runtime.ts";
-import { firstRunAnswers, noAccountVariables } from "../../lib/claude/no_account.ts";
+import { isRunning } from "../../lib/base/processes.ts";
 import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
-import { processes, REPO, until, which } from "./scratch.ts";
+import { firstRunAnswers, noAccountVariables } from "../../lib/setup/live/no_account.ts";
+import { startApi } from "./api.ts";
 import { FULL, latch, model } from "./model.ts";
+import { processes, REPO, until, which } from "./scratch.ts";
 
 const SUBSCRIPTION = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token-for-a-scripted-api" };
 

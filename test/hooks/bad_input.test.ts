@@ -121,8 +121,12 @@ for (const [form, save] of Object.entries(SAVED)) {
     lane.handoff(save("# 인계\nNext: ship.\n"));
     box.write(lane.transcript(), save(jsonl([reply(100_000)])));
     if (form.includes("16")) {
-      await assertRefused(box, lane.stop(), /saved as UTF-16/);
+      await assertRefused(box, lane.stop(), /config\.json is not UTF-8\. Save it as UTF-8/);
+      box.write(box.configPath, { threshold: "10%" });
+      await assertRefused(box, lane.stop(), /jsonl is not UTF-8/);
       box.write(lane.transcript(), jsonl([reply(100_000)]));
+      assert.match((await lane.loopStop()).text, /not UTF-8/);
+      lane.handoff("# 인계\nNext: ship.\n");
     }
     assert.equal((await lane.stop()).action, "clear");
     assert.match((await lane.clear()).context, /<handoff>\n# 인계\nNext: ship\.\n\n<\/handoff>/);

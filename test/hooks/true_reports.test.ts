@@ -25,7 +25,7 @@ test("the report of an API error stands after next-cycle clear", async (box) => 
   await lane.hook("stop_failure", { error: "billing_error" });
   await box.cli(["clear", "--lane", lane.key]);
   assert.equal(box.journal("forced").length, 1);
-  assert.match(box.lane(lane.key).reports["api-error"], /billing_error/);
+  assert.match(box.lane(lane.key).reports["api-error"].text, /billing_error/);
   assert.deepEqual([...reasons(box, "recovered"), ...reasons(box, "closed")], []);
 });
 
@@ -37,7 +37,7 @@ test("an API error is recorded though config.json has a typo", async (box) => {
   await lane.hook("stop_failure", { error: "server_error" });
   assert.deepEqual(box.journal("failure").map(({ error }) => error), ["server_error"]);
   assert.equal(box.lane(lane.key).busy, false);
-  assert.match(box.lane(lane.key).reports.fault, /treshold/);
+  assert.match(box.lane(lane.key).reports.fault.text, /treshold/);
 });
 
 test("compaction of an idle session is told apart from one in a turn, and has its own remedy", async (box) => {

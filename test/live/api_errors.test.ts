@@ -1,6 +1,6 @@
 // A job that an API error cuts off, and a conversation that the API refuses.
 import { model, own, scheduleWakeup, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -10,7 +10,7 @@ const reasons = (session, event) => session.journal(event).map(({ reason }) => r
 const FINISH = "cut off the last job";
 
 for (const [driver, claude, status] of [["mod", undefined, 400], ["mod", undefined, 413], ["tmux", OLD_CLAUDE, 400]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   const flags = ["--driver", driver, "--stall-after", "0.5s"];
 
   if (status === 400) {
@@ -63,7 +63,7 @@ for (const [driver, claude, status] of [["mod", undefined, 400], ["mod", undefin
       new RegExp(`kept refusing the conversation \\(${status}\\).* s earlier[^]*The last handoff\\.`),
     );
     // After a 413, Claude Code itself takes the turn back.
-    if (status === 400) assert.match(all, /may be what was refused.*\n<call>\nRead .*bad\.txt/);
+    if (status === 400) assert.match(all, /may be what was refused[^]*\n<call>\nRead .*bad\.txt/);
     assert.ok(own(all).includes("<command-args>SECOND round"));
     assert.deepEqual([session.journal("failure").length, session.lane().crons.length], [3, 1]);
     assert.match(session.journal("report").at(-1).text, /cleared with its last handoff, which is \d+ s old/);

@@ -1,6 +1,6 @@
 // These wait for Claude Code's own scheduler, whose least step is a minute.
 import { FULL, isAsk, model, own, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE, until } from "../harness/scratch.ts";
+import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
 import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -21,7 +21,7 @@ test("a wake-up that was pending at the clear fires in the new session, as exact
 });
 
 for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   test(
     `the clear comes between two rounds though the next is already due, with ${name}`,
     { ...options, claude, everyRuntime: !claude },

@@ -1,5 +1,5 @@
 import { FULL, model, own, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -8,7 +8,7 @@ const needs = ["tmux"];
 for (
   const [driver, taken, claude] of [["mod", "mod"], ["tmux", "tmux"], ["auto", "mod"], ["auto", "tmux", OLD_CLAUDE]]
 ) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   test(
     `a loop that only reschedules is asked, cleared and handed on, with ${name}`,
     { needs, claude, everyRuntime: true },

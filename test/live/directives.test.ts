@@ -1,6 +1,6 @@
 import { editLane } from "../harness/edit_lane.ts";
 import { FULL, isAsk, latch, model, own, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { enterShellMode, installed, LEAVE_SHELL_MODE, pendingClear } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -29,7 +29,7 @@ test(
 );
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
 
   test(
     `a prompt that slips in ahead of /clear is carried over with its answer, on ${version}`,

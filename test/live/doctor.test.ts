@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { FIVE, NEEDS_SSH, startNodes } from "../harness/nodes.ts";
-import { CLAUDE, OLD_CLAUDE, processes, snapshot, until, which } from "../harness/scratch.ts";
+import { CLAUDE, OLD_CLAUDE, processes, snapshot, until, versionOf, which } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { doctor, launcherOf, replaceProgram } from "../setup/helpers.ts";
@@ -31,7 +31,11 @@ function damage(path, edit) {
   fs.writeFileSync(path, edit(text));
 }
 
-for (const [version, claude, drivers] of [["2.1.358", CLAUDE, ["mod", "tmux"]], ["2.1.276", OLD_CLAUDE, ["tmux"]]]) {
+for (
+  const [version, claude, drivers] of [[versionOf(), CLAUDE, ["mod", "tmux"]], [versionOf(OLD_CLAUDE), OLD_CLAUDE, [
+    "tmux",
+  ]]]
+) {
   test(
     `doctor --live passes on ${version}, runs no hook of the user's, and leaves only its record`,
     { needs, claude, everyRuntime: true },
@@ -63,7 +67,7 @@ test(
     assert.match(await doctor(box, 0), /ok live: It last passed/);
     replaceProgram(box, "claude", "echo 2.1.400");
     replaceProgram(box, "tmux", "echo tmux 9.1");
-    assert.match(await doctor(box, 0), /warn live: .*2\.1\.358 has become Claude Code 2\.1\.400.*become tmux 9\.1/);
+    assert.match(await doctor(box, 0), /warn live: .*2\.\S+ has become Claude Code 2\.1\.400.*become tmux 9\.1/);
   },
 );
 
@@ -114,7 +118,7 @@ test("doctor --live names the start when claude will not start, or is missing", 
   replaceProgram(
     box,
     "claude",
-    '[ "$1" = --version ] && exec echo 2.1.358\necho "a library is missing"; sleep 1; exit 7',
+    `[ "$1" = --version ] && exec echo ${versionOf()}\necho "a library is missing"; sleep 1; exit 7`,
   );
   assert.match(
     await doctor(box, 1, ["--live"]),
@@ -165,7 +169,9 @@ test(
     await box.install([...flags, "--driver", "mod"]);
     const misname =
       'const log = console.log;\nconsole.log = (text) => log(text.replace("additionalContext", "other"));\n';
-    damage(`${nodes.mac.dirs.data}/current/hooks/session_start.ts`, (text) => misname + text);
+    for (const script of ["session_start", "user_prompt_submit"]) {
+      damage(`${nodes.mac.dirs.data}/current/hooks/${script}.ts`, (text) => misname + text);
+    }
     const { code, stdout } = await box.cli(["doctor", "--live", "--json", ...flags]);
     const live = JSON.parse(stdout).nodes.map(({ findings }) => findings.find(({ check }) => check === "live mod"));
     assert.deepEqual([code, live.map(({ level }) => level)], [1, ["fail", "ok"]], stdout);
@@ -178,5 +184,5 @@ test("doctor reads what /autocompact really saves", { needs }, async (box) => {
   const session = await startSession(box);
   session.send("/autocompact 200k");
   await session.until("the setting", () => box.read(box.settingsPath).includes("200000"));
-  assert.match(await doctor(box, 1), /fail threshold: .*can never fire.*180k/);
+  assert.match(await doctor(box, 0), /warn threshold: .*can never fire.*180k/);
 });

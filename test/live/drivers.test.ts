@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import process from "node:process";
 import { FULL, model } from "../harness/model.ts";
-import { CLAUDE, OLD_CLAUDE, which } from "../harness/scratch.ts";
+import { CLAUDE, OLD_CLAUDE, versionOf, which } from "../harness/scratch.ts";
 import {
   enterShellMode,
   imitateTmux37,
@@ -58,7 +58,7 @@ test("it clears under tmux 3.7, which escapes the control characters of a buffer
 });
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
 
   test(
     `it clears a session with a 64-character name in a 60-column pane, on ${version}`,

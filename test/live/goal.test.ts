@@ -1,6 +1,6 @@
 import { keysFor } from "../../lib/claude/keys.ts";
 import { FULL, goalChecker, isAsk, latch, model, own } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { enterShellMode, installed, LEAVE_SHELL_MODE, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -10,7 +10,7 @@ const GOAL = 'all tests pass; "모든 것" @done\nand the second line too';
 const goalsSet = (session) => session.requests.filter(({ news }) => news.includes("<command-name>/goal"));
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const name = `tmux on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `tmux on ${versionOf(claude)}`;
   test(`an unmet goal is handed off, cleared and set again, twice, with ${name}`, { needs, claude }, async (box) => {
     const sessions = new Set();
     const script = model((view) => {
@@ -34,7 +34,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
 }
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  test(`tmux sets a goal again as it was, though the box acts on its end, on ${claude ? "2.1.276" : "2.1.358"}`, {
+  test(`tmux sets a goal again as it was, though the box acts on its end, on ${versionOf(claude)}`, {
     needs,
     claude,
   }, async (box) => {
@@ -75,7 +75,9 @@ test("the mod keeps an unmet goal through two clears, and it goes on once after 
 test("a goal that is met in the handoff's own turn is not set again", { needs }, async (box) => {
   let written = false;
   const script = model((view) => void (written ||= view.afterTool === "Write"));
-  const session = await installed(box, [], script, { aside: goalChecker(() => written) });
+  // Under the default scope it is cleared only if our hook runs before the goal's own.
+  const flags = ["--scope", "all", "--driver", "tmux"];
+  const session = await installed(box, flags, script, { aside: goalChecker(() => written) });
   session.send(`/goal finish ${FULL}`);
   await session.event("cleared");
   await session.until("the worker to leave", () => workers(box).length === 0);

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { FULL, isAsk, model, steps } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { enterShellMode, installed, LEAVE_SHELL_MODE, pendingClear } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -17,7 +17,7 @@ function git(box, ...args) {
 }
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
 
   test(`the folder, the branch, open tasks and directives outlive a handoff that omits them, on ${version}`, {
     needs: [...needs, "git"],

@@ -1,7 +1,7 @@
 // Claude Code ends under a loop or a goal, and the same work is started again with a plain `claude`.
 import { editLane } from "../harness/edit_lane.ts";
 import { goalChecker, latch, model, own, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE, until } from "../harness/scratch.ts";
+import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
 import { installed, startSession, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -21,7 +21,7 @@ async function exit(box, session) {
 }
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
   test(`the same loop after a crash is briefed once, closes the crash, and has no twin, on ${version}`, {
     needs,
     claude,

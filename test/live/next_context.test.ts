@@ -1,7 +1,7 @@
 // What the context after a clear is told, with either way of clearing.
 import { Buffer } from "node:buffer";
 import { DIALOGS, FULL, latch, model, own, pathIn, scheduleWakeup, steps, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -28,7 +28,7 @@ async function openDialog(session) {
 }
 
 for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   const flags = ["--driver", driver];
 
   test(
@@ -131,7 +131,7 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
 }
 
 for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   test(`an answer, a refusal's words, an approved plan, an image and a skill are carried, with ${name}`, {
     needs,
     claude,

@@ -1,7 +1,7 @@
 // Beside Stop hooks of the user's own.
 import { rmSync } from "node:fs";
 import { FULL, isAsk, model, own, writeHandoff } from "../harness/model.ts";
-import { OLD_CLAUDE, which } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf, which } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -42,10 +42,11 @@ test("a session that is cleared again before its first turn passes its briefing 
   assert.equal((await session.turn("next")).all.match(/Handoff number 1/g).length, 1);
   session.send("/clear");
   await session.event("start", 3);
-  assert.doesNotMatch((await session.turn("again")).all, /Handoff number/);
+  // The loop still runs, so this context too begins with the last handoff.
+  assert.equal((await session.turn("again")).all.match(/Handoff number 1/g).length, 1);
 });
 
-for (const [version, claude] of [["2.1.358"], ["2.1.276", OLD_CLAUDE]]) {
+for (const [version, claude] of [[versionOf()], [versionOf(OLD_CLAUDE), OLD_CLAUDE]]) {
   test(`a second clear that overtakes our SessionStart hook loses no handoff, on ${version}`, {
     needs,
     claude,

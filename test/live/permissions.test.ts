@@ -1,7 +1,7 @@
 // A session uses its own lane's files with no dialog, and nobody else's.
 import { execFileSync } from "node:child_process";
 import { FULL, isAsk, model, pathIn, steps } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { doctor } from "../setup/helpers.ts";
@@ -13,7 +13,7 @@ const write = (file_path) => ({ tool: "Write", input: { file_path, content: "Ove
 const LONG = `${"A line of the handoff.\n".repeat(600)}THE END`;
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
 
   for (const mode of ["default", "acceptEdits", "auto", "dontAsk"]) {
     test(

@@ -21,6 +21,7 @@ test("turns that end in API errors are reported once, and nothing stays busy", {
   assert.equal(session.lane().busy, false);
   broken = false;
   await session.turn("better");
+  assert.equal((await session.event("recovered")).reason, "api-error");
   assert.deepEqual(session.lane().reports, {});
 });
 

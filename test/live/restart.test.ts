@@ -1,6 +1,6 @@
 // Claude Code dies or is closed, and is started again with --continue.
 import { cronCreate, FULL, goalChecker, latch, model, own, steps } from "../harness/model.ts";
-import { OLD_CLAUDE, until } from "../harness/scratch.ts";
+import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
 import { installed, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -12,7 +12,7 @@ const lanesOf = async (box) => {
 };
 
 for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["tmux", "SIGTERM"], ["tmux", "SIGKILL", OLD_CLAUDE]]) {
-  const name = `${signal}, with ${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${signal}, with ${driver} on ${versionOf(claude)}`;
   test(
     `a crash is reported, and a resume brings the loop and its pause back once: ${name}`,
     { needs, claude },
@@ -60,14 +60,16 @@ test(
   },
 );
 
-test("a crash just after a clear loses neither the handoff nor the loop", { needs }, async (box) => {
-  const first = await installed(box, []);
-  first.send(`/loop work ${FULL}`);
-  await first.event("cleared");
-  await first.until("the new transcript", () => box.read(first.lane().transcript)?.includes("/clear"));
-  const session = await first.restart("SIGKILL");
-  assert.match((await session.request("<command-args>carry on")).all, /Handoff number 1/);
-});
+for (const [driver, command] of [["mod", "/compact"], ["tmux", "/clear"]]) {
+  test(`a crash just after a clear by ${driver} loses neither the handoff nor the loop`, { needs }, async (box) => {
+    const first = await installed(box, ["--driver", driver]);
+    first.send(`/loop work ${FULL}`);
+    await first.event("cleared");
+    await first.until("the new transcript", () => box.read(first.lane().transcript)?.includes(command));
+    const session = await first.restart("SIGKILL", { byId: driver === "mod" });
+    assert.match((await session.request("<command-args>carry on")).all, /Handoff number 1/);
+  });
+}
 
 test("a goal goes on after a crash", { needs }, async (box) => {
   let resumed = false;
@@ -84,7 +86,7 @@ test("a goal goes on after a crash", { needs }, async (box) => {
 const LONG = `CHECK 배포 상태\n${"a line of the cron's prompt\n".repeat(80)}THE END`;
 
 for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   test(
     `crons from before a clear are back once after each restart, whole, with ${name}`,
     { needs, claude },

@@ -1,7 +1,7 @@
 // A loop that a passing fault has stopped goes on by itself.
 import { editLane } from "../harness/edit_lane.ts";
 import { cronCreate, FULL, goalChecker, model, own, scheduleWakeup, steps, usageLimit } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, startSession, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -14,7 +14,7 @@ const isRound = ({ news }) => own(news).includes("<command-name>/loop");
 const phaseOf = async (box) => JSON.parse((await box.cli(["status", "--json"])).stdout).nodes[0].lanes[0].phase;
 
 for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   test(
     `a round is submitted again after 529, 429, 500 and a lost connection, with ${name}`,
     { needs, claude },
@@ -56,7 +56,7 @@ test("a wake-up's round that fails goes on as one loop, beside Claude Code's own
 });
 
 for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${claude ? "2.1.276" : "2.1.358"}`;
+  const name = `${driver} on ${versionOf(claude)}`;
   test(
     `a failed round goes on though a clear overtakes its StopFailure hook, with ${name}`,
     { needs, claude },
@@ -185,6 +185,6 @@ test("the weekly limit's dialog is reported, and is not answered", { needs }, as
   await session.turn("/loop work");
   session.send("DIRECTIVE");
   await session.until("the report", () => session.lane()?.reports.dialog);
-  assert.match(session.lane().reports.dialog, /weekly limit/);
+  assert.match(session.lane().reports.dialog.text, /weekly limit/);
   assert.equal(session.info().status, "waiting");
 });

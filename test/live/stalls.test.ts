@@ -3,7 +3,7 @@ import process from "node:process";
 import { serve } from "../harness/api.ts";
 import { editLane } from "../harness/edit_lane.ts";
 import { DIALOGS, FULL, isAsk, latch, model, scheduleWakeup, steps } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import {
   enterShellMode,
   installed,
@@ -29,7 +29,7 @@ async function listen(box, events) {
 }
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
   test(`a round that schedules nothing is asked once, and reported if it still does not, on ${version}`, {
     needs,
     claude,

@@ -3,7 +3,7 @@ import process from "node:process";
 import { keysFor, keysToErase } from "../../lib/claude/keys.ts";
 import { guard, look, paneOf, sendIfQuiet, unguard } from "../../lib/drivers/tmux_pane.ts";
 import { DIALOGS, FULL, model, steps } from "../harness/model.ts";
-import { OLD_CLAUDE, which } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf, which } from "../harness/scratch.ts";
 import {
   enterShellMode,
   installed,
@@ -19,7 +19,7 @@ const needs = ["tmux"];
 const shows = (session, text) => session.until(text, () => session.screen().includes(text));
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
 
   test(`the clear goes ahead around a draft, and text that must be typed waits, on ${version}`, {
     needs,

@@ -116,7 +116,10 @@ test("a command from a newer clone leaves the lanes to the installed copy", { ne
   await box.install([], { from: released(box, "0.2.0") });
   const session = await startSession(box);
   await session.turn("/loop work");
-  for (const verb of ["pause", "status", "report"]) assert.equal((await box.cli([verb])).code, 0);
-  assert.ok(session.lane().pausedUntil);
+  for (const verb of ["pause", "status", "report"]) {
+    const { code, stdout, stderr } = await box.cli([verb]);
+    assert.equal(code, 1);
+    assert.match(stdout + stderr, /too old.*install/s);
+  }
   assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes/${session.pid}`).filter((name) => /^lane-/.test(name)), []);
 });

@@ -1,10 +1,10 @@
 import { model } from "../harness/model.ts";
-import { OLD_CLAUDE } from "../harness/scratch.ts";
+import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 for (const claude of [undefined, OLD_CLAUDE]) {
-  const version = claude ? "2.1.276" : "2.1.358";
+  const version = versionOf(claude);
   test(
     `tokens and window agree with the status line's payload, on ${version}`,
     { needs: ["tmux"], claude },

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { VERBS } from "../../lib/cli/verbs.ts";
+import { VERBS } from "../../lib/cli/command.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { REPO, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
@@ -107,7 +107,7 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
       [["stauts"], /Did you mean status\?/],
       [["constructor"], /Unknown verb/],
       [["log", "--folow"], /Did you mean --follow\?/],
-      [["log", "--since"], /--since needs a value/],
+      [["log", "--since"], /--since <value>. argument missing/],
       [["log", "--since", "whenever"], /like 600s/],
       [["measure"], /FILE is missing/],
       [["resume", "now"], /Did not expect "now"/],

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { closedPort, FIVE, NEEDS_SSH, startNodes } from "../harness/nodes.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { released } from "../harness/release.ts";
-import { processes, REPO, until } from "../harness/scratch.ts";
+import { processes, until } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { CLI, json, output, paste, server, telegram, webhook } from "./fixtures.ts";
@@ -43,7 +43,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   const paused = () => [session.lane(), mini.lane(api.key), desk.lane(other.key)].map((lane) => !!lane.pausedUntil);
 
   const status = await json(box.cli(["status", "--nodes", "all", "--json"]), 1);
-  assert.deepEqual(status.nodes.map(({ lanes }) => lanes?.length), [1, 1, 1, undefined, 1]);
+  assert.deepEqual(status.nodes.map(({ lanes }) => lanes?.length), [1, 1, 1, undefined, undefined]);
 
   const refusal = await output(box.cli(["pause", "2h", "--lane", "학습", "--nodes", "all"]), 2);
   const choices = [...refusal.matchAll(/`(\S+ pause .*?)`/g)].map(([, command]) => command);
@@ -136,7 +136,7 @@ test(
 );
 
 test(
-  "a node with no install says so, one whose launcher is not ours works, and the release can still ask",
+  "a node with no install says so, and one whose launcher is not ours works",
   { needs },
   async (box) => {
     const { nodes, flags } = await startNodes(box, { bare: FIVE.mac, own: FIVE.mac });
@@ -149,11 +149,9 @@ test(
       /^own · api \d+: Paused.*\nbare: next-cycle is not installed\. Run `\S+ install --nodes bare --ssh-config \S+`/,
     );
     assert.equal(fs.existsSync(nodes.bare.dirs.state), false);
-    for (const from of [REPO, released(box)]) {
-      const status = await json(box.script("cli.ts", ["status", ...flags, "--json"], { from }));
-      assert.deepEqual(status.nodes.map(({ installed, lanes }) => [installed, lanes.length]), [[false, 0], [true, 1]]);
-    }
+    const status = await json(box.cli(["status", ...flags, "--json"]));
+    assert.deepEqual(status.nodes.map(({ installed, lanes }) => [installed, lanes.length]), [[false, 0], [true, 1]]);
     const { stdout } = await box.cli(["node-job"], { input: '{"verb":"status","options":{"node":"mac"}}' });
-    assert.match(stdout, /\n@next-cycle@\{"result":\{"node":.*"installed":false,"lanes":\[\]\}\}\n$/);
+    assert.match(stdout, /Its next-cycle is newer than this one\. Upgrade this one\./);
   },
 );

@@ -1,5 +1,6 @@
-import { send, testMessage } from "../../lib/cycle/send.ts";
 import * as fs from "node:fs";
+import { ours, sentence } from "../../lib/base/remedy.ts";
+import { sendMessage, testMessage } from "../../lib/notify/send.ts";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
@@ -78,7 +79,7 @@ test("a fault in another setting still reaches the targets", async (box) => {
 
 test("a slow or failing server is tried again until it recovers, and never after that", async (box) => {
   const { url, got } = await server(box, latch(), [503], [200]);
-  assert.equal(await send(webhook(url), testMessage("n"), { ...QUICK, limitMs: 1000 }), undefined);
+  assert.equal(await sendMessage(webhook(url), testMessage("n"), { ...QUICK, limitMs: 1000 }), undefined);
   assert.deepEqual([got.length, new Set(got.map(({ body }) => body.id)).size], [3, 1]);
 });
 
@@ -92,35 +93,35 @@ test("retries are bounded; a refusal and a redirect get none", async (box) => {
     ]]
   ) {
     const { url, got } = await server(box, answer);
-    assert.deepEqual([await send(webhook(url), testMessage("n"), QUICK), got.length], [problem, tries]);
+    assert.deepEqual([await sendMessage(webhook(url), testMessage("n"), QUICK), got.length], [problem, tries]);
   }
   assert.deepEqual(elsewhere.got, []);
   const never = await server(box, latch());
   assert.equal(
-    await send(webhook(never.url), testMessage("n"), { ...QUICK, tries: 2, limitMs: 50 }),
+    await sendMessage(webhook(never.url), testMessage("n"), { ...QUICK, tries: 2, limitMs: 50 }),
     "no answer in time, after 2 tries",
   );
 });
 
 test("Telegram: retry_after is waited for, long text is cut to 4096, and an error gives its description", async (box) => {
   const { url, got } = await server(box, [429, { ok: false, parameters: { retry_after: 1 } }], [200, { ok: true }]);
-  assert.equal(await send(telegram(url), { ...testMessage("n"), text: "😀".repeat(3000) }, QUICK), undefined);
+  assert.equal(await sendMessage(telegram(url), { ...testMessage("n"), text: "😀".repeat(3000) }, QUICK), undefined);
   assert.ok(got[1].at - got[0].at >= 990);
   assert.ok(got[1].body.text.length <= 4096 && got[1].body.text.isWellFormed() && got[1].body.text.endsWith("…"));
   const refusing = await server(box, [400, { ok: false, description: "Bad Request: chat not found for 12:SECRET" }]);
   assert.equal(
-    await send(telegram(refusing.url), testMessage("n"), QUICK),
+    await sendMessage(telegram(refusing.url), testMessage("n"), QUICK),
     "HTTP 400, Bad Request: chat not found for …",
   );
   assert.equal(
-    await send(telegram((await server(box, [200, { ok: false }])).url), testMessage("n"), QUICK),
+    await sendMessage(telegram((await server(box, [200, { ok: false }])).url), testMessage("n"), QUICK),
     "the answer was not ok",
   );
 });
 
 test("a command that is missing, fails or hangs is a named failure", async () => {
   const run = (...command) =>
-    send({ type: "command", command }, testMessage("n"), {
+    sendMessage({ type: "command", command }, testMessage("n"), {
       ...QUICK,
       tries: 2,
       limitMs: command[0] === "sleep" ? 50 : 9000,
@@ -159,10 +160,10 @@ test("a notification names node and project, and its remedy names node and lane"
   const { url, got } = await server(box);
   box.write(box.configPath, { notify: [webhook(url)] });
   box.write(`${box.dirs.data}/install.json`, { version: 1, node: "gpu" });
-  await notify(box, entry(0, "report", { text: "Run `next-cycle clear`, or `next-cycle config scope all`." }));
+  await notify(box, entry(0, "report", sentence("Late.", ours("Run", "clear"))));
   assert.equal(
     got[0].body.text,
-    "gpu · api: Run `next-cycle clear --lane 7 --nodes gpu`, or `next-cycle config scope all --nodes gpu`.",
+    "gpu · api: Late. Run `next-cycle clear --lane 7 --nodes gpu`.",
   );
 });
 
@@ -178,22 +179,28 @@ test("a failure that cannot be journaled does not end another target's retries",
 test("Retry-After may be a date, which is held against the server's clock", async (box) => {
   const date = "Mon, 01 Jan 2001 00:00:00 GMT";
   const { url, got } = await server(box, [503, {}, { date, "retry-after": "Mon, 01 Jan 2001 00:00:01 GMT" }], [200]);
-  assert.equal(await send(webhook(url), testMessage("n"), QUICK), undefined);
+  assert.equal(await sendMessage(webhook(url), testMessage("n"), QUICK), undefined);
   assert.ok(got[1].at - got[0].at >= 990);
   const distant = await server(box, [429, {}, { "retry-after": new Date(Date.now() + 3_600_000).toUTCString() }]);
-  assert.deepEqual([await send(webhook(distant.url), testMessage("n"), QUICK), distant.got.length], ["HTTP 429", 1]);
+  assert.deepEqual([await sendMessage(webhook(distant.url), testMessage("n"), QUICK), distant.got.length], [
+    "HTTP 429",
+    1,
+  ]);
 });
 
 test("a Telegram group that has moved gets the message at its new id, which is named", async (box) => {
   const moved = [400, { ok: false, parameters: { migrate_to_chat_id: -1001234567890 } }];
   const { url, got } = await server(box, moved, [200, { ok: true }]);
-  assert.match(await send(telegram(url), testMessage("n"), QUICK), /moved to chat -1001234567890, .* was sent there/);
+  assert.match(
+    await sendMessage(telegram(url), testMessage("n"), QUICK),
+    /moved to chat -1001234567890, .* was sent there/,
+  );
   assert.deepEqual(got.map(({ body }) => body.chat_id), ["-100", "-1001234567890"]);
 });
 
 test("what a command started ends with the time limit, and may finish until then", async (box) => {
   const run = (script, limitMs) =>
-    send({ type: "command", command: ["sh", "-c", script, `${box.root}/out`] }, testMessage("n"), {
+    sendMessage({ type: "command", command: ["sh", "-c", script, `${box.root}/out`] }, testMessage("n"), {
       tries: 1,
       limitMs,
     });

@@ -1,3 +1,4 @@
+import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sumUp } from "../../lib/cli/night/sum_up.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
@@ -23,7 +24,7 @@ const NIGHT = [
   entry(380, "start", { lane: "8", resumes: "7" }),
   round(370, 50_000, { lane: "8" }),
   round(300, 20_000, { lane: "9", project: "/w/web" }),
-  entry(60, "report", { lane: "9", project: "/w/web", reason: "scope", text: "Run `next-cycle clear`." }),
+  entry(60, "report", { lane: "9", project: "/w/web", reason: "scope", ...sentence("", ours("Run", "clear")) }),
 ];
 
 test("the night's figures are counted from the time asked for, and a resumed lane is one lane", () => {

@@ -1,7 +1,6 @@
 import * as fc from "fast-check";
-import { aimRemedies, shellWord } from "../../lib/base/remedy.ts";
-import { quoteFinalCommand } from "../../lib/cli/quote_final_command.ts";
-import { loadCommand, VERBS } from "../../lib/cli/verbs.ts";
+import { aimed, ours, remedyText, sentence, shellWord } from "../../lib/base/remedy.ts";
+import { loadCommand, VERBS } from "../../lib/cli/command.ts";
 import { widthOf, wrap, wrapCommand } from "../../lib/cli/wrap.ts";
 import { until } from "../harness/scratch.ts";
 import { tmuxOf } from "../harness/session.ts";
@@ -55,27 +54,25 @@ test("a command that is broken over lines is the same command to a shell", async
 });
 
 test("a remedy gains the node and the lane exactly where its verb takes them", async () => {
-  const aim = (text) => aimRemedies(text, { nodeFlags: "--nodes gpu", lane: "7" });
-  for (const verb of VERBS) {
+  const aim = (words) => aimed(words, { nodeFlags: "--nodes gpu", lane: "7" });
+  // No remedy names the two verbs that take no --nodes.
+  for (const verb of VERBS.filter((verb) => verb !== "measure" && verb !== "statusline")) {
     const { flags } = await loadCommand(verb);
     const added = ("lane KEY" in flags ? " --lane 7" : "") + ("nodes A,B" in flags ? " --nodes gpu" : "");
-    assert.equal(aim(`Run \`next-cycle ${verb}\`.`), `Run \`next-cycle ${verb}${added}\`.`);
+    assert.equal(aim(sentence("Late.", ours("Run", verb))), `Late. Run \`next-cycle ${verb}${added}\`.`);
   }
-  assert.equal(aim("Run next-cycle install --mode on."), "Run `next-cycle install --mode on --nodes gpu`.");
-  for (const text of ["next-cycle clear was run.", "See `next-cycle log --lane 8 --nodes mac`."]) {
-    assert.equal(aim(text), text);
-  }
+  assert.equal(aim(sentence("", ours("See", "log", "--lane", "8"))), "See `next-cycle log --lane 8 --nodes gpu`.");
+  const stored = "Late. Run `next-cycle doctor`.";
+  assert.equal(aim({ text: stored }), stored);
 });
 
 test("a check's remedy runs other programs over ssh, and ours with --nodes", () => {
-  const aim = (text) => aimRemedies(quoteFinalCommand(text, ["ssh a", "ssh b"]), { nodeFlags: "--nodes a,b" });
-  assert.equal(aim("Run: next-cycle config mode on"), "Run: `next-cycle config mode on --nodes a,b`");
-  assert.equal(aim("In a clone, run: sh bin/next-cycle install"), "In a clone, run: `next-cycle install --nodes a,b`");
+  const aim = (remedy) => remedyText(remedy, { nodeFlags: "--nodes a,b", ssh: ["ssh a", "ssh b"] });
+  assert.equal(aim(ours("Run", "config", "mode", "on")), "Run `next-cycle config mode on --nodes a,b`.");
+  assert.equal(aim({ ...ours("Run", "install"), where: "clone" }), "Run `sh bin/next-cycle install --nodes a,b`.");
   assert.equal(
-    aim("Run: rm ~/x && next-cycle install"),
-    "Run: `ssh a 'rm ~/x'; ssh b 'rm ~/x'` and then `next-cycle install --nodes a,b`",
+    aim({ text: "Run", commands: [["rm", "~/x"], ["next-cycle", "install"]] }),
+    "Run `ssh a 'rm ~/x'; ssh b 'rm ~/x'` and then `next-cycle install --nodes a,b`.",
   );
-  for (const text of ["If another shares it, run there: next-cycle install", "None: next-cycle is not installed."]) {
-    assert.equal(aim(text), text);
-  }
+  assert.equal(aim({ ...ours("Run there", "install"), where: "here" }), "Run there `next-cycle install`.");
 });

@@ -30,7 +30,11 @@ test("doctor names each setting that keeps the cycle from working", async (box) 
       [{ env: { NEXT_CYCLE_THRESHOLD: "0.3" } }, 1, /fail settings: NEXT_CYCLE_THRESHOLD/],
       [{ hooks: { ...good.hooks, Stop: [] } }, 1, /fail hooks: .*lacks our Stop hook/],
       [{ permissions: { deny: ["Write"] } }, 0, /warn handoff file: The deny rule Write/],
-      [{ modelSettings: { "claude-opus-5-6": { autoCompactWindow: 200_000 } } }, 1, /fail threshold: .*180k/],
+      [{ autoCompactWindow: 200_000 }, 1, /fail threshold: .*180k.*config threshold 144k/],
+      [{ env: { CLAUDE_CODE_AUTO_COMPACT_WINDOW: "250k" } }, 1, /fail threshold: .*230k/],
+      [{ autoCompactWindow: 200_000, autoCompactEnabled: false }, 0, /^(?![^]*threshold: )/],
+      [{ autoCompactWindow: 330_000 }, 0, /^(?![^]*threshold: )/],
+      [{ modelSettings: { "claude-opus-5-6": { autoCompactWindow: 200_000 } } }, 0, /warn threshold: .*opus-5-6.*180k/],
     ]
   ) {
     box.write(box.settingsPath, { ...good, ...settings });

@@ -3,6 +3,7 @@ import process from "node:process";
 import { piped } from "../harness/piped.ts";
 import { BUN } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
+import { assertRefused } from "./helpers.ts";
 
 test("format 1 of the config, lane state, journal and archive opens", async (box) => {
   const { state } = box.dirs;
@@ -76,4 +77,10 @@ test("format 1 of the install record and the node list opens, and its hook comma
   box.write(`${config}/nodes.json`, { version: 1, nodes: ["local"] });
   const [{ before }] = JSON.parse((await box.cli(["uninstall", "--nodes", "all", "--json"])).stdout).nodes;
   assert.deepEqual([before, box.json(box.settingsPath)], ["0.1.0+0000000", { model: "opus" }]);
+});
+
+test("a config.json in UTF-16 is named by the installer before it changes anything", async (box) => {
+  const saved = Buffer.from('\uFEFF{ "threshold": "20%" }', "utf16le");
+  box.write(box.configPath, saved);
+  await assertRefused(box, [], /config\.json is not UTF-8\. Save it as UTF-8/);
 });

@@ -52,7 +52,7 @@ test(
     const { stdout } = await box.install([...flags, "--threshold", "25%", "--marker", "~/it's $(here) 여기"]);
     assert.match(
       stdout,
-      /^mini: trial run$.*^NODE +SYSTEM +RUNTIME +CLAUDE +BEFORE +AFTER +RESULT$.*^mini +Linux \w+ +deno +2\.1\.358 +- +0\.\S+ +installed$/ms,
+      /^mini: trial run$.*^NODE +SYSTEM +RUNTIME +CLAUDE +BEFORE +AFTER +RESULT$.*^mini +Linux \w+ +deno +2\.\S+ +- +0\.\S+ +installed$/ms,
     );
     assert.deepEqual(nodes.gpu.json(nodes.gpu.configPath), {
       scope: "all",

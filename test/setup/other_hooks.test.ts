@@ -6,58 +6,46 @@ const warningsIn = (findings) => findings.split("\n").filter((line) => line.incl
 
 const CLEAR_SCRIPT = '[ -f /tmp/do-session-clear ] && tmux send-keys -t "$TMUX_PANE" /clear Enter\n';
 
-test("another hook's text never chooses the driver, and each script gets one warning that says what was seen", async (box) => {
-  const cases = [
-    [
-      "gate.sh",
-      'FLAG=/tmp/do-session-clear\nping_dashboard\n[ $pct -ge 30 ] && touch "$FLAG"\n',
-      /creates the marker\./,
-    ],
-    ["gate.py", 'open("/tmp/do-session-clear", "w").close()\n', /creates the marker\./],
-    ["my clear.sh", CLEAR_SCRIPT, /names the marker and has a line that types \/clear\./],
-    ["own_flag.sh", "[ -f ~/mine ] && tmux send-keys /clear Enter\n", /\.sh has a line that types \/clear\./],
-    ["retired.sh", `ping_dashboard\n# ${CLEAR_SCRIPT}`, /only in a comment/],
-  ];
-  const commands = cases.map(([name, text]) => {
+test("each script, skill or CLAUDE.md that names the marker gets one warning, and chooses no driver", async (box) => {
+  const scripts = {
+    "gate.sh": 'FLAG=/tmp/do-session-clear\nping_dashboard\n[ $pct -ge 30 ] && touch "$FLAG"\n',
+    "gate.py": `open("${box.marker}", "w").close()\n`,
+    "my clear.sh": CLEAR_SCRIPT,
+    "lint.sh": "tmux send-keys done Enter; rm -rf build/clear\n",
+  };
+  const commands = Object.entries(scripts).map(([name, text]) => {
     box.write(`${box.dirs.claude}/hooks/${name}`, text);
     return `TOKEN=SECRET run "$HOME/.claude/hooks/${name}"`;
   });
   box.write(`${box.dirs.claude}/next-cycle.md`, `Data, and no script: ${CLEAR_SCRIPT}`);
-  box.write(`${box.dirs.claude}/hooks/lint.sh`, "tmux send-keys done Enter; rm -rf build/clear\n");
+  box.write(`${box.dirs.claude}/skills/session-clear/SKILL.md`, "Run: touch /tmp/do-session-clear");
+  box.write(`${box.dirs.claude}/skills/deploy/SKILL.md`, "Clear the cache.");
+  box.write(`${box.dirs.claude}/CLAUDE.md`, "Above 30%, run /session-clear.");
   box.write(box.settingsPath, {
     hooks: {
-      Stop: [...commands, "~/.claude/hooks/lint.sh"].flatMap(hook),
+      Stop: commands.flatMap(hook),
       PostToolUse: hook(commands[0]),
-      SessionStart: hook("TOKEN=SECRET cat ~/.claude/next-cycle.md"),
+      SessionStart: [...hook("cat ~/.claude/next-cycle.md"), ...hook("TOKEN=SECRET rm -f /tmp/do-session-clear")],
     },
   });
 
+  const named = ["gate.sh", "gate.py", "my clear.sh", "hooks.SessionStart[1]", "session-clear/SKILL.md", "CLAUDE.md"];
   for (const findings of [findingsIn(await box.install(["--json"])), await doctor(box, 0)]) {
     const warnings = warningsIn(findings);
-    assert.equal(warnings.length, cases.length + 1, findings);
-    for (const [name, , seen] of cases) assert.match(warnings.find((line) => line.includes(name)), seen);
-    assert.match(
-      warnings.at(-1),
-      /SessionStart hook at hooks\.SessionStart\[0\].*names next-cycle\.md.*second handoff/,
-    );
-    assert.match(warnings[0], /^warn .*The Stop and PostToolUse hook .*keep whatever else it does/);
-    assert.doesNotMatch(findings, /SECRET|Remove that hook/);
+    assert.deepEqual(warnings.map((line) => named.find((name) => line.includes(name))), named, findings);
+    assert.match(warnings[0], /^warn .* names do-session-clear\. .*docs\/migrating\.md/);
+    assert.doesNotMatch(findings, /SECRET/);
   }
   assert.deepEqual(box.json(box.configPath), { version: 1 });
 });
 
-test("a stored marker driver stays, and doctor warns until a script is seen to read the marker", async (box) => {
+test("a stored marker driver stays, and doctor says to keep the clear script", async (box) => {
   await box.install(["--driver", "marker"]);
-  const settings = box.json(box.settingsPath);
-  settings.hooks.Stop.push(...hook("touch /tmp/do-session-clear"));
-  box.write(box.settingsPath, settings);
   await box.install();
   assert.equal(box.json(box.configPath).driver, "marker");
-  assert.match(await doctor(box, 0), /warn driver: .*no hook was seen to read.*run: next-cycle config driver auto$/m);
-
   box.write("project/clear.sh", CLEAR_SCRIPT);
   box.write("project/.claude/settings.json", { hooks: { Stop: hook('sh "$CLAUDE_PROJECT_DIR"/clear.sh') } });
-  assert.match(await doctor(box, 0), /clear\.sh .*next-cycle relies on it\. → Keep it.*ok driver/s);
+  assert.match(await doctor(box, 0), /clear\.sh names .* → Keep it.*next-cycle config driver auto.*ok driver/s);
   const env = { NEXT_CYCLE_MARKER: `${box.root}/no folder/marker` };
   assert.match(await doctor(box, 1, [], { env }), /fail driver: .*no folder is missing/);
 });

@@ -22,8 +22,8 @@ test("a broken settings.json is untouched, and the message names file, line and 
       ['{\n  "a": 1,\n  "b": {', /settings\.json, line 3: the file is cut short/],
       ['{\n  "a": 1\n  "b": 2\n}', /line 3: a comma or \} was expected/],
       ['{"hooks": {"Stop": {}}}', /"hooks\.Stop" must be a list/],
-      [Buffer.from("\uFEFF{}", "utf16le"), /settings\.json is saved as UTF-16/],
-      [Buffer.from('{"a": "\xe9"}', "latin1"), /not valid UTF-8/],
+      [Buffer.from("\uFEFF{}", "utf16le"), /settings\.json is not UTF-8/],
+      [Buffer.from('{"a": "\xe9"}', "latin1"), /settings\.json is not UTF-8\. Save it as UTF-8/],
     ]
   ) {
     box.write(box.settingsPath, text);
@@ -141,6 +141,11 @@ test("a second machine that shares settings.json changes nothing, and the remedy
 
   const { error } = JSON.parse((await second.script("install.ts", ["--json"])).stdout).nodes[0];
   placeRuntime(second, "other's home/.bun/bin/bun", "bun");
-  assert.equal((await second.exec(["sh", "-c", /: (cp .*)/.exec(error)[1]], { cwd: REPO })).code, 0);
+  assert.equal(
+    (await second.exec(["sh", "-c", [...error.matchAll(/`(.*?)`/g)].map(([, command]) => command).join(" && ")], {
+      cwd: REPO,
+    })).code,
+    0,
+  );
   for (const machine of [box, second]) await doctor(machine, 0);
 });

@@ -1,14 +1,12 @@
 // The docs, held to the code.
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { OLDEST_CLAUDE, OLDEST_WITH_MOD } from "../../lib/claude/versions.ts";
-import { parseCall } from "../../lib/cli/parse_call.ts";
-import { loadCommand, VERBS } from "../../lib/cli/verbs.ts";
 import { flagOf, KEYS, parseSetting, SETTINGS, variableOf } from "../../lib/config/settings.ts";
 import { NOTIFY_EVENTS } from "../../lib/config/targets.ts";
+import { VERSION } from "../../lib/setup/copies.ts";
 import { STEPS } from "../../lib/setup/live/steps.ts";
-import { OLDEST_RUNTIME, OLDEST_TMUX } from "../../lib/setup/minimums.ts";
-import { VERSION } from "../../lib/setup/product.ts";
+import { OLDEST_CLAUDE, OLDEST_RUNTIME, OLDEST_TMUX, OLDEST_WITH_MOD } from "../../lib/setup/machine.ts";
+import { loadCommand, parseCall, VERBS } from "../../lib/cli/command.ts";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -175,10 +173,11 @@ test("one page has all that the model is ever told, and nothing else", () => {
     "cycle/briefing",
     "cycle/keepsakes",
     "lane/prompts",
-    "state/access",
+    "../hooks/permit",
     "claude/conversation",
   ];
-  const notTold = /^(The earlier prompts|The task list|Base directory for this skill:)$/;
+  const notTold =
+    /^(next-cycle: The permission hook did nothing:|The earlier prompts|The task list|Base directory for this skill:)$/;
   const pieces = files.flatMap((file) => piecesOf(`lib/${file}.ts`)).filter((piece) => !notTold.test(piece));
   const page = squeezed(
     [...read("docs/what-the-model-is-told.md").matchAll(FENCE)].map(([, , code]) => code).join(" "),

@@ -3,15 +3,30 @@ import { dirname, join } from "node:path";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
-const FOLDERS = ["base", "config", "claude", "lane", "state", "drivers", "cycle", "setup", "remote", "cli"];
+const FOLDERS = [
+  "core",
+  "base",
+  "config",
+  "claude",
+  "lane",
+  "state",
+  "drivers",
+  "notify",
+  "cycle",
+  "setup",
+  "remote",
+  "cli",
+];
 
 const sourcesIn = (folder) =>
   fs.readdirSync(`${REPO}/${folder}`, { recursive: true }).filter((path) => path.endsWith(".ts"))
     .map((path) => `${folder}/${path}`);
 
-/** What a file imports, types and dynamic imports included: a path below the project, or a module's name. */
+const read = (path) => fs.readFileSync(`${REPO}/${path}`, "utf8");
+
+/** What a file imports, in any way, types included: a path below the project, or a module's name. */
 function importsOf(path) {
-  const names = [...fs.readFileSync(`${REPO}/${path}`, "utf8").matchAll(/(?:from |import\()"([^"]+)"/g)];
+  const names = [...read(path).matchAll(/\b(?:from |import |import\(|require\()"([^"]+)"/g)];
   return names.map(([, name]) => name.startsWith(".") ? join(dirname(path), name) : name);
 }
 
@@ -39,17 +54,27 @@ test("hooks and the worker load no node: module, which would double their time u
   }
 });
 
+test("what a hook needs of the runtime, it gets through the two seams", () => {
+  // The sender may be slow, the cache is for Bun alone, and the mod runs inside Claude Code.
+  const hooks = sourcesIn("hooks").filter((path) => !/notify|bun_cache|mod\//.test(path));
+  const reached = new Set(hooks.flatMap((path) => [path, ...reachableFrom(path)]));
+  const direct = [...reached].filter((path) => /getBuiltinModule|\b(Deno|Bun|process)\.[a-z]/.test(read(path)));
+  assert.deepEqual(direct.sort(), ["lib/base/processes.ts", "lib/core/runtime.ts"]);
+});
+
+test("the core imports nothing else, and the one hook nothing but the core", () => {
+  for (const path of [...sourcesIn("lib/core"), "hooks/gate.ts"]) {
+    assert.deepEqual(importsOf(path).filter((name) => !name.startsWith("lib/core/")), [], path);
+  }
+});
+
 test("no file imports itself, by any path", () => {
   for (const path of [...sourcesIn("lib"), ...sourcesIn("hooks")]) assert.ok(!reachableFrom(path).has(path), path);
 });
 
 test("the lane's rules read no clock and no file, and only the store applies them", () => {
   for (const path of sourcesIn("lib/lane")) {
-    assert.doesNotMatch(
-      fs.readFileSync(`${REPO}/${path}`, "utf8"),
-      /Date\.now|Math\.random|base\/(runtime|files)/,
-      path,
-    );
+    assert.doesNotMatch(read(path), /Date\.now|Math\.random|core\/(runtime|files)|base\/processes|node:/, path);
   }
   const appliers = [...sourcesIn("lib"), ...sourcesIn("hooks")].filter((path) =>
     importsOf(path).includes("lib/lane/apply.ts")

@@ -1,4 +1,4 @@
-import { windowOf } from "../../lib/claude/window.ts";
+import { windowOf } from "../../lib/core/window.ts";
 import { assert, test } from "../harness/test.ts";
 
 test("a model's name gives its window", () => {

@@ -66,5 +66,5 @@ test("a job is left to its sender in a session that is not watched, and is repor
     assert.equal(world.claude.turn, undefined);
   }
   assert.deepEqual(openReports(chat), []);
-  assert.match(laneOf(loop).reports["api-error"], /tell the session to finish its last job/);
+  assert.match(laneOf(loop).reports["api-error"].text, /tell the session to finish its last job/);
 });

@@ -60,7 +60,7 @@ test("it gives up after 12 hours, and says so", () => {
 test("an error that a retry cannot help is reported at once, and never retried", () => {
   const world = inRound();
   failTurn(world, "billing_error");
-  assert.match(laneOf(world).reports["api-error"], /Top up/);
+  assert.match(laneOf(world).reports["api-error"].text, /Top up/);
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
   assert.deepEqual(journaled(world, "report"), ["api-error"]);
 });
@@ -114,7 +114,7 @@ test("in observe mode, or with revive off, a failed round is reported and left a
     failTurn(world);
     assert.equal(watch(world, HOUR, MINUTE), HOUR);
     assert.deepEqual(openReports(world), ["api-error"]);
-    assert.match(laneOf(world).reports["api-error"], why);
+    assert.match(laneOf(world).reports["api-error"].text, why);
   }
 });
 

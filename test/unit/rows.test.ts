@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
-import { rowsBackward } from "../../lib/claude/rows_backward.ts";
-import { readUsage } from "../../lib/claude/usage.ts";
+import { rowsBackward } from "../../lib/core/transcript.ts";
+import { readUsage } from "../../lib/core/usage.ts";
 import { prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
 

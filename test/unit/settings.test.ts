@@ -1,10 +1,11 @@
+import { limitOf } from "../../lib/core/checks.ts";
 import { readingText } from "../../lib/base/format.ts";
-import { limitOf, parseSetting, settingsFrom } from "../../lib/config/settings.ts";
+import { parseSetting, settingsFrom } from "../../lib/config/settings.ts";
 import { assert, test } from "../harness/test.ts";
 
 const parse = (key, value) => parseSetting(key, value, key, "/home/me");
 
-test("values work as people type them", async () => {
+test("values work as people type them", () => {
   for (
     const [key, expected, ...values] of [
       ["threshold", { percent: 30 }, 30, "30", "30%", " 30 % ", "３０％", "30.0%"],
@@ -30,10 +31,10 @@ test("values work as people type them", async () => {
       ["marker", "/home/me/go now", "~/go now"],
       ["maxClearsPerHour", 12, 12, " 12 "],
     ]
-  ) for (const value of values) assert.deepEqual(await parse(key, value), expected, `${key} ${value}`);
+  ) for (const value of values) assert.deepEqual(parse(key, value), expected, `${key} ${value}`);
 });
 
-test("an ambiguous or impossible value is refused, with what it could mean", async () => {
+test("an ambiguous or impossible value is refused, with what it could mean", () => {
   for (
     const [key, cause, ...values] of [
       ["threshold", /could mean 30% or 0\.3%/, 0.3, "0.3", ".3"],
@@ -48,10 +49,10 @@ test("an ambiguous or impossible value is refused, with what it could mean", asy
       ["marker", /starts with \/ or ~\//, "relative", "~root/x", 5],
       ["maxClearsPerHour", /whole number/, "0", "1.5"],
     ]
-  ) for (const value of values) await assert.rejects(parse(key, value), cause, `${key} ${value}`);
+  ) for (const value of values) assert.throws(() => parse(key, value), cause, `${key} ${value}`);
 });
 
-test("a fault in notify names the field, and never the value", async () => {
+test("a fault in notify names the field, and never the value", () => {
   for (
     const [entry, cause] of [
       [{ type: "webhook", url: "SECRET" }, /"url" must be/],
@@ -63,8 +64,8 @@ test("a fault in notify names the field, and never the value", async () => {
       ["SECRET", /"type" must be/],
     ]
   ) {
-    await assert.rejects(
-      settingsFrom({ notify: [entry] }, "c.json", {}, "/"),
+    assert.throws(
+      () => settingsFrom({ notify: [entry] }, "c.json", {}, "/"),
       ({ message }) => cause.test(message) && !message.includes("SECRET"),
     );
   }

@@ -1,7 +1,8 @@
-import { type Json, object, peekJson } from "../../base/files.ts";
+import { type Json, object, peekJson } from "../../core/files.ts";
+import { env, messageOf } from "../../core/runtime.ts";
 import { nearest } from "../../base/format.ts";
 import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
-import { env, messageOf } from "../../base/runtime.ts";
+import { ours } from "../../base/remedy.ts";
 import {
   type Key,
   KEYS,
@@ -13,19 +14,19 @@ import {
   variableOf,
   variablesIn,
 } from "../../config/settings.ts";
-import type { NodeResult } from "../../remote/protocol.ts";
-import { thresholdFindings } from "../../setup/checks/threshold.ts";
+import { liveLanes } from "../../state/lane_files.ts";
+import { thresholdFindings } from "../../setup/checks/claude.ts";
+import { editConfig } from "../../setup/config_file.ts";
 import type { Finding } from "../../setup/finding.ts";
 import { set } from "../../setup/json_edit.ts";
 import { lookAtMachine } from "../../setup/machine.ts";
-import { liveLanes } from "../../state/live.ts";
-import { type Call, type Command, type Job, JSON_FLAG, usage, UsageError } from "../command.ts";
-import { editConfig } from "../edit_config.ts";
+import type { NodeResult } from "../../remote/protocol.ts";
+import { type Call, type NodeJob, suggest, usage, UsageError } from "../command.ts";
 import { findingText } from "../findings.ts";
-import { allAnswered, failureRows, type Fleet, fleetOf, fromNodes, NODE_FLAGS, runOn } from "../fleet.ts";
+import { type Fleet, printFailures, runOn } from "../fleet.ts";
 import { card, type Cell, laneTitle, table } from "../layout.ts";
-import { suggest } from "../parse_call.ts";
-import { hanging, print, printJson, printLines } from "../terminal.ts";
+import { nodeVerb } from "../node_verb.ts";
+import { hanging, print, printLines } from "../terminal.ts";
 
 /** One setting on one node. */
 interface Shown {
@@ -51,9 +52,13 @@ interface Answer {
 type Options = { key?: Key; value?: string };
 type Result = NodeResult<Answer>;
 
-async function understood(key: Key, value: unknown, home: string): Promise<unknown> {
-  const parsed = await parseSetting(key, value, key, home).then((parsed) => parsed ?? "auto", () => null);
-  return typeof parsed === "string" && parsed.startsWith(`${home}/`) ? `~${parsed.slice(home.length)}` : parsed;
+function understood(key: Key, value: unknown, home: string): unknown {
+  try {
+    const parsed = parseSetting(key, value, key, home) ?? "auto";
+    return typeof parsed === "string" && parsed.startsWith(`${home}/`) ? `~${parsed.slice(home.length)}` : parsed;
+  } catch {
+    return null;
+  }
 }
 
 function typedText(value: unknown): string {
@@ -67,7 +72,7 @@ function variablesOf(dirs: Dirs) {
   return { claude, shell: variablesIn(env) };
 }
 
-async function show(dirs: Dirs, config: Json, keys: Key[]): Promise<Answer> {
+function show(dirs: Dirs, config: Json, keys: Key[]): Answer {
   const { claude, shell } = variablesOf(dirs);
   const live = liveLanes(dirs);
   const settings: Answer["settings"] = {};
@@ -84,26 +89,29 @@ async function show(dirs: Dirs, config: Json, keys: Key[]): Promise<Answer> {
       const own = variables[variable];
       return own === undefined || own === value ? [] : { lane, project, value: own };
     });
-    settings[key] = { value, parsed: await understood(key, given, dirs.home), source, lanes };
+    settings[key] = { value, parsed: understood(key, given, dirs.home), source, lanes };
   }
-  const loading = settingsFrom(config, configPath(dirs), { ...shell, ...claude }, dirs.home);
-  return { settings, problem: await loading.then(() => undefined, messageOf) };
+  try {
+    settingsFrom(config, configPath(dirs), { ...shell, ...claude }, dirs.home);
+    return { settings };
+  } catch (error) {
+    return { settings, problem: messageOf(error) };
+  }
 }
 
-async function runOnNode(dirs: Dirs, { key, value }: Options): Promise<Answer> {
-  if (key && !KEYS.includes(key)) throw new Error(`Its next-cycle is too old for ${key}. Run \`next-cycle install\`.`);
-  const config = await readConfig(configPath(dirs));
+function runOnNode(dirs: Dirs, { key, value }: Options): Answer {
+  const config = readConfig(configPath(dirs));
   if (!key || value === undefined) return show(dirs, config, key ? [key] : KEYS);
-  await parseSetting(key, value, key, dirs.home);
-  if (config[key] !== value) await editConfig(dirs, (text) => set(text, [key], value));
+  parseSetting(key, value, key, dirs.home);
+  if (config[key] !== value) editConfig(dirs, (text) => set(text, [key], value));
   const before = config[key] === undefined ? null : typedText(config[key]);
-  const answer = { ...await show(dirs, { ...config, [key]: value }, [key]), before };
+  const answer = { ...show(dirs, { ...config, [key]: value }, [key]), before };
   if (answer.problem || (key !== "threshold" && key !== "window")) return answer;
   const machine = lookAtMachine(dirs);
-  return { ...answer, findings: thresholdFindings(machine, await loadSettings(dirs, variablesIn(machine.variables))) };
+  return { ...answer, findings: thresholdFindings(machine, loadSettings(dirs, variablesIn(machine.variables))) };
 }
 
-const job: Job<Options, Answer> = { verb: "config", copy: "installed", run: runOnNode };
+const job: NodeJob<Options, Answer> = { verb: "config", copy: "installed", run: runOnNode };
 
 function sourceText(key: Key, { source }: Shown): string {
   if (source === "variable") return variableOf(key);
@@ -161,50 +169,51 @@ function changeText(key: Key, value: string, { before, settings }: Result): stri
 }
 
 function printForNode(fleet: Fleet | undefined, node: string, text: string, style?: "red"): void {
-  print(hanging("", (fleet ? `${node}: ` : "") + fromNodes(fleet, [node], text), { indent: 2, style }));
+  print(hanging("", (fleet ? `${node}: ` : "") + text, { indent: 2, style }));
 }
 
 function parseKey(word: string): Key {
-  if (word === "notify") throw new UsageError("Targets have a verb of their own. See `next-cycle notify --help`.");
+  if (word === "notify") throw new UsageError("Targets have a verb of their own.", ours("See", "notify", "--help"));
   const name = nearest(word, KEYS, 0);
   const key = KEYS.find((key) => key === name);
   if (key) return key;
-  throw new UsageError(`Unknown setting "${word}".${suggest(word, KEYS)} See \`next-cycle config\`.`);
+  throw new UsageError(`Unknown setting "${word}".${suggest(word, KEYS)}`, ours("See", "config"));
 }
 
-async function run(call: Call): Promise<number> {
-  const [word, typed] = call.words;
+function optionsOf({ words: [word, typed] }: Call): Options {
   const key = word === undefined ? undefined : parseKey(word);
   const value = typed?.trim();
-  if (key && value !== undefined) await usage(() => parseSetting(key, value, key, dirsOf(env).home));
-  const fleet = await fleetOf(call);
-  const results = await runOn(fleet, job, { key, value });
-  const keys = key ? [key] : KEYS;
-  const ok = allAnswered(results) && results.every(({ problem }) => !problem);
-  if (call.flag("json")) {
-    printJson({ ok, nodes: results, differences: keys.filter((key) => differs(results, key)) });
-    return ok ? 0 : 1;
-  }
-  if (key && value !== undefined) {
-    for (const result of results.filter(({ error }) => !error)) {
-      const { node, findings = [] } = result;
-      printForNode(fleet, node, changeText(key, value, result));
-      printLines(findings.map((finding) => findingText(fleet, [node], { ...finding, level: "warn" })));
-    }
-  } else printSettings(fleet, results, keys);
-  for (const { node, problem } of results) {
-    if (problem) printForNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");
-  }
-  printLines(failureRows(fleet, results));
-  return ok ? 0 : 1;
+  if (key && value !== undefined) usage(() => parseSetting(key, value, key, dirsOf(env).home));
+  return { key, value };
 }
 
 /** `next-cycle config`. */
-export const command: Command = {
+export const command = nodeVerb({
   about: "Show the settings and where they come from, or set one",
   takes: "[KEY [VALUE]]",
-  flags: { ...NODE_FLAGS, ...JSON_FLAG },
+  flags: {},
   examples: ["config --nodes all", "config threshold 25%", "config mode observe --nodes gpu"],
   job,
-  run,
-};
+  async ask(call, fleet) {
+    const nodes = await runOn(fleet, job, optionsOf(call));
+    return {
+      ok: nodes.every(({ problem }) => !problem),
+      nodes,
+      differences: KEYS.filter((key) => differs(nodes, key)),
+    };
+  },
+  print({ nodes }, fleet, call) {
+    const { key, value } = optionsOf(call);
+    if (key && value !== undefined) {
+      for (const result of nodes.filter(({ error }) => !error)) {
+        const { node, findings = [] } = result;
+        printForNode(fleet, node, changeText(key, value, result));
+        printLines(findings.map((finding) => findingText(fleet, [node], { ...finding, level: "warn" })));
+      }
+    } else printSettings(fleet, nodes, key ? [key] : KEYS);
+    for (const { node, problem } of nodes) {
+      if (problem) printForNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");
+    }
+    printFailures(fleet, nodes);
+  },
+});

@@ -1,26 +1,24 @@
+import { env } from "../../core/runtime.ts";
 import { dirsOf } from "../../base/paths.ts";
-import { env } from "../../base/runtime.ts";
-import { flagOf, KEYS, parseSetting, SETTINGS } from "../../config/settings.ts";
-import { parseChoice } from "../../config/values.ts";
+import { ours, remedyText } from "../../base/remedy.ts";
+import { flagOf, KEYS, parseChoice, parseSetting, SETTINGS } from "../../config/settings.ts";
 import { install, type InstallOptions, type SetupReport } from "../../setup/install.ts";
-import { type Call, type Command, type Job, JSON_FLAG, usage } from "../command.ts";
-import { NODE_FLAGS } from "../fleet.ts";
-import { DRY_RUN_FLAG, runSetup } from "../run_setup.ts";
+import { rememberNodes } from "../../remote/node_list.ts";
+import { type Call, type Command, usage } from "../command.ts";
 import { command as uninstall } from "./uninstall.ts";
+import { aimAt } from "../fleet.ts";
+import { nodeVerb } from "../node_verb.ts";
+import { askSetup, DRY_RUN_FLAG, printSetup, type SetupJob } from "../run_setup.ts";
 
-const job: Job<InstallOptions, SetupReport> = {
-  verb: "install",
-  copy: "sent",
-  run: (dirs, options, { step }) => install(dirs, options, step),
-};
+const job: SetupJob = { verb: "install", copy: "sent", run: (dirs, options, { step }) => install(dirs, options, step) };
 
 /** Every value is checked here, before any node is changed. */
-async function optionsOf(call: Call): Promise<InstallOptions> {
+function optionsOf(call: Call): InstallOptions {
   const settings: InstallOptions["settings"] = {};
   for (const key of KEYS) {
     const value = call.value(flagOf(key));
     if (value === undefined) continue;
-    await usage(() => parseSetting(key, value, `--${flagOf(key)}`, dirsOf(env).home));
+    usage(() => parseSetting(key, value, `--${flagOf(key)}`, dirsOf(env).home));
     settings[key] = value;
   }
   const options: InstallOptions = {
@@ -30,27 +28,23 @@ async function optionsOf(call: Call): Promise<InstallOptions> {
   };
   const runtime = call.value("runtime");
   if (runtime !== undefined) {
-    options.runtime = await usage(() => parseChoice(runtime, ["deno", "bun"] as const), "--runtime ");
+    options.runtime = usage(() => parseChoice(runtime, ["deno", "bun"] as const), "--runtime ");
   }
   return options;
 }
 
 function summarise({ after, result, runtime }: Partial<SetupReport>): string {
-  return `next-cycle ${after} is ${result}; its hooks passed a trial run under ${runtime}. ` +
-    "Next, prove it on your own Claude Code with `next-cycle doctor --live`. A session that is already running gets " +
-    "the hooks at once, and the mod at its next start.";
+  const next = remedyText(
+    ours("Next, prove it on your own Claude Code with", "doctor", "--live"),
+    aimAt(undefined, []),
+  );
+  return `next-cycle ${after} is ${result}; its hooks passed a trial run under ${runtime}. ${next} A session that is ` +
+    "already running gets the hooks at once, and a mod that is new to it at its next start.";
 }
 
-async function run(call: Call): Promise<number> {
-  if (call.flag("uninstall")) return uninstall.run(call);
-  return runSetup(call, job, await optionsOf(call), summarise);
-}
-
-/** `next-cycle install`, which install.ts runs too. */
-export const command: Command = {
+const installing = nodeVerb({
   about: "Install or upgrade",
   flags: {
-    ...NODE_FLAGS,
     ...DRY_RUN_FLAG,
     uninstall: "The same as the uninstall verb",
     "runtime NAME": "deno or bun (as installed, else this one)",
@@ -59,9 +53,21 @@ export const command: Command = {
     ...Object.fromEntries(
       KEYS.map((key) => [`${flagOf(key)} VALUE`, `${SETTINGS[key].help} (${SETTINGS[key].usual})`]),
     ),
-    ...JSON_FLAG,
   },
   examples: ["install --threshold 25%", "install --nodes mac,gpu --mode observe"],
   job,
-  run,
+  async ask(call, fleet) {
+    const outcome = await askSetup(call, fleet, job, optionsOf(call));
+    // A node that is down is remembered, but not a name that means nothing to ssh.
+    const nodes = outcome.nodes.filter(({ errorCode }) => errorCode !== "unknown-host").map(({ node }) => node);
+    if (fleet && !outcome.dryRun) rememberNodes(dirsOf(env), { nodes, sshConfig: fleet.sshConfig });
+    return outcome;
+  },
+  print: (outcome, fleet) => printSetup(outcome, fleet, summarise),
+});
+
+/** `next-cycle install`, which install.ts runs too. */
+export const command: Command = {
+  ...installing,
+  run: (call) => (call.flag("uninstall") ? uninstall : installing).run(call),
 };

@@ -1,12 +1,14 @@
 import process from "node:process";
-import { readText } from "../../base/files.ts";
+import { readText } from "../../core/files.ts";
 import type { Dirs } from "../../base/paths.ts";
 import type { Entry } from "../../state/journal.ts";
 import { followJournal, readJournal } from "../../state/read_journal.ts";
-import { type Call, type Channel, type Command, type Job } from "../command.ts";
-import { allAnswered, type Fleet, fleetOf, fromNodes, NODE_FLAGS, runOn, startOn } from "../fleet.ts";
-import { isNamed, LANE_FLAGS } from "../lane_command.ts";
-import { laneTitle } from "../layout.ts";
+import type { NodeResult } from "../../remote/protocol.ts";
+import type { Channel, NodeJob } from "../command.ts";
+import { failureOf, type Fleet, fromNodes, runOn, startOn } from "../fleet.ts";
+import { isNamed, LANE_FLAG } from "../lane_command.ts";
+import { laneTitle, parseSince, secondText, SINCE_FLAG } from "../layout.ts";
+import { nodeVerb } from "../node_verb.ts";
 import {
   columns,
   hanging,
@@ -19,7 +21,6 @@ import {
   printLines,
   type Style,
 } from "../terminal.ts";
-import { parseSince, secondText, SINCE_FLAG } from "../times.ts";
 
 interface Options {
   since: number;
@@ -71,7 +72,7 @@ async function readOnNode(dirs: Dirs, options: Options, channel: Channel): Promi
   return { ...batch, text: path && readText(path) };
 }
 
-const job: Job<Options, Answer> = { verb: "log", copy: "installed", run: readOnNode };
+const job: NodeJob<Options, Answer> = { verb: "log", copy: "installed", run: readOnNode };
 
 /** The entries of all nodes by time. One journal keeps its own order, which holds even if its clock stepped. */
 function merge(batches: NodeBatch[]): (Entry & { node: string })[] {
@@ -80,9 +81,9 @@ function merge(batches: NodeBatch[]): (Entry & { node: string })[] {
 }
 
 function entryText(fleet: Fleet | undefined, entry: Entry & { node: string }): string {
-  const { ts, node, lane, event, text, handoff } = entry;
+  const { ts, node, lane, event, handoff } = entry;
   const lead = `${secondText(ts)} ${laneTitle(fleet && node, entry)}`;
-  const sentence = fromNodes(fleet, [node], event === "report" ? `Reported: ${text}` : text, lane);
+  const sentence = `${event === "report" ? "Reported: " : ""}${fromNodes(fleet, [node], entry, lane)}`;
   const style = STYLES[event];
   const lines = columns() < WIDE
     ? [hanging("", lead, { style: "dim" }), hanging("  ", sentence, { style })]
@@ -101,19 +102,12 @@ function printBatches(fleet: Fleet | undefined, json: boolean, batches: NodeBatc
 }
 
 /** On standard error, so that JSON and a handoff can be piped. */
-function printFailure(fleet: Fleet | undefined, { node, error }: { node: string; error?: string }): void {
-  if (error) printError(`${node}: ${fromNodes(fleet, [node], error)}`);
-}
-
-async function show(fleet: Fleet | undefined, json: boolean, options: Options): Promise<number> {
-  const results = await runOn(fleet, job, options);
-  printBatches(fleet, json, results.filter(({ error }) => !error), options.newest);
-  for (const result of results) printFailure(fleet, result);
-  return allAnswered(results) ? 0 : 1;
+function printFailure(fleet: Fleet | undefined, result: NodeResult<object>): void {
+  if (result.error) printError(`${result.node}: ${failureOf(fleet, result)}`);
 }
 
 /** Goes on while any node does, so it ends only in failure. */
-async function follow(fleet: Fleet | undefined, json: boolean, options: Options): Promise<number> {
+async function follow(fleet: Fleet | undefined, json: boolean, options: Options): Promise<void> {
   onOutputClosed(() => process.exit());
   const unheard = new Set(fleet?.nodes);
   let held: NodeBatch[] | undefined = [];
@@ -138,43 +132,42 @@ async function follow(fleet: Fleet | undefined, json: boolean, options: Options)
     heardFrom(result.node);
     printFailure(fleet, result);
   }));
-  return 1;
 }
 
-async function showHandoff(fleet: Fleet | undefined, options: Options): Promise<number> {
-  const results = await runOn(fleet, job, { ...options, handoff: true });
-  for (const result of results) printFailure(fleet, result);
+function printHandoff(fleet: Fleet | undefined, results: NodeResult<Answer>[]): void {
   const newest = merge(results).at(-1);
   if (!newest) throw new Error("No journal that was read names a handoff for that lane and time.");
   const text = results.find(({ node }) => node === newest.node)?.text?.replace(/\n$/, "");
   if (text === undefined) throw new Error(`${newest.handoff} is no longer in the archive of ${newest.node}.`);
   if (fleet) printError(`From ${laneTitle(newest.node, newest)}, ${secondText(newest.ts)}:`);
   print(isTerminal ? text.split("\n").map(plain).join("\n") : text);
-  return allAnswered(results) ? 0 : 1;
-}
-
-async function run(call: Call): Promise<number> {
-  const json = call.flag("json");
-  const since = call.value("since");
-  const options: Options = { since: since === undefined ? 0 : await parseSince(since), lane: call.value("lane") };
-  if (since === undefined && !json) options.newest = NEWEST;
-  const fleet = await fleetOf(call);
-  if (call.flag("handoff")) return showHandoff(fleet, options);
-  return call.flag("follow") ? follow(fleet, json, options) : show(fleet, json, options);
 }
 
 /** `next-cycle log`. */
-export const command: Command = {
+export const command = nodeVerb({
   about: "Show each decision, with its figures",
   flags: {
     [SINCE_FLAG]: "From then on: 2h, or 2026-12-25T09:00",
-    "lane KEY": LANE_FLAGS["lane KEY"],
+    ...LANE_FLAG,
     follow: "Go on printing new entries",
     handoff: "Print the newest handoff in the archive",
-    ...NODE_FLAGS,
     json: "Print one JSON object a line",
   },
   examples: ["log --since 8h", "log --nodes all --follow", "log --lane api --handoff"],
   job,
-  run,
-};
+  printsJson: true,
+  async ask(call, fleet) {
+    const since = call.value("since");
+    const newest = since === undefined && !call.flag("json") ? NEWEST : undefined;
+    const handoff = call.flag("handoff");
+    const options = { since: since === undefined ? 0 : parseSince(since), lane: call.value("lane"), newest, handoff };
+    if (handoff || !call.flag("follow")) return { nodes: await runOn(fleet, job, options), newest };
+    await follow(fleet, call.flag("json"), options);
+    return { ok: false, nodes: [] };
+  },
+  print({ nodes, newest }, fleet, call) {
+    for (const result of nodes) printFailure(fleet, result);
+    if (call.flag("handoff")) printHandoff(fleet, nodes);
+    else printBatches(fleet, call.flag("json"), nodes.filter(({ error }) => !error), newest);
+  },
+});

@@ -1,10 +1,20 @@
+import process from "node:process";
+import { measure } from "../../core/measure.ts";
+import { env, stat } from "../../core/runtime.ts";
+import { readUsage } from "../../core/usage.ts";
+import type { Reading } from "../../core/window.ts";
 import { percentOf, readingText } from "../../base/format.ts";
-import { dirsOf } from "../../base/paths.ts";
-import { env, stat } from "../../base/runtime.ts";
-import { loadSettings, variablesIn } from "../../config/settings.ts";
+import { type Dirs, dirsOf } from "../../base/paths.ts";
+import { loadSettings, type Settings, variablesIn } from "../../config/settings.ts";
+import { claudeSettingsFiles } from "../../claude/settings_files.ts";
 import { type Call, type Command, JSON_FLAG } from "../command.ts";
-import { measureHere } from "../measure_here.ts";
 import { hanging, print, printJson } from "../terminal.ts";
+
+/** Measures a transcript as a session in this folder would. `event` is the window, if Claude Code has named it. */
+export function measureHere(dirs: Dirs, settings: Settings, path: string, event?: number): Reading {
+  const settingsFiles = claudeSettingsFiles(dirs.claude, env.CLAUDE_PROJECT_DIR ?? process.cwd());
+  return measure(path, readUsage(path), { env, event, setting: settings.window, settingsFiles }).reading;
+}
 
 const SOURCES = {
   setting: "the window setting",
@@ -15,10 +25,10 @@ const SOURCES = {
   reading: "the reading, which is above what the model's name suggests",
 };
 
-async function run(call: Call): Promise<number> {
+function run(call: Call): number {
   const [path = ""] = call.words;
   const dirs = dirsOf(env);
-  const reading = measureHere(dirs, await loadSettings(dirs, variablesIn(env)), path);
+  const reading = measureHere(dirs, loadSettings(dirs, variablesIn(env)), path);
   if (call.flag("json")) printJson({ ...reading, percent: percentOf(reading) });
   if (!stat(path)) throw new Error(`${path} is missing or not a file. Transcripts are in ${dirs.claude}/projects.`);
   if (!call.flag("json")) {

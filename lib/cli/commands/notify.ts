@@ -1,16 +1,18 @@
-import type { Json } from "../../base/files.ts";
+import type { Json } from "../../core/files.ts";
+import { messageOf } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
-import { messageOf } from "../../base/runtime.ts";
-import { parseChoice } from "../../config/values.ts";
+import { ours, remedyText, sentence } from "../../base/remedy.ts";
+import { parseChoice } from "../../config/settings.ts";
 import { parseTarget } from "../../config/targets.ts";
-import { type StoredTarget, storedTargets, targetId } from "../../cycle/notify/stored_targets.ts";
-import type { NodeResult } from "../../remote/protocol.ts";
+import { type StoredTarget, storedTargets, targetId } from "../../notify/message.ts";
+import { editConfig } from "../../setup/config_file.ts";
 import { set, unset } from "../../setup/json_edit.ts";
-import { type Call, type Command, type Job, JSON_FLAG, usage, UsageError } from "../command.ts";
-import { editConfig } from "../edit_config.ts";
-import { allAnswered, failureRows, type Fleet, fleetOf, fromNodes, NODE_FLAGS, only, runOn } from "../fleet.ts";
+import type { NodeResult } from "../../remote/protocol.ts";
+import { type NodeJob, usage, UsageError } from "../command.ts";
+import { aimAt, type Fleet, fromNodes, only, printFailures, runOn } from "../fleet.ts";
+import { nodeVerb } from "../node_verb.ts";
 import { readTarget } from "../read_target.ts";
-import { hanging, print, printJson, printLines } from "../terminal.ts";
+import { hanging, print, printLines } from "../terminal.ts";
 
 /** What may be shown of a target: no URL, header, token or argument. */
 interface Listed {
@@ -27,6 +29,7 @@ type Options = { add?: Json; removeId?: string };
 type Answer = { targets: Listed[]; result?: Outcome };
 type Result = NodeResult<Answer>;
 
+const SEE_LIST = ours("See", "notify", "list");
 const OUTCOMES: Record<Outcome, string> = {
   added: "is added",
   updated: "was there already, and now has these events",
@@ -40,30 +43,30 @@ function listed({ number, id, target, problem }: StoredTarget): Listed {
   return { number, id, type: target?.type, chatId, events: target?.events, problem };
 }
 
-async function add(dirs: Dirs, entry: Json): Promise<Outcome> {
+function add(dirs: Dirs, entry: Json): Outcome {
   const target = parseTarget(entry);
-  const stored = await storedTargets(dirs);
+  const stored = storedTargets(dirs);
   const same = stored.find(({ id }) => id === targetId(target));
   if (`${same?.target?.events.toSorted()}` === `${target.events.toSorted()}`) return "unchanged";
-  await editConfig(dirs, (text) => set(text, ["notify", same ? same.number - 1 : stored.length], entry));
+  editConfig(dirs, (text) => set(text, ["notify", same ? same.number - 1 : stored.length], entry));
   return same ? "updated" : "added";
 }
 
-async function remove(dirs: Dirs, removeId: string): Promise<Outcome> {
-  const found = (await storedTargets(dirs)).filter(({ id }) => id === removeId);
+function remove(dirs: Dirs, removeId: string): Outcome {
+  const found = (storedTargets(dirs)).filter(({ id }) => id === removeId);
   if (found.length === 0) return "absent";
-  await editConfig(dirs, (text) => found.reduceRight((text, { number }) => unset(text, ["notify", number - 1]), text));
+  editConfig(dirs, (text) => found.reduceRight((text, { number }) => unset(text, ["notify", number - 1]), text));
   return "removed";
 }
 
-async function runOnNode(dirs: Dirs, options: Options): Promise<Answer> {
+function runOnNode(dirs: Dirs, options: Options): Answer {
   let result: Outcome | undefined;
-  if (options.add) result = await add(dirs, options.add);
-  if (options.removeId) result = await remove(dirs, options.removeId);
-  return { result, targets: (await storedTargets(dirs)).map(listed) };
+  if (options.add) result = add(dirs, options.add);
+  if (options.removeId) result = remove(dirs, options.removeId);
+  return { result, targets: (storedTargets(dirs)).map(listed) };
 }
 
-const job: Job<Options, Answer> = { verb: "notify", copy: "installed", run: runOnNode };
+const job: NodeJob<Options, Answer> = { verb: "notify", copy: "installed", run: runOnNode };
 
 function targetLine({ number, id, type, chatId, events = [], problem }: Listed): string {
   if (problem) return hanging(`  ${number}  `, `${id} is not valid: ${problem}.`, { style: "red" });
@@ -79,7 +82,9 @@ function printList(fleet: Fleet | undefined, results: Result[]): void {
     const targets = group[0]?.targets ?? [];
     if (fleet) print(hanging("", nodes.join(", "), { style: "bold" }));
     printLines(targets.map(targetLine));
-    if (targets.length === 0) print(hanging("  ", fromNodes(fleet, nodes, "No targets. Run `next-cycle notify add`.")));
+    if (targets.length === 0) {
+      print(hanging("  ", fromNodes(fleet, nodes, sentence("No targets.", ours("Run", "notify", "add")))));
+    }
   }
 }
 
@@ -99,17 +104,17 @@ function chooseTarget(fleet: Fleet | undefined, results: Result[], word: string)
   const asked = results.map(({ node }) => node);
   if (byId.size === 0) {
     // The word is not repeated, as it may be a URL.
-    throw new UsageError(fromNodes(fleet, asked, "No target has that number or id. See `next-cycle notify list`."));
+    throw new UsageError(fromNodes(fleet, asked, sentence("No target has that number or id.", SEE_LIST)));
   }
   const choices = [...byId].map(([id, targets]) => {
     const nodes = targets.map(({ node }) => node);
-    const choice = `For the ${targets[0]?.type ?? "entry"} on ${nodes.join(", ")}: \`next-cycle notify remove ${id}\`.`;
-    return fromNodes(fleet, nodes, choice);
+    const choice = ours(`For the ${targets[0]?.type ?? "entry"} on ${nodes.join(", ")}:`, "notify", "remove", id);
+    return remedyText(choice, aimAt(fleet, nodes));
   });
-  throw new UsageError(`Target ${word} is not the same on every node.`, choices);
+  throw Object.assign(new UsageError(`Target ${word} is not the same on every node.`), { choices });
 }
 
-async function addTarget(fleet: Fleet | undefined): Promise<{ id: string; results: Result[] }> {
+async function addTarget(fleet: Fleet | undefined): Promise<{ id: string; nodes: Result[] }> {
   let entry, id;
   try {
     entry = await readTarget();
@@ -117,53 +122,44 @@ async function addTarget(fleet: Fleet | undefined): Promise<{ id: string; result
   } catch (error) {
     throw new UsageError(`No target was added: ${messageOf(error).replace(/\.$/, "")}.`);
   }
-  return { id, results: await runOn(fleet, job, { add: entry }) };
+  return { id, nodes: await runOn(fleet, job, { add: entry }) };
 }
 
-async function removeTarget(fleet: Fleet | undefined, word: string): Promise<{ id?: string; results: Result[] }> {
+async function removeTarget(fleet: Fleet | undefined, word: string): Promise<{ id?: string; nodes: Result[] }> {
   const lists = await runOn(fleet, job, {});
   const answered = lists.filter(({ error }) => !error);
-  if (answered.length === 0) return { results: lists };
+  if (answered.length === 0) return { nodes: lists };
   const id = chooseTarget(fleet, lists, word);
   const done = await runOn(only(fleet, answered), job, { removeId: id });
-  return { id, results: lists.map((list) => done.find(({ node }) => node === list.node) ?? list) };
-}
-
-async function run(call: Call): Promise<number> {
-  const [typed = "list", word] = call.words;
-  const action = await usage(() => parseChoice(typed, ["list", "add", "remove"] as const), "The word after notify ");
-  if (action === "remove" && word === undefined) throw new UsageError("N is missing. See `next-cycle notify list`.");
-  if (action !== "remove" && word !== undefined) {
-    throw new UsageError(`notify ${action} takes no argument. A target is given on standard input, as it is a secret.`);
-  }
-  const fleet = await fleetOf(call);
-  const actions = {
-    list: async () => ({ id: undefined, results: await runOn(fleet, job, {}) }),
-    add: () => addTarget(fleet),
-    remove: () => removeTarget(fleet, word ?? ""),
-  };
-  const { id, results } = await actions[action]();
-  const ok = allAnswered(results);
-  if (call.flag("json")) {
-    printJson({ ok, nodes: results });
-    return ok ? 0 : 1;
-  }
-  if (id) printOutcomes(fleet, results, id);
-  else printList(fleet, results);
-  printLines(failureRows(fleet, results));
-  const changed = results.filter(({ result }) => result === "added").map(({ node }) => node);
-  if (changed.length > 0) {
-    print(hanging("", fromNodes(fleet, changed, "To test it, run `next-cycle doctor --notify`.")));
-  }
-  return ok ? 0 : 1;
+  return { id, nodes: lists.map((list) => done.find(({ node }) => node === list.node) ?? list) };
 }
 
 /** `next-cycle notify`. */
-export const command: Command = {
+export const command = nodeVerb({
   about: "List, add or remove the targets that are told",
   takes: "[list|add|remove [N]]",
-  flags: { ...NODE_FLAGS, ...JSON_FLAG },
+  flags: {},
   examples: ["notify add --nodes all", "notify add < target.json", "notify list", "notify remove 2"],
   job,
-  run,
-};
+  async ask({ words: [typed = "list", word] }, fleet): Promise<{ id?: string; nodes: Result[] }> {
+    const action = usage(() => parseChoice(typed, ["list", "add", "remove"] as const), "The word after notify ");
+    if (action === "remove") {
+      if (word === undefined) throw new UsageError("N is missing.", SEE_LIST);
+      return removeTarget(fleet, word);
+    }
+    if (word !== undefined) {
+      throw new UsageError(
+        `notify ${action} takes no argument. A target is given on standard input, as it is a secret.`,
+      );
+    }
+    return action === "add" ? addTarget(fleet) : { nodes: await runOn(fleet, job, {}) };
+  },
+  print({ id, nodes }, fleet) {
+    if (id) printOutcomes(fleet, nodes, id);
+    else printList(fleet, nodes);
+    printFailures(fleet, nodes);
+    const changed = nodes.filter(({ result }) => result === "added").map(({ node }) => node);
+    const test = ours("To test it, run", "doctor", "--notify");
+    if (changed.length > 0) print(hanging("", remedyText(test, aimAt(fleet, changed))));
+  },
+});

@@ -1,27 +1,27 @@
-import type { Dirs } from "../../base/paths.ts";
-import { aimRemedies } from "../../base/remedy.ts";
-import { messageOfVerb } from "../../cycle/notify/message.ts";
-import { type StoredTarget, storedTargets } from "../../cycle/notify/stored_targets.ts";
-import { send } from "../../cycle/send.ts";
-import type { NodeResult } from "../../remote/protocol.ts";
+import { peekJson } from "../../core/files.ts";
+import { configPath, type Dirs } from "../../base/paths.ts";
+import { aimed, ours, type Sentence, sentence } from "../../base/remedy.ts";
+import { messageOfVerb, type StoredTarget, storedTargets } from "../../notify/message.ts";
+import { sendMessage } from "../../notify/send.ts";
 import { nodeName } from "../../setup/record.ts";
-import { type Call, type Command, type Job, JSON_FLAG } from "../command.ts";
+import type { NodeResult } from "../../remote/protocol.ts";
+import type { NodeJob } from "../command.ts";
+import { failureOf, type Fleet, fromNodes, nodeFlagsOf, only, printFailures, runOn } from "../fleet.ts";
 import {
-  allAnswered,
-  failureRows,
-  type Fleet,
-  fleetOf,
-  fromNodes,
-  NODE_FLAGS,
-  nodeFlagsOf,
-  only,
-  runOn,
-} from "../fleet.ts";
-import { card, type Cell, counted, laneTitle, projectName, table } from "../layout.ts";
+  card,
+  type Cell,
+  counted,
+  laneTitle,
+  minuteText,
+  parseSince,
+  projectName,
+  SINCE_FLAG,
+  table,
+} from "../layout.ts";
 import { figuresOf, gapsOf, nowText, sizeText, troublesOf } from "../night/describe.ts";
 import { type LaneNight, type Night, readNight } from "../night/read_night.ts";
-import { columns, hanging, plain, print, printJson, printLines } from "../terminal.ts";
-import { minuteText, parseSince, SINCE_FLAG } from "../times.ts";
+import { nodeVerb } from "../node_verb.ts";
+import { columns, hanging, plain, print, printLines } from "../terminal.ts";
 import { clip } from "../wrap.ts";
 
 /** A node either sums up its night, or sends the sum of all nodes to some of its targets. */
@@ -33,16 +33,16 @@ type Lane = LaneNight & { node: string };
 const HEAD = ["NODE", "PROJECT", "LANE", "ROUNDS", "CLEARS", "PEAK", "NOW", "HANDOFF (FIRST LINE)"];
 
 /** A target that takes only readings or heartbeats is a program that expects nothing else. */
-async function reportTargets(dirs: Dirs): Promise<StoredTarget[]> {
-  return (await storedTargets(dirs)).filter(({ target }) => target?.events.includes("report"));
+function reportTargets(dirs: Dirs): StoredTarget[] {
+  return (storedTargets(dirs)).filter(({ target }) => target?.events.includes("report"));
 }
 
 async function sendFromNode(dirs: Dirs, text: string, targetIds: string[]): Promise<string[]> {
   const message = messageOfVerb(nodeName(dirs), "summary", "report", text);
-  const targets = await reportTargets(dirs);
+  const targets = reportTargets(dirs);
   const problems = await Promise.all(targetIds.map(async (id) => {
     const target = targets.find((stored) => stored.id === id)?.target;
-    const problem = target ? await send(target, message, { tries: 2 }) : "it has been removed";
+    const problem = target ? await sendMessage(target, message, { tries: 2 }) : "it has been removed";
     return problem ? [`Target ${id}: ${problem}.`] : [];
   }));
   return problems.flat();
@@ -51,11 +51,11 @@ async function sendFromNode(dirs: Dirs, text: string, targetIds: string[]): Prom
 async function runOnNode(dirs: Dirs, options: Options): Promise<Answer> {
   if ("text" in options) return { problems: await sendFromNode(dirs, options.text, options.targetIds) };
   // A damaged config.json shows in the lanes, and must not cost the counts.
-  const targets = await reportTargets(dirs).catch(() => []);
-  return { ...await readNight(dirs, options.since), targetIds: targets.map(({ id }) => id) };
+  const hasConfig = Array.isArray(peekJson(configPath(dirs)).notify);
+  return { ...readNight(dirs, options.since), targetIds: hasConfig ? reportTargets(dirs).map(({ id }) => id) : [] };
 }
 
-const job: Job<Options, Answer> = { verb: "report", copy: "installed", writesLanes: true, run: runOnNode };
+const job: NodeJob<Options, Answer> = { verb: "report", copy: "installed", writesLanes: true, run: runOnNode };
 
 /** The lanes of all nodes: those that need the user, then those that had trouble, then the rest. */
 function lanesOf(results: Result[]): Lane[] {
@@ -76,8 +76,8 @@ function headline(results: Result[], since: string): string {
 
 function laneLines(fleet: Fleet | undefined, lanes: Lane[]): string[] {
   const troubleLines = (lane: Lane): string[] =>
-    troublesOf(lane).map(({ text, open }) =>
-      hanging("  ", fromNodes(fleet, [lane.node], text, lane.lane), { style: open ? "red" : undefined, indent: 4 })
+    troublesOf(lane).map((said) =>
+      hanging("  ", fromNodes(fleet, [lane.node], said, lane.lane), { style: said.open ? "red" : undefined, indent: 4 })
     );
   const row = (lane: Lane): Cell[] => [
     clip(lane.node, 14),
@@ -100,19 +100,21 @@ function laneLines(fleet: Fleet | undefined, lanes: Lane[]): string[] {
 
 function printReport(fleet: Fleet | undefined, results: Result[], since: string): void {
   print(hanging("", headline(results, since), { style: "bold" }));
-  printLines(failureRows(fleet, results));
+  printFailures(fleet, results);
   printLines(laneLines(fleet, lanesOf(results)));
   printLines(gapsOf(results).map((gap) => hanging("", gap, { style: "dim" })));
 }
 
 /** The report as a message, which holds no text of a handoff. */
 function messageText(fleet: Fleet | undefined, results: Result[], since: string): string {
-  const aimed = (node: string, text: string, lane?: string): string =>
-    aimRemedies(text, { nodeFlags: nodeFlagsOf(fleet, [node]), lane });
-  const failures = results.flatMap(({ node, error }) => error ? `${node}: ${aimed(node, error)}` : []);
+  const from = (node: string, said: Sentence, lane?: string): string =>
+    aimed(said, { nodeFlags: nodeFlagsOf(fleet, [node]), lane });
+  const failures = results.flatMap(({ node, error, fix }) =>
+    error ? `${node}: ${from(node, { text: error, fix })}` : []
+  );
   const lanes = lanesOf(results).flatMap((lane) => [
     `${laneTitle(lane.node, lane)}: ${figuresOf(lane).join(", ")}`,
-    ...troublesOf(lane).map(({ text }) => `  ${aimed(lane.node, text, lane.lane)}`),
+    ...troublesOf(lane).map((said) => `  ${from(lane.node, said, lane.lane)}`),
   ]);
   return [headline(results, since), ...failures, ...lanes, ...gapsOf(results)].join("\n");
 }
@@ -125,43 +127,36 @@ async function notify(fleet: Fleet | undefined, results: Result[], text: string)
     for (const id of targetIds) taken.add(id);
     if (targetIds.length === 0) return [];
     const [sent] = await runOn(only(fleet, [result]), job, { text, targetIds });
-    const problems = sent?.error ? [sent.error] : sent?.problems ?? [];
-    return problems.map((problem) => `${result.node}: ${fromNodes(fleet, [result.node], problem)}`);
+    const problems = sent?.error ? [failureOf(fleet, sent)] : sent?.problems ?? [];
+    return problems.map((problem) => `${result.node}: ${problem}`);
   });
   const problems = (await Promise.all(sending)).flat();
   if (taken.size === 0) {
-    const text = "It was not sent, as no target takes the event report. Run `next-cycle notify add`.";
-    problems.push(fromNodes(fleet, results.map(({ node }) => node), text));
+    const said = sentence("It was not sent, as no target takes the event report.", ours("Run", "notify", "add"));
+    problems.push(fromNodes(fleet, results.map(({ node }) => node), said));
   }
   return { targets: taken.size, problems };
 }
 
-async function run(call: Call): Promise<number> {
-  const sinceMs = await parseSince(call.value("since") ?? "12h");
-  const since = new Date(sinceMs).toISOString();
-  const fleet = await fleetOf(call);
-  const results = await runOn(fleet, job, { since: sinceMs });
-  if (!call.flag("json")) printReport(fleet, results, since);
-  const sent = call.flag("notify") ? await notify(fleet, results, messageText(fleet, results, since)) : undefined;
-  const ok = allAnswered(results) && !sent?.problems.length;
-  if (call.flag("json")) {
-    printJson({ ok, since, nodes: results.map((node) => ({ ...node, targetIds: undefined })), sent });
-  } else if (sent?.problems.length) {
-    printLines(sent.problems.map((text) => hanging("", text, { style: "red", indent: 2 })));
-  } else if (sent) print(`Sent to ${counted(sent.targets, "target")}.`);
-  return ok ? 0 : 1;
-}
-
 /** `next-cycle report`. */
-export const command: Command = {
+export const command = nodeVerb({
   about: "Sum up the night, with what needs you first",
   flags: {
     [SINCE_FLAG]: "From then on: 12h, the default, or 2026-12-25T22:00",
     notify: "Send it too, once to each target that takes reports",
-    ...NODE_FLAGS,
-    ...JSON_FLAG,
   },
   examples: ["report --nodes all", "report --since 24h --notify"],
   job,
-  run,
-};
+  async ask(call, fleet) {
+    const sinceMs = parseSince(call.value("since") ?? "12h");
+    const since = new Date(sinceMs).toISOString();
+    const results = await runOn(fleet, job, { since: sinceMs });
+    const sent = call.flag("notify") ? await notify(fleet, results, messageText(fleet, results, since)) : undefined;
+    return { ok: !sent?.problems.length, since, nodes: results.map(({ targetIds: _, ...node }) => node), sent };
+  },
+  print({ nodes, since, sent }, fleet) {
+    printReport(fleet, nodes, since);
+    printLines(sent?.problems.map((text) => hanging("", text, { style: "red", indent: 2 })) ?? []);
+    if (sent?.problems.length === 0) print(`Sent to ${counted(sent.targets, "target")}.`);
+  },
+});

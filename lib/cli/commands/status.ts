@@ -1,13 +1,15 @@
 import process from "node:process";
+import { sleep, stat } from "../../core/runtime.ts";
 import { durationText, readingText } from "../../base/format.ts";
-import { sleep, stat } from "../../base/runtime.ts";
+import { REINSTALL, sentence } from "../../base/remedy.ts";
 import { type LaneStatus, status } from "../../cycle/lane_status.ts";
-import type { NodeResult } from "../../remote/protocol.ts";
 import { recordPath } from "../../setup/record.ts";
-import { type Call, type Command, type Job, JSON_FLAG } from "../command.ts";
-import { allAnswered, type Fleet, fleetOf, fromNodes, NODE_FLAGS, startOn } from "../fleet.ts";
+import type { NodeResult } from "../../remote/protocol.ts";
+import type { NodeJob } from "../command.ts";
+import { failureOf, type Fleet, fromNodes, startOn } from "../fleet.ts";
 import { card, type Cell, counted, laneTitle, projectName, table } from "../layout.ts";
-import { isTerminal, onOutputClosed, print, printJson, type Style } from "../terminal.ts";
+import { isOk, nodeVerb } from "../node_verb.ts";
+import { isTerminal, onOutputClosed, print, type Style } from "../terminal.ts";
 import { clip } from "../wrap.ts";
 
 interface Answer {
@@ -19,19 +21,19 @@ type Result = NodeResult<Answer>;
 const HEAD = ["NODE", "LANE", "PROJECT", "CONTEXT", "RECENT", "HANDOFF", "WAKE", "DRIVER", "24H", "WAITING"];
 const BAR_CELLS = 6;
 
-const job: Job<object, Answer> = {
+const job: NodeJob<object, Answer> = {
   verb: "status",
   copy: "installed",
   writesLanes: true,
-  run: async (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: await status(dirs) }),
+  run: (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: status(dirs) }),
 };
 
-/** A node with no install has no lanes, which for this verb is no failure. */
-async function ask(fleet: Fleet | undefined): Promise<Result[]> {
-  const results = await Promise.all(startOn(fleet, job, {}));
-  return results.map((result) =>
+/** A node with no install has no lanes, which for this verb is no failure. A crashed lane is one. */
+async function look(fleet: Fleet | undefined): Promise<{ ok: boolean; nodes: Result[] }> {
+  const nodes = (await Promise.all(startOn(fleet, job, {}))).map((result) =>
     result.errorCode === "not-installed" ? { node: result.node, installed: false, lanes: [] } : result
   );
+  return { ok: !nodes.some(({ lanes }) => lanes?.some(({ phase }) => phase === "crashed")), nodes };
 }
 
 /** The figures, after a bar that is full at the threshold. */
@@ -52,14 +54,14 @@ function timeText(seconds: number | null): string {
   return seconds < 0 ? "due" : durationText(seconds * 1000);
 }
 
-function waiting(fleet: Fleet | undefined, node: string, { waitingFor, lane, stuck }: LaneStatus): Cell {
-  return [fromNodes(fleet, [node], waitingFor, lane), stuck ? "red" : undefined];
+function waiting(fleet: Fleet | undefined, node: string, { sentences, lane, stuck }: LaneStatus): Cell {
+  return [sentences.map((said) => fromNodes(fleet, [node], said, lane)).join(" "), stuck ? "red" : undefined];
 }
 
-function whyNoLanes(fleet: Fleet | undefined, { node, error, installed }: Result): Cell {
-  if (error) return [fromNodes(fleet, [node], error), "red"];
-  if (installed) return ["No live lanes.", "dim"];
-  return [fromNodes(fleet, [node], "No live lanes: next-cycle is not installed. Run `next-cycle install`."), "dim"];
+function whyNoLanes(fleet: Fleet | undefined, result: Result): Cell {
+  if (result.error) return [failureOf(fleet, result), "red"];
+  if (result.installed) return ["No live lanes.", "dim"];
+  return [fromNodes(fleet, [result.node], sentence("No live lanes: next-cycle is not installed.", REINSTALL)), "dim"];
 }
 
 function rowsOf(fleet: Fleet | undefined, result: Result): Cell[][] {
@@ -103,34 +105,22 @@ function render(fleet: Fleet | undefined, results: Result[]): string {
   return (table(HEAD, rows) ?? results.flatMap((result) => cardsOf(fleet, result))).join("\n");
 }
 
-function isOk(results: Result[]): boolean {
-  return allAnswered(results) && !results.some(({ lanes }) => lanes?.some(({ phase }) => phase === "crashed"));
-}
-
 async function watch(fleet: Fleet | undefined, json: boolean): Promise<never> {
   onOutputClosed(() => process.exit());
   const eraseScreen = isTerminal ? "\x1b[H\x1b[J" : "";
   while (true) {
-    const nodes = await ask(fleet);
-    print(json ? JSON.stringify({ ok: isOk(nodes), nodes }) : `${eraseScreen}${render(fleet, nodes)}\n`);
+    const found = await look(fleet);
+    print(json ? JSON.stringify({ ...found, ok: isOk(found) }) : `${eraseScreen}${render(fleet, found.nodes)}\n`);
     await sleep(fleet ? 5000 : 1000);
   }
 }
 
-async function run(call: Call): Promise<number> {
-  const fleet = await fleetOf(call);
-  if (call.flag("watch")) return watch(fleet, call.flag("json"));
-  const nodes = await ask(fleet);
-  if (call.flag("json")) printJson({ ok: isOk(nodes), nodes });
-  else print(render(fleet, nodes));
-  return isOk(nodes) ? 0 : 1;
-}
-
 /** `next-cycle status`. */
-export const command: Command = {
+export const command = nodeVerb({
   about: "Show each live lane, and what it waits for",
-  flags: { ...NODE_FLAGS, watch: "Refresh until interrupted", ...JSON_FLAG },
+  flags: { watch: "Refresh until interrupted" },
   examples: ["status", "status --nodes all --watch"],
   job,
-  run,
-};
+  ask: (call, fleet) => call.flag("watch") ? watch(fleet, call.flag("json")) : look(fleet),
+  print: ({ nodes }, fleet) => print(render(fleet, nodes)),
+});

@@ -1,23 +1,23 @@
 import process from "node:process";
-import { object, string } from "../../base/files.ts";
+import { limitOf } from "../../core/checks.ts";
+import { readEvent, statedWindow } from "../../core/event.ts";
+import { string } from "../../core/files.ts";
+import { env, messageOf } from "../../core/runtime.ts";
 import { readingText, tokensText } from "../../base/format.ts";
 import { dirsOf } from "../../base/paths.ts";
-import { env, messageOf } from "../../base/runtime.ts";
-import { limitOf, loadSettings, variablesIn } from "../../config/settings.ts";
-import { readEvent } from "../../claude/hook_input.ts";
+import { loadSettings, variablesIn } from "../../config/settings.ts";
 import { isPaused } from "../../lane/lane.ts";
-import { liveLanes } from "../../state/live.ts";
+import { liveLanes } from "../../state/lane_files.ts";
 import type { Command } from "../command.ts";
-import { measureHere } from "../measure_here.ts";
+import { measureHere } from "./measure.ts";
 import { plain, print } from "../terminal.ts";
 
 async function segment(): Promise<string> {
   if (process.stdin.isTTY) throw new Error("this reads Claude Code's status-line JSON on standard input");
   const payload = await readEvent();
   const dirs = dirsOf(env);
-  const settings = await loadSettings(dirs, variablesIn(env));
-  const window = Number(object(payload.context_window).context_window_size) || undefined;
-  const reading = measureHere(dirs, settings, string(payload.transcript_path), window);
+  const settings = loadSettings(dirs, variablesIn(env));
+  const reading = measureHere(dirs, settings, string(payload.transcript_path), statedWindow(payload));
   const size = reading.tokens === null ? "new" : readingText(reading);
   if (settings.mode !== "on") return `${size} · ${settings.mode}`;
   const lane = liveLanes(dirs).find((lane) => lane.session === payload.session_id);

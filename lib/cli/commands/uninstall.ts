@@ -1,28 +1,23 @@
+import { env } from "../../core/runtime.ts";
 import { dirsOf } from "../../base/paths.ts";
-import { env } from "../../base/runtime.ts";
-import type { InstallOptions, SetupReport } from "../../setup/install.ts";
+import type { SetupReport } from "../../setup/install.ts";
 import { uninstall } from "../../setup/uninstall.ts";
-import { type Call, type Command, type Job, JSON_FLAG } from "../command.ts";
-import { NODE_FLAGS } from "../fleet.ts";
-import { DRY_RUN_FLAG, runSetup } from "../run_setup.ts";
+import { nodeVerb } from "../node_verb.ts";
+import { askSetup, DRY_RUN_FLAG, printSetup, type SetupJob } from "../run_setup.ts";
 
-const job: Job<InstallOptions, SetupReport> = {
-  verb: "uninstall",
-  copy: "sent",
-  run: (dirs, options) => uninstall(dirs, options),
-};
+const job: SetupJob = { verb: "uninstall", copy: "sent", run: (dirs, options) => uninstall(dirs, options) };
 
-function run(call: Call): Promise<number> {
+function summarise({ result }: Partial<SetupReport>): string {
   const { config, state } = dirsOf(env);
-  const kept = `Your settings stay in ${config}, and the journal and archive in ${state}.`;
-  return runSetup(call, job, {}, ({ result }) => `next-cycle is ${result}. ${kept}`);
+  return `next-cycle is ${result}. Your settings stay in ${config}, and the journal and archive in ${state}.`;
 }
 
 /** `next-cycle uninstall`. */
-export const command: Command = {
+export const command = nodeVerb({
   about: "Remove it, keeping config, journal and archive",
-  flags: { ...NODE_FLAGS, ...DRY_RUN_FLAG, ...JSON_FLAG },
+  flags: DRY_RUN_FLAG,
   examples: ["uninstall --dry-run", "uninstall --nodes all"],
   job,
-  run,
-};
+  ask: (call, fleet) => askSetup(call, fleet, job),
+  print: (outcome, fleet) => printSetup(outcome, fleet, summarise),
+});

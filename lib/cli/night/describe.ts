@@ -1,8 +1,8 @@
 /** The words of `report`, for a terminal and for a message alike. */
 import { durationText, tokensText } from "../../base/format.ts";
+import type { Sentence } from "../../base/remedy.ts";
 import { STALLS } from "../../lane/reports.ts";
-import { counted } from "../layout.ts";
-import { minuteText } from "../times.ts";
+import { counted, minuteText } from "../layout.ts";
 import type { LaneNight, Night } from "./read_night.ts";
 import { isOpen, type Stall } from "./sum_up.ts";
 
@@ -37,12 +37,12 @@ function stallText({ reason, from, until, seconds, text }: Stall): string {
 }
 
 /** What went wrong in a lane, a sentence each, with what still waits for the user first. */
-export function troublesOf(lane: LaneNight): { text: string; open: boolean }[] {
-  const { needs, stalls, errors, errorKinds, revivals, resumes } = lane;
-  const troubles = stalls.map((stall) => ({ text: stallText(stall), open: isOpen(stall) }));
-  for (const text of needs) {
-    if (!stalls.some((stall) => isOpen(stall) && stall.text === text)) troubles.push({ text, open: true });
-  }
+export function troublesOf(lane: LaneNight): (Sentence & { open: boolean })[] {
+  const { unlogged, stalls, errors, errorKinds, revivals, resumes } = lane;
+  const troubles: ReturnType<typeof troublesOf> = [
+    ...stalls.map((stall) => ({ text: stallText(stall), fix: stall.fix, open: isOpen(stall) })),
+    ...unlogged.map((said) => ({ ...said, open: true })),
+  ];
   if (errors + revivals > 0) {
     const kinds = Object.entries(errorKinds).map(([kind, count]) => `${count} ${kind}`).join(", ");
     const text = `${counted(errors, "API error")}${kinds && ` (${kinds})`}, ${counted(revivals, "revival")}.`;

@@ -1,8 +1,9 @@
 /** One node's night: the journal's counts, with what is true of each lane now. */
+import { readText } from "../../core/files.ts";
 import { type Dirs, ownHandoff } from "../../base/paths.ts";
-import { readText } from "../../base/files.ts";
-import { type LaneStatus, status } from "../../cycle/lane_status.ts";
+import type { Sentence } from "../../base/remedy.ts";
 import { readJournal } from "../../state/read_journal.ts";
+import { type LaneStatus, status } from "../../cycle/lane_status.ts";
 import { isOpen, type LaneCounts, sumUp } from "./sum_up.ts";
 
 /** One lane in `report`. */
@@ -13,6 +14,8 @@ export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "
   now: { tokens: number; window: number | null } | null;
   /** What waits for the user, a sentence each. */
   needs: string[];
+  /** Those of them that the journal does not have. */
+  unlogged: Sentence[];
   /** The first line of its newest handoff. */
   handoff: string | null;
 }
@@ -50,8 +53,8 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
   // The lane knows best: version 0.1.0 let a report go with no word in the journal, and a write may fail.
   const isWell = row && !row.stuck;
   const stalls = counts.stalls.map((stall) => isWell && stall.until === null ? { ...stall, seconds: null } : stall);
-  const needs = stalls.filter(isOpen).map(({ text }) => text);
-  if (row?.stuck && needs.length === 0) needs.push(row.waitingFor);
+  const unlogged = row?.stuck && !stalls.some(isOpen) ? row.sentences : [];
+  const needs = [...stalls.filter(isOpen), ...unlogged].map(({ text }) => text);
   const hasReading = row && state !== "crashed" && row.tokens !== null;
   const own = row && firstLine(ownHandoff(dirs, row.lane));
   return {
@@ -60,6 +63,7 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
     state,
     now: hasReading ? { tokens: row.tokens ?? 0, window: row.window } : null,
     needs,
+    unlogged,
     handoff: own ?? firstLine(handoffPath) ?? null,
   };
 }
@@ -71,9 +75,9 @@ function noCounts({ lane, project }: LaneStatus): LaneCounts {
 }
 
 /** Every lane that is live, or that the journal has seen from `since` on. */
-export async function readNight(dirs: Dirs, since: number): Promise<Night> {
+export function readNight(dirs: Dirs, since: number): Night {
   // Status comes first, as it may notice a crash and journal it.
-  const rows: LaneStatus[] = await status(dirs);
+  const rows: LaneStatus[] = status(dirs);
   const entries = readJournal(dirs);
   const all = sumUp(entries, since, Date.now());
   const present = new Map(rows.map((row) => [all.findLast(({ lane }) => lane === row.lane) ?? noCounts(row), row]));

@@ -1,14 +1,10 @@
 /** Counting what the journal says of each lane. Pure. */
+import type { Sentence } from "../../base/remedy.ts";
 import type { Entry } from "../../state/journal.ts";
 
-/** An entry, with the fields that version 0.1.0 did not write. */
-type Row = Entry & { round?: boolean; error?: string; resumes?: string };
-
 /** A time during which a lane was reported as stuck. */
-export interface Stall {
+export interface Stall extends Sentence {
   reason: string;
-  /** The cause and the remedy. */
-  text: string;
   from: string;
   /** Null if it has not ended. */
   until: string | null;
@@ -48,7 +44,7 @@ export interface LaneCounts {
 /** Stops that are not a turn of the lane's own loop. */
 const NO_ROUND = ["subagent", "not-interactive"];
 
-function endingOf(rows: Row[]): LaneCounts["ending"] {
+function endingOf(rows: Entry[]): LaneCounts["ending"] {
   for (const { event, reason } of rows.toReversed()) {
     if (event === "exit") return "exited";
     if (event === "report" && reason === "crashed") return "crashed";
@@ -58,9 +54,9 @@ function endingOf(rows: Row[]): LaneCounts["ending"] {
 }
 
 /** The entries of each lane. A key is a pid, which a later process may get too. */
-function splitByLane(rows: Row[]): Row[][] {
-  const lanes = new Set<Row[]>();
-  const byKey = new Map<string, Row[]>();
+function splitByLane(rows: Entry[]): Entry[][] {
+  const lanes = new Set<Entry[]>();
+  const byKey = new Map<string, Entry[]>();
   for (const row of rows) {
     let lane = byKey.get(row.lane) ?? [];
     if (row.event === "start") {
@@ -81,7 +77,7 @@ function splitByLane(rows: Row[]): Row[][] {
 }
 
 /** The first Stop of each turn. Version 0.1.0 did not mark it, but there only an ask makes a turn go on. */
-function roundsIn(rows: Row[]): Row[] {
+function roundsIn(rows: Entry[]): Entry[] {
   const stops = rows.filter(({ event, reason }) => event === "stop" && !NO_ROUND.includes(reason));
   return stops.filter(({ round }, index) => {
     const before = stops[index - 1];
@@ -89,7 +85,7 @@ function roundsIn(rows: Row[]): Row[] {
   });
 }
 
-function closes(row: Row, reason: string, isReleased: boolean): boolean {
+function closes(row: Entry, reason: string, isReleased: boolean): boolean {
   if (row.event === "recovered" || row.event === "closed") return row.reason === reason;
   if (row.resumes !== undefined) return reason === "crashed";
   // Version 0.1.0 reports a reason again only once it was resolved.
@@ -97,7 +93,7 @@ function closes(row: Row, reason: string, isReleased: boolean): boolean {
   return row.event === "exit" || (isReleased && row.event === "cleared");
 }
 
-function stallsIn(rows: Row[], now: number): Stall[] {
+function stallsIn(rows: Entry[], now: number): Stall[] {
   const firstMarked = rows.findIndex(({ round }) => round !== undefined);
   const stalls: Stall[] = [];
   let open: { stall: Stall; isReleased: boolean }[] = [];
@@ -112,6 +108,7 @@ function stallsIn(rows: Row[], now: number): Stall[] {
     const stall = {
       reason: row.reason,
       text: row.text,
+      fix: row.fix,
       from: row.ts,
       until: null,
       seconds: secondsBetween(row.ts, now),
@@ -127,7 +124,7 @@ function secondsBetween(ts: string, end: number): number {
   return Math.max(0, Math.round((end - Date.parse(ts)) / 1000));
 }
 
-function peakOf(rows: Row[]): LaneCounts["peak"] {
+function peakOf(rows: Entry[]): LaneCounts["peak"] {
   let peak = null;
   for (const { tokens, window } of rows) {
     if (typeof tokens === "number" && tokens > (peak?.tokens ?? -1)) peak = { tokens, window };
@@ -135,10 +132,10 @@ function peakOf(rows: Row[]): LaneCounts["peak"] {
   return peak;
 }
 
-function countLane(rows: Row[], since: number, now: number): LaneCounts {
-  const isRecent = ({ ts }: Row): boolean => Date.parse(ts) >= since;
+function countLane(rows: Entry[], since: number, now: number): LaneCounts {
+  const isRecent = ({ ts }: Entry): boolean => Date.parse(ts) >= since;
   const recent = rows.filter(isRecent);
-  const withEvent = (name: string): Row[] => recent.filter(({ event }) => event === name);
+  const withEvent = (name: string): Entry[] => recent.filter(({ event }) => event === name);
   const byKind = Map.groupBy(withEvent("failure"), ({ error }) => error ?? "unknown");
   const newest = rows.findLast(({ event }) => event === "start" || event === "stop") ?? rows.at(-1);
   return {

@@ -1,12 +1,15 @@
-/** Whether Claude Code is there, will start, and will run our hooks. */
-import { peekJson } from "../../base/files.ts";
+/** Whether Claude Code is there, will start, will run our hooks, and will let the threshold be reached. */
+import { limitOf } from "../../core/checks.ts";
+import { object, peekJson, string } from "../../core/files.ts";
+import { isOn, windowOf } from "../../core/window.ts";
+import { thresholdText, tokensText } from "../../base/format.ts";
+import { ours } from "../../base/remedy.ts";
+import type { Settings } from "../../config/settings.ts";
 import { hookFaults } from "../../claude/hook_settings.ts";
 import { hookBlocks } from "../../claude/policy.ts";
-import { claudeSettingsFiles } from "../../claude/settings_files.ts";
-import { isOlder, OLDEST_CLAUDE } from "../../claude/versions.ts";
-import { fail, type Finding, ok } from "../finding.ts";
-import type { Machine } from "../machine.ts";
-import { quote } from "../quote.ts";
+import { claudeSettingsFiles, policyFiles } from "../../claude/settings_files.ts";
+import { fail, type Finding, ok, warn } from "../finding.ts";
+import { isOlder, type Machine, OLDEST_CLAUDE } from "../machine.ts";
 
 const CHECK = "Claude Code";
 
@@ -17,10 +20,16 @@ export function claudeFinding({ claude }: Machine): Finding {
     return fail(CHECK, text, "Install Claude Code, or link it as ~/.local/bin/claude.");
   }
   if (!claude.version) {
-    return fail(CHECK, `${claude.path} does not tell its version.`, `See why: ${quote(claude.path)} --version`);
+    return fail(CHECK, `${claude.path} does not tell its version.`, {
+      text: "See why with",
+      commands: [[claude.path, "--version"]],
+    });
   }
   if (isOlder(claude.version, OLDEST_CLAUDE)) {
-    return fail(CHECK, `${claude.version} is older than ${OLDEST_CLAUDE}.`, "Run: claude update");
+    return fail(CHECK, `${claude.version} is older than ${OLDEST_CLAUDE}.`, {
+      text: "Run",
+      commands: [["claude", "update"]],
+    });
   }
   return ok(CHECK, `Version ${claude.version}.`);
 }
@@ -41,4 +50,45 @@ export function hookShapeFindings({ dirs, project }: Machine): Finding[] {
       return fail("Claude settings", text, "Mend that entry.");
     })
   );
+}
+
+/** From this version, Claude Code's auto-compact window is 400k unless it is set. Before, it is the whole window. */
+const FIRST_WITH_DEFAULT = "2.1.345";
+const DEFAULT_COMPACT_WINDOW = 400_000;
+/** Claude Code compacts this far short of its auto-compact window. */
+const RESERVE = 20_000;
+/** The threshold that is advised, as a share of the point of compaction. The rest is room for a round. */
+const ADVISED_SHARE = 0.8;
+
+/**
+ * A threshold that auto-compaction comes before, by the plainest settings. One model's own window is only a warning, as
+ * another may be in use. Whatever this misses, the PreCompact hook reports when it happens.
+ */
+export function thresholdFindings({ dirs, project, claude, variables }: Machine, settings: Settings): Finding[] {
+  const files = [...policyFiles(dirs.claude), ...claudeSettingsFiles(dirs.claude, project)].map(peekJson);
+  const strongest = (key: string): unknown => files.map((file) => file[key]).find((value) => value !== undefined);
+  const isOff = isOn(variables.DISABLE_AUTO_COMPACT) || isOn(variables.DISABLE_COMPACT);
+  if (isOff || strongest("autoCompactEnabled") === false) return [];
+
+  const model = variables.ANTHROPIC_MODEL ?? string(strongest("model"));
+  const { window } = windowOf({ tokens: null, model, setting: settings.window });
+  const limit = limitOf(settings.threshold, window);
+  const usual = isOlder(claude?.version, FIRST_WITH_DEFAULT) ? window : DEFAULT_COMPACT_WINDOW;
+  const general = Number(
+    variables.CLAUDE_CODE_AUTO_COMPACT_WINDOW?.replace(/k$/i, "000") ?? strongest("autoCompactWindow"),
+  );
+  const ofModels = Object.entries(object(strongest("modelSettings")))
+    .map(([name, own]) => ({ name, compactAt: Number(object(own).autoCompactWindow) })).filter(({ compactAt }) =>
+      compactAt
+    );
+  const windows = [...ofModels, { name: "", compactAt: general || usual }];
+  return windows.flatMap(({ name, compactAt }) => {
+    const tokens = Math.min(window, compactAt) - RESERVE;
+    if (tokens > limit) return [];
+    const text = `The threshold ${thresholdText(settings.threshold)} (${tokensText(limit)} of ${tokensText(window)}) ` +
+      `can never fire${name && ` with ${name}`}: auto-compaction comes first, at about ${tokensText(tokens)}.`;
+    const lower = `${Math.floor(tokens * ADVISED_SHARE / 1000)}k`;
+    const finding = ofModels.length > 0 ? warn : fail;
+    return finding("threshold", text, ours("Raise the auto-compact window, or run", "config", "threshold", lower));
+  });
 }

@@ -1,26 +1,22 @@
 /** Whether anything on this machine can clear. */
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
-import { peekJson } from "../../base/files.ts";
-import { findProgram } from "../../base/programs.ts";
+import { peekJson } from "../../core/files.ts";
+import { findProgram } from "../../base/processes.ts";
+import { ours, REINSTALL, type Remedy } from "../../base/remedy.ts";
+import type { DriverName, Settings } from "../../config/settings.ts";
 import { hasOurKeys, keybindingsPath, takenKey } from "../../claude/keys.ts";
 import { modBlocks } from "../../claude/policy.ts";
-import { isOlder, OLDEST_WITH_MOD } from "../../claude/versions.ts";
-import type { DriverName, Settings } from "../../config/settings.ts";
 import { currentPath } from "../copies.ts";
 import { differs } from "../edits.ts";
-import { fail, type Finding, ok, REINSTALL, warn } from "../finding.ts";
-import type { Machine } from "../machine.ts";
-import { OLDEST_TMUX } from "../minimums.ts";
+import { fail, type Finding, ok, warn } from "../finding.ts";
+import { isOlder, type Machine, OLDEST_TMUX, OLDEST_WITH_MOD } from "../machine.ts";
 import { hasOurMod, MOD_NAME, modFiles } from "../mod_files.ts";
-import { type OtherScript, servesMarker } from "../other_scripts.ts";
-
-const USE_AUTO = "next-cycle config driver auto";
 
 /** Why a driver cannot work here. */
 interface Obstacle {
   text: string;
-  remedy: string;
+  remedy: string | Remedy;
 }
 
 /** For each driver, what is in its way; undefined if nothing is. */
@@ -31,7 +27,7 @@ function modObstacle({ dirs, project, claude }: Machine): Obstacle | undefined {
   if (isOlder(claude?.version, OLDEST_WITH_MOD)) {
     return {
       text: `It needs Claude Code ${OLDEST_WITH_MOD} or later, and this is ${claude?.version}.`,
-      remedy: "To clear with no keys, run: claude update",
+      remedy: { text: "To clear with no keys, run", commands: [["claude", "update"]] },
     };
   }
   const [block] = modBlocks(MOD_NAME, dirs.claude, project);
@@ -55,7 +51,7 @@ function tmuxObstacle({ dirs, tmux }: Machine): Obstacle | undefined {
   if (!taken) return;
   return {
     text: `It needs the key ${taken}, which ${path} binds to something else.`,
-    remedy: `Free that key. ${REINSTALL}`,
+    remedy: ours("Free that key, then run", "install"),
   };
 }
 
@@ -65,7 +61,7 @@ function markerObstacle(marker: string): Obstacle | undefined {
   } catch {
     return {
       text: `The marker's folder ${dirname(marker)} is missing or cannot be written to.`,
-      remedy: `Make that folder, or run: ${USE_AUTO}`,
+      remedy: ours("Make that folder, or run", "config", "driver", "auto"),
     };
   }
 }
@@ -88,17 +84,8 @@ export function keysObstacle({ dirs }: Machine): Obstacle | undefined {
 }
 
 /** The drivers that the setting allows, in the order in which they are tried. */
-export function driversFor({ driver }: Settings): DriverName[] {
+export function driversToTry({ driver }: Settings): DriverName[] {
   return driver === "auto" ? ["mod", "tmux"] : [driver];
-}
-
-function markerFinding(marker: string, scripts: OtherScript[]): Finding {
-  if (scripts.some(servesMarker)) return ok("driver", "It is set to marker, and a hook of yours types /clear.");
-  return warn(
-    "driver",
-    `It is set to marker, but no hook was seen to read ${marker} and type /clear. Without a script, nothing clears.`,
-    `Unless such a script runs from elsewhere, run: ${USE_AUTO}`,
-  );
 }
 
 function autoFindings(obstacles: Obstacles): Finding[] {
@@ -113,10 +100,12 @@ function autoFindings(obstacles: Obstacles): Finding[] {
 }
 
 /** Whether the driver that is set can work, or under `auto` at least one. */
-export function driverFindings({ driver, marker }: Settings, obstacles: Obstacles, scripts: OtherScript[]): Finding[] {
+export function driverFindings({ driver, marker }: Settings, obstacles: Obstacles): Finding[] {
   if (driver === "auto") return autoFindings(obstacles);
   const obstacle = obstacles[driver];
   if (obstacle) return [fail("driver", `It is set to ${driver}, which cannot work. ${obstacle.text}`, obstacle.remedy)];
-  if (driver === "marker") return [markerFinding(marker, scripts)];
+  if (driver === "marker") {
+    return [ok("driver", `It is set to marker, so a script of yours must read ${marker} and type /clear.`)];
+  }
   return [ok("driver", `It is set to ${driver}.`)];
 }

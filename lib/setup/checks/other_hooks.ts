@@ -1,43 +1,69 @@
-/** One warning for each script of a home-made cycle. None of them keeps ours from working. */
-import { peekJson } from "../../base/files.ts";
+/** The user's own hooks, skills and rules that have to do with clearing. None of them keeps ours from working. */
+import { basename } from "node:path";
+import { array, peekJson, readText, string } from "../../core/files.ts";
+import { list, stat } from "../../core/runtime.ts";
+import { ours } from "../../base/remedy.ts";
+import { DEFAULTS, type Settings } from "../../config/settings.ts";
 import { hookEntries } from "../../claude/hook_settings.ts";
 import { claudeSettingsFiles } from "../../claude/settings_files.ts";
-import type { Settings } from "../../config/settings.ts";
 import { type Finding, warn } from "../finding.ts";
 import { scriptOf } from "../hook_commands.ts";
 import type { Machine } from "../machine.ts";
-import { type OtherScript, servesMarker, type Sign } from "../other_scripts.ts";
 
-const SEEN: Record<Sign, string> = {
-  "creates-marker": "has a line that creates the marker",
-  "names-marker": "names the marker",
-  "types-clear": "has a line that types /clear",
-  "injects-handoff": "names next-cycle.md",
-  "comment": "mentions the marker or /clear, but only in a comment",
-};
+const LARGEST_FILE = 1 << 20;
 
-function adviceOn(script: OtherScript, { driver }: Settings): { effect: string; remedy: string } {
-  const { signs } = script;
-  const remedy = "Take those lines out, and keep whatever else it does.";
-  if (signs.includes("comment")) {
-    return { effect: "That does nothing.", remedy: "Delete the comment to end this warning." };
+/** A file's text; empty if it is not a small text file that can be read. */
+function textIn(path: string): string {
+  try {
+    return (stat(path)?.size ?? Infinity) > LARGEST_FILE ? "" : readText(path) ?? "";
+  } catch {
+    return "";
   }
-  if (driver === "marker" && servesMarker(script)) {
-    return {
-      effect: "The driver is marker, so next-cycle relies on it.",
-      remedy: "Keep it. To do without it, run: next-cycle config driver auto",
-    };
+}
+
+/** The absolute paths in a hook's command, with the usual variables spelt out. A handoff is no script. */
+function pathsIn(parts: string[], { dirs, project }: Machine): string[] {
+  const values: Record<string, string | undefined> = {
+    HOME: dirs.home,
+    CLAUDE_CONFIG_DIR: dirs.claude,
+    CLAUDE_PROJECT_DIR: project,
+  };
+  const expand = (word: string): string =>
+    word.replace(/["']/g, "").replace(/^~(?=\/)/, "$$HOME")
+      .replace(/^\$(?:(\w+)|\{(\w+)[^}]*\})/, (all, bare, braced) => values[bare ?? braced] ?? all);
+  const words = parts.flatMap((part) => part.match(/(?:"[^"]*"|'[^']*'|[^\s"';&|()])+/g) ?? []);
+  return [...new Set([...parts, ...words.map(expand)])].filter((path) => path.startsWith("/") && !path.endsWith(".md"));
+}
+
+/** The texts to look in, by name. A hook's command is never named by its text, which may hold a secret. */
+function textsOf(machine: Machine): Map<string, string> {
+  const { dirs, project } = machine;
+  const texts = new Map<string, string>();
+  for (const file of claudeSettingsFiles(dirs.claude, project)) {
+    for (const { hook, event, group } of hookEntries(peekJson(file).hooks).filter(({ hook }) => !scriptOf(hook))) {
+      const parts = [hook.command, ...array(hook.args)].map(string);
+      const name = `The hook at hooks.${event}[${group}] in ${file}`;
+      texts.set(name, `${texts.get(name) ?? ""} ${parts.join(" ")}`);
+      for (const path of pathsIn(parts, machine)) texts.set(path, textIn(path));
+    }
   }
-  if (signs.includes("injects-handoff")) {
-    return { effect: "If it injects that file, a new session gets a second handoff, or an old one.", remedy };
-  }
-  if (signs.includes("names-marker") && signs.length === 1) {
-    return {
-      effect: "No line of it was seen to create the marker or to type /clear.",
-      remedy: "If it is part of a home-made gate, take that part out.",
-    };
-  }
-  return { effect: "It may clear a session that has no fresh handoff.", remedy };
+  const folders = [dirs.claude, ...project ? [`${project}/.claude`] : []];
+  const skills = folders.flatMap((dir) => list(`${dir}/skills`).map((name) => `${dir}/skills/${name}/SKILL.md`));
+  const rules = [...folders, ...project ? [project] : []].map((dir) => `${dir}/CLAUDE.md`);
+  for (const path of [...skills, ...rules]) texts.set(path, textIn(path));
+  return texts;
+}
+
+/** One warning for each hook, script, skill or CLAUDE.md that names the marker or `/session-clear`. */
+export function otherHookFindings(machine: Machine, { driver, marker }: Settings): Finding[] {
+  const names = [marker, basename(DEFAULTS.marker), "/session-clear"];
+  const remedy = driver === "marker"
+    ? ours("Keep it if it is your clear script. To do without that, run", "config", "driver", "auto")
+    : "If it is part of a home-made cycle, take that part out, as docs/migrating.md describes.";
+  return [...textsOf(machine)].flatMap(([where, text]) => {
+    const named = names.find((name) => text.includes(name));
+    return named ? warn("other hook", `${where} names ${named}.`, remedy) : [];
+  });
 }
 
 /** The SessionStart hooks that wait for a `/clear`, and so miss the mod's clear in place. */
@@ -54,14 +80,5 @@ export function clearHookFindings({ dirs, project }: Machine): Finding[] {
         "Add compact to its matcher, or run: next-cycle config driver tmux",
       )
     );
-  });
-}
-
-/** Says what was seen in each script, and what follows from it. */
-export function otherHookFindings(scripts: OtherScript[], settings: Settings): Finding[] {
-  return scripts.map((script) => {
-    const { effect, remedy } = adviceOn(script, settings);
-    const seen = script.signs.map((sign) => SEEN[sign]).join(" and ");
-    return warn("other hook", `${script.title} ${seen}. ${effect}`, remedy);
   });
 }

@@ -1,11 +1,16 @@
-/** Whether the state folder takes writes, and what its lanes report. */
+/** Whether a lane can record its trouble and tell of it, and what the lanes report. */
 import * as fs from "node:fs";
-import { newId } from "../../base/files.ts";
-import type { Dirs } from "../../base/paths.ts";
-import { ifExists, makeDir, messageOf } from "../../base/runtime.ts";
+import { statSync } from "node:fs";
+import { newId } from "../../core/files.ts";
+import { ifExists, makeDir, messageOf } from "../../core/runtime.ts";
+import { configPath, type Dirs } from "../../base/paths.ts";
+import { ours } from "../../base/remedy.ts";
+import type { Target } from "../../config/targets.ts";
 import { journalFiles } from "../../state/journal.ts";
-import { liveLanes } from "../../state/live.ts";
-import { fail, type Finding, warn } from "../finding.ts";
+import { liveLanes } from "../../state/lane_files.ts";
+import { sendMessage, testMessage } from "../../notify/send.ts";
+import { fail, type Finding, ok, warn } from "../finding.ts";
+import { nodeName } from "../record.ts";
 
 /** More than a lane and a handoff take. An empty file could still be made on a full disk. */
 const PROBE_BYTES = 64 << 10;
@@ -39,8 +44,33 @@ export function stateFindings(dirs: Dirs): Finding[] {
 /** The reports that stand in live lanes. */
 export function laneFindings(dirs: Dirs): Finding[] {
   return liveLanes(dirs).flatMap(({ key, reports }) =>
-    Object.values(reports).map((text) =>
-      warn(`lane ${key}`, text, `For its history, run: next-cycle log --lane ${key}`)
+    Object.values(reports).map(({ text }) =>
+      warn(`lane ${key}`, text, ours("For its history, run", "log", "--lane", key))
     )
   );
+}
+
+async function testFinding(dirs: Dirs, target: Target, index: number): Promise<Finding> {
+  const name = `Target ${index + 1} (${target.type})`;
+  const problem = await sendMessage(target, testMessage(nodeName(dirs)), { tries: 1 });
+  if (problem) return fail("notify", `${name}: ${problem}.`, `Check it in ${configPath(dirs)}.`);
+  return ok("notify", `${name} took the test.`);
+}
+
+/** The targets, and the file that holds their secrets. With `test`, each target is sent a message. */
+export async function notifyFindings(dirs: Dirs, targets: Target[], { test = false }): Promise<Finding[]> {
+  if (targets.length === 0) {
+    const finding = test ? fail : warn;
+    const text = "No target is set, so a stuck lane tells only its own session.";
+    return [finding("notify", text, ours("Run", "notify", "add"))];
+  }
+  const findings = test
+    ? await Promise.all(targets.map((target, index) => testFinding(dirs, target, index)))
+    : [ok("notify", `Targets: ${targets.map(({ type }) => type).join(", ")}.`)];
+  const path = configPath(dirs);
+  const othersHaveAccess = (statSync(path).mode & 0o077) !== 0;
+  if (othersHaveAccess) {
+    findings.push(warn("notify", `Others can read ${path}.`, { text: "Run", commands: [["chmod", "600", path]] }));
+  }
+  return findings;
 }

@@ -1,17 +1,19 @@
 /** The node's own Claude Code, in a scratch home and a private tmux server, with the installed hooks and mod. */
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
+import { env } from "../../core/runtime.ts";
 import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
-import { env } from "../../base/runtime.ts";
-import { keybindingsPath } from "../../claude/keys.ts";
-import { FIRST_RUN_FILE, firstRunAnswers, NO_ACCOUNT_ARGS, noAccountVariables } from "../../claude/no_account.ts";
 import type { DriverName } from "../../config/settings.ts";
+import { keybindingsPath } from "../../claude/keys.ts";
 import { applyEdit } from "../edits.ts";
 import { type HookCommands, withFolders } from "../hook_commands.ts";
 import { bindKeys } from "../keybindings.ts";
+import { FIRST_RUN_FILE, firstRunAnswers, NO_ACCOUNT_ARGS, noAccountVariables } from "./no_account.ts";
 import { modDir, modStateFile } from "../mod_files.ts";
 import { wire } from "../wiring.ts";
-import { THRESHOLD } from "./model.ts";
+
+/** It is in tokens, and far below any model's window or auto-compaction. */
+const THRESHOLD = "50k";
 
 /** What is taken from the node. Nothing else of the user's is read: no settings, no hooks, no account. */
 export interface Installed {

@@ -1,14 +1,39 @@
 /** One whole cycle, step by step. Each step throws what it missed. */
 import { existsSync } from "node:fs";
-import { sleep } from "../../base/runtime.ts";
-import { INPUT_MARK } from "../../claude/no_account.ts";
+import { sleep } from "../../core/runtime.ts";
 import type { DriverName } from "../../config/settings.ts";
 import type { Entry } from "../../state/journal.ts";
-import { readJournal } from "../../state/read_journal.ts";
 import { readLane } from "../../state/lane_files.ts";
-import { HANDOFF, isAsk, NEXT_PROMPT, ROUND } from "./model.ts";
-import type { View } from "./scripted_api.ts";
+import { readJournal } from "../../state/read_journal.ts";
+import { INPUT_MARK, wakeUpCall, writeCall } from "./no_account.ts";
+import type { Script, View } from "./scripted_api.ts";
 import type { Session } from "./session.ts";
+
+/** The prompt that starts the loop. */
+export const ROUND = "/loop check the cycle";
+/** The prompt for the new context. */
+export const NEXT_PROMPT = "Go on after the clear.";
+/** What the model writes when it is asked. */
+export const HANDOFF = "The live check's handoff.";
+
+const OVER = 60_000;
+const UNDER = 20_000;
+
+/** Whether a request brings the Stop hook's ask. */
+export function isAsk({ news }: View): boolean {
+  return news.includes("no fresh handoff");
+}
+
+/** The script for a session whose state folder is `state`. It writes a handoff only when asked, and where it is told. */
+export function loopModel(state: string): Script {
+  return (view) => {
+    if (view.all.includes(NEXT_PROMPT)) return { text: "Going on.", tokens: UNDER };
+    if (view.first) return { ...wakeUpCall(ROUND), tokens: OVER };
+    const inState = /^\/lanes\/\d+\/next-cycle\.md/.exec(view.news.split(state).at(-1) ?? "")?.[0];
+    if (isAsk(view) && inState) return { ...writeCall(state + inState, HANDOFF), tokens: OVER };
+    return { text: "Done.", tokens: OVER };
+  };
+}
 
 /** How long one thing is waited for. Each takes a second or two. */
 const PATIENCE_S = 20;

@@ -111,7 +111,7 @@ export function stop(world, { otherHook = false, faults = false } = {}) {
   acceptEnd(world);
   claude.repliedAt = world.now;
   world.limitEnd = undefined;
-  const event = faults ? { type: "faulted", text: "A fault.", atStop: true } : undefined;
+  const event = faults ? { type: "faulted", fault: { text: "A fault." }, atStop: true } : undefined;
   const outcome = runHook(world, event ?? { type: "stopped", facts: stopFactsOf(world) });
   if (faults) world.blind = true;
   if (outcome?.effects.some((effect) => effect.what === "ask")) checkAsk(world);

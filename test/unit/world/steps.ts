@@ -171,7 +171,7 @@ export const STEPS = {
 
   // Faults of our own
   stopFaults: [0.3, inTurn, (world) => cc.stop(world, { faults: true })],
-  workerFaults: [0.4, alive, (world) => dispatch(world, { type: "worker-faulted", text: "A fault." })],
+  workerFaults: [0.4, alive, (world) => dispatch(world, { type: "worker-faulted", fault: { text: "A fault." } })],
   damage: [0.2, alive, (world) => dispatch(world, { type: "found-damaged", damage: { path: "1", cause: "empty" } })],
 
   // Time

@@ -1,7 +1,7 @@
-/** A model of the workers and their drivers. A job goes in stages, and anything may happen between two of them. */
+/** A model of the workers and their drivers. A job takes the product's own stages, and anything may come between. */
 import { isTyped } from "../../../lib/claude/keys.ts";
-import { driversFor, jobOf } from "../../../lib/lane/jobs.ts";
-import { freshFrom, needsWorker } from "../../../lib/lane/lane.ts";
+import { claim, finish, hindrance, takeUp } from "../../../lib/cycle/carry_out.ts";
+import { needsWorker } from "../../../lib/lane/lane.ts";
 import { makeCron } from "./claude.ts";
 import { activityOf } from "./hooks.ts";
 import { checkSent } from "./promises.ts";
@@ -42,78 +42,55 @@ export function look(world) {
   if (task) world.tasks.push(task);
 }
 
-function obstacleOf(world, { job, driver, lane, ahead }) {
-  const { claude } = world;
-  if (driver === "marker") return;
-  const { request } = lane;
-  if (job.kind === "clear" && (claude.seenAt > freshFrom(request) || claude.repliedAt > request.at)) return "new-turn";
-  if (claude.queue.length > 0) return "queued";
-  if (claude.dialog) return "dialog";
-  if (!ahead && (claude.turn || (job.kind !== "clear" && lane.busy))) return "busy";
+const outsideOf = (world) => ({
+  now: () => world.now,
+  dispatch: (event) => dispatch(world, event),
+  activity: () => activityOf(world),
+  hasDied: () => !world.claude.alive,
+});
+
+/** What the tmux driver sees in its way. */
+function obstacleOf({ claude }, { job, driver }) {
   if (driver === "tmux" && claude.hasDraft && isTyped(job.text)) return "draft";
   if (driver === "tmux" && claude.hasNoBox) return "no-box";
 }
 
-function isBlocked(world, task) {
-  const obstacle = task.driver ? obstacleOf(world, task) : "no-driver";
-  if (obstacle) dispatch(world, { type: "job-blocked", job: task.job, obstacle });
-  return obstacle !== undefined;
-}
-
-function prepare(world, { worker, ahead }) {
-  const { settings, means, now } = world;
-  const lane = laneOf(world);
-  const job = jobOf(lane, settings, now);
-  if (!job || lane.attempt || lane.endingAt) return;
-  const [driver] = driversFor(lane, job.kind, settings, means);
-  const task = { job, driver, lane, worker, ahead, promptCount: world.claude.promptCount };
-  if (isBlocked(world, task)) return;
-  const missing = { mod: !means.hasMod && "mod-missing", tmux: !means.hasPane && "no-pane" }[driver];
-  if (!missing) return task;
-  dispatch(world, { type: "job-failed", job, driver, failure: missing });
-}
-
-function claim(world, task) {
-  const { job, driver, lane } = task;
-  if (isBlocked(world, task)) return false;
-  const event = { type: "job-claimed", job, driver, promptAt: lane.promptAt, settings: world.settings };
-  return has(dispatch(world, event), "granted");
+function prepare(world, { worker, ahead = false }) {
+  const { settings, means } = world;
+  const order = takeUp(outsideOf(world), { lane: laneOf(world), settings, ahead }, means);
+  if (!order) return;
+  const failure = { mod: !means.hasMod && "mod-missing", tmux: !means.hasPane && "no-pane" }[order.driver];
+  const obstacle = obstacleOf(world, order);
+  const ready = failure ? { failure } : obstacle ? { obstacle } : {};
+  return { order, ready, worker, promptCount: world.claude.promptCount };
 }
 
 /** A broken driver `errs`, or is `deaf`: it seems to send, and nothing arrives. A clear that `slips` misses a new turn. */
-function act(world, task, { slips = false } = {}) {
+function act(world, { order, promptCount }, { slips = false } = {}) {
   const { claude } = world;
-  const { job, driver, lane } = task;
-  const end = (outcome) => dispatch(world, { type: "job-ended", job, outcome });
-  if (world.broken[driver] === "errs") {
-    return dispatch(world, {
-      type: "job-failed",
-      job,
-      driver,
-      failure: driver === "mod" ? "mod-silent" : "tmux-error",
-    });
-  }
+  const { job, driver, lane } = order;
+  if (world.broken[driver] === "errs") return driver === "mod" ? "mod-silent" : "tmux-error";
   const hasMovedOn = claude.session !== lane.session || laneOf(world).promptAt !== lane.promptAt;
   const missesTurn = slips && job.kind === "clear" && claude.session === lane.session && claude.turn && !claude.dialog;
-  if ((hasMovedOn || obstacleOf(world, task)) && !missesTurn) return end("held");
-  if (world.broken[driver] === "deaf") return end("sent");
+  if ((hasMovedOn || hindrance(outsideOf(world), order) || obstacleOf(world, order)) && !missesTurn) return "held";
+  if (world.broken[driver] === "deaf") return "sent";
 
   checkSent(world, job);
-  if (job.kind === "clear") claude.order = driver === "mod" ? { id: job.id, promptCount: task.promptCount } : undefined;
+  if (job.kind === "clear") claude.order = driver === "mod" ? { id: job.id, promptCount } : undefined;
   if (driver === "marker") world.marker = true;
   else if (driver === "mod" && job.kind === "restore-crons") {
     makeCron(world, { byMod: true });
-    return end("done");
+    return "done";
   } else claude.typed.push(job.text);
-  end("sent");
+  return "sent";
 }
 
 /** Takes a job one stage further: from prepared to claimed, or from claimed to sent. */
 export function advance(world, index = 0, options = {}) {
   if (world.tasks.length === 0) return;
   const [task] = world.tasks.splice(index % world.tasks.length, 1);
-  if (task.isClaimed) act(world, task, options);
-  else if (claim(world, task)) world.tasks.push({ ...task, isClaimed: true });
+  if (task.isClaimed) finish(outsideOf(world), task.order, act(world, task, options));
+  else if (claim(outsideOf(world), task.order, task.ready)) world.tasks.push({ ...task, isClaimed: true });
 }
 
 export function finishTasks(world) {
@@ -123,5 +100,5 @@ export function finishTasks(world) {
 /** A job done by the Stop hook or the command line, beside the worker. */
 export function carryOutNow(world, { ahead }) {
   const task = prepare(world, { ahead });
-  if (task && claim(world, task)) act(world, task);
+  if (task && claim(outsideOf(world), task.order, task.ready)) finish(outsideOf(world), task.order, act(world, task));
 }

@@ -1,0 +1,101 @@
+/** Finding, starting and watching other processes. */
+import { deno, type Env, env, stat } from "../core/runtime.ts";
+
+/** Whether a process of this user has that id. */
+export function isRunning(pid: number): boolean {
+  try {
+    (deno ?? process).kill(pid, 0);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The runtime's flags for a script that must ignore the project it is started in. */
+export function runtimeFlags(runtime: "deno" | "bun", { net = false } = {}): string[] {
+  if (runtime === "bun") return ["--no-env-file", "--no-install", "--config=/dev/null", "--cwd=/"];
+  const allowed = ["read", "write", "env", "run", ...net ? ["net", "sys"] : []].map((name) => `--allow-${name}`);
+  return ["run", "--quiet", "--no-prompt", "--no-config", "--no-lock", "--no-npm", "--no-remote", ...allowed];
+}
+
+/** The copy of the product that is running. */
+export const OWN_ROOT = `${import.meta.dirname}/../..`;
+
+/** This process's id. */
+export const ownPid: number = deno ? deno.pid : process.pid;
+
+/** The runtime that runs this process. */
+const RUNTIME = deno ? "deno" : "bun";
+const runtimePath = (): string => deno ? deno.execPath() : process.execPath;
+
+/** Starts a program in a session of its own, holding none of this process's pipes, and gives its process id. */
+function detach(program: string, argv: string[], extraEnv: Env): number {
+  // The user's notify commands must not inherit it from the worker.
+  const { BUN_JSC_useJIT: _, ...inherited } = env;
+  const options = { cwd: "/", detached: true, env: { ...inherited, ...extraEnv } as Record<string, string> };
+  const child = deno
+    ? new deno.Command(program, { ...options, args: argv, stdin: "null", stdout: "null", stderr: "null" }).spawn()
+    : process.getBuiltinModule("node:child_process").spawn(program, argv, { ...options, stdio: "ignore" });
+  child.unref();
+  return child.pid ?? 0;
+}
+
+/** Starts a script that may use the network, and does not wait for it. */
+export function startDetached(script: string, argv: string[], extraEnv: Env): void {
+  detach(runtimePath(), [...runtimeFlags(RUNTIME, { net: true }), script, ...argv], extraEnv);
+}
+
+/**
+ * Starts a script under a **keeper**, and gives the keeper's process id. That is a shell, which starts the script again
+ * whenever a signal ends it: for as long as the process `owner` lives, and once more.
+ *
+ * The script is never compiled to machine code, which costs some 20 MB and gains nothing in a process that mostly
+ * sleeps. Its path goes in a variable, so that killing it by name spares the keeper.
+ */
+export function startKept(script: string, argv: string[], owner: number): number {
+  const flags = [...runtimeFlags(RUNTIME), deno ? "--v8-flags=--lite-mode" : "--smol"].join(" ");
+  const keeper = `while "$0" ${flags} "$KEPT_SCRIPT" "$@"; [ $? -gt 128 ] && [ -n "$KEPT_FOR" ]; ` +
+    'do /bin/sleep 1; kill -0 "$KEPT_FOR" || KEPT_FOR=; done';
+  const variables = { KEPT_SCRIPT: script, KEPT_FOR: `${owner}`, BUN_JSC_useJIT: "0" };
+  return detach("/bin/sh", ["-c", keeper, runtimePath(), ...argv], variables);
+}
+
+/** What a program that cannot hang prints. Unlike `output`, it loads no `node:` module under Deno. */
+function outputOf(program: string, argv: string[]): string {
+  if (deno) return new TextDecoder().decode(new deno.Command(program, { args: argv }).outputSync().stdout);
+  return process.getBuiltinModule("node:child_process").spawnSync(program, argv, { encoding: "utf8" }).stdout ?? "";
+}
+
+const IN_HOME = [".local/bin", ".bun/bin", ".deno/bin", ".claude/local"];
+const IN_SYSTEM = ["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin", "/home/linuxbrew/.linuxbrew/bin"];
+
+/** Every copy of a program: on PATH, then in the usual places, which a hook's or SSH's PATH often lacks. */
+export function findPrograms(name: string): string[] {
+  const dirs = [...env.PATH?.split(":") ?? [], ...IN_HOME.map((dir) => `${env.HOME}/${dir}`), ...IN_SYSTEM];
+  return dirs.filter((dir) => dir.startsWith("/")).map((dir) => `${dir}/${name}`).filter((path) => {
+    try {
+      return stat(path);
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** The first of `findPrograms`. */
+export function findProgram(name: string): string | undefined {
+  return findPrograms(name)[0];
+}
+
+/** What a program prints, or undefined if it fails or runs out of time. */
+export function output(program: string, argv: string[], { input = "", limitMs = 10_000 } = {}): string | undefined {
+  const { status, stdout } = process.getBuiltinModule("node:child_process")
+    .spawnSync(program, argv, { encoding: "utf8", input, timeout: limitMs, stdio: ["pipe", "pipe", "ignore"] });
+  return status === 0 ? stdout : undefined;
+}
+
+/** Whether a process is gone, or is dead and waits for its parent, as tmux sometimes leaves a pane's process. */
+export function hasExited(pid: number): boolean {
+  if (!isRunning(pid)) return true;
+  const ps = findProgram("ps");
+  return ps !== undefined && outputOf(ps, ["-o", "stat=", "-p", `${pid}`]).trim().startsWith("Z");
+}

@@ -1,0 +1,119 @@
+/** The size of the context window, as Claude Code itself works it out. Nothing here does I/O. */
+
+const SMALL = 200_000;
+const LARGE = 1_000_000;
+
+const SMALL_MODELS = /claude-([23]|instant|haiku-4|(opus|sonnet)-4(-[0-6](?!\d)|-\d{8}|(?![-\d])))/;
+const LARGE_MODELS = /claude-(opus|sonnet|mythos|fable)-(4-[78]|5)(?!\d)/;
+const CLOUD_SWITCHES = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_VERTEX"];
+
+/** How full a context is. */
+export interface Reading {
+  tokens: number | null;
+  window: number;
+  /** How the window is known. */
+  windowSource: "setting" | "event" | "learnt" | "model" | "guess" | "reading";
+}
+
+type Window = Pick<Reading, "window" | "windowSource">;
+
+/** Gives the value of one of the session's variables; empty if it is not set. */
+export type Variables = (name: string) => string;
+
+/** All that may be known of a window. */
+export interface WindowFacts {
+  tokens: number | null;
+  /** The model of the newest reply. It never carries `[1m]`, and a gateway or a fallback may put any name there. */
+  model?: string;
+  /** Our own `window` setting. */
+  setting?: number;
+  /** The window that the hook's event states. */
+  event?: number;
+  /** The window that an earlier turn showed, with the model of that turn's reply. */
+  learnt?: { model: string; window: number };
+  /** The model that Claude Code works with, such as `claude-sonnet-4-6[1m]`. It counts before the reply's. */
+  chosen?: string;
+  /** `CLAUDE_CODE_MAX_CONTEXT_TOKENS`, where Claude Code obeys it. */
+  declared?: number;
+  /** Whether Claude Code holds the model to 200k: always, or unless it is chosen with `[1m]`. */
+  capped?: "always" | "unless-chosen";
+}
+
+/** Whether one of Claude Code's switch variables is set to yes. */
+export function isOn(value = ""): boolean {
+  return /^(1|true|yes|on)$/i.test(value);
+}
+
+/** Whether a model has 200k unless it is chosen with `[1m]`. */
+export function isSmallModel(model: string): boolean {
+  return SMALL_MODELS.test(model);
+}
+
+/** Whether a model's name asks for the 1M window. */
+export function asksFor1M(model: string): boolean {
+  return /\[1m\]/i.test(model);
+}
+
+/** Whether this version of Claude Code is 2.1.276 or older, and so gives 200k wherever it is in doubt. */
+export function isCautious(version: string): boolean {
+  const patch = /^2\.1\.(\d+)$/.exec(version)?.[1];
+  return Number(patch) <= 276;
+}
+
+/** Whether a cautious version trusts this model to have 1M with no `[1m]`. That depends on who serves it. */
+function isTrustedWith1M(model: string, variable: Variables): boolean {
+  const inCloud = CLOUD_SWITCHES.some((name) => isOn(variable(name)));
+  if (inCloud) return /claude-sonnet-5(?!\d)/.test(model);
+  const behindGateway = /^https?:\/\/(?!api\.anthropic\.com(\/|$))/.test(variable("ANTHROPIC_BASE_URL"));
+  return !behindGateway && LARGE_MODELS.test(model);
+}
+
+/**
+ * What a session's variables do to the window of `model`. `cautious` is for a cautious version whose choice of model is
+ * known for certain, since a `[1m]` that we have not seen would lift the cap.
+ */
+export function limitsOf(
+  model: string,
+  variable: Variables,
+  cautious = false,
+): Pick<WindowFacts, "declared" | "capped"> {
+  const no1M = isOn(variable("CLAUDE_CODE_DISABLE_1M_CONTEXT"));
+  const declared = Number(variable("CLAUDE_CODE_MAX_CONTEXT_TOKENS"));
+  if (Number.isSafeInteger(declared) && declared > 0) {
+    if (isOn(variable("DISABLE_COMPACT"))) return { declared };
+    const isForeign = model !== "" && !/claude-/i.test(model);
+    const gets1M = asksFor1M(model) && !no1M;
+    if (isForeign && !gets1M) return { declared };
+  }
+  if (no1M) return { capped: "always" };
+  if (cautious && !isTrustedWith1M(model, variable)) return { capped: "unless-chosen" };
+  return {};
+}
+
+function windowByModel({ model = "", chosen, declared, capped }: WindowFacts): Window {
+  const name = chosen || model;
+  if (declared) return { window: declared, windowSource: "model" };
+  if (capped === "always") return { window: SMALL, windowSource: "model" };
+  if (asksFor1M(name)) return { window: LARGE, windowSource: "model" };
+  if (capped || isSmallModel(name)) return { window: SMALL, windowSource: "model" };
+  if (LARGE_MODELS.test(name)) return { window: LARGE, windowSource: "model" };
+  return { window: LARGE, windowSource: "guess" };
+}
+
+function expectedWindow(facts: WindowFacts): Window {
+  const { model, learnt } = facts;
+  // A session with no reply yet keeps the model of the one before it.
+  if (learnt && (!model || learnt.model === model)) return { window: learnt.window, windowSource: "learnt" };
+  return windowByModel(facts);
+}
+
+/** The model's whole window, and how it is known. An unknown model gets 1M, which clears late rather than early. */
+export function windowOf(facts: WindowFacts): Window {
+  const { tokens, setting, event } = facts;
+  if (setting) return { window: setting, windowSource: "setting" };
+  if (event) return { window: event, windowSource: "event" };
+  const expected = expectedWindow(facts);
+  if (tokens === null || tokens <= expected.window) return expected;
+  // A reading above the window proves it wrong.
+  return { window: Math.ceil(tokens / LARGE) * LARGE, windowSource: "reading" };
+}

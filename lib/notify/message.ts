@@ -1,0 +1,84 @@
+/** What is sent, and the targets that this node sends it to. */
+import { createHash } from "node:crypto";
+import { newId } from "../core/files.ts";
+import { messageOf } from "../core/runtime.ts";
+import { configPath, type Dirs } from "../base/paths.ts";
+import { aimed } from "../base/remedy.ts";
+import { readConfig } from "../config/settings.ts";
+import { type NotifyEvent, parseTarget, type Target, targetEntries } from "../config/targets.ts";
+import type { Entry } from "../state/journal.ts";
+
+/** What a target is sent. It never holds text of a prompt or a handoff. */
+export interface Message {
+  /** The same in every retry, so that a receiver can drop a double. */
+  id: string;
+  node: string;
+  event: string;
+  ts: string;
+  lane: string | null;
+  project: string | null;
+  ctx_pct: number | null;
+  tokens: number | null;
+  window: number | null;
+  reason: string;
+  text: string;
+}
+
+/** The `notify` event that each journal event is sent as. */
+export const SENT_AS: Record<string, NotifyEvent> = {
+  stop: "reading",
+  cleared: "cleared",
+  report: "report",
+  recovered: "recovered",
+  heartbeat: "heartbeat",
+};
+
+/** The message about a journal entry. It is read elsewhere, so its remedies name the node's SSH alias, if it has one. */
+export function messageOfEntry(node: string, alias: string | undefined, event: NotifyEvent, entry: Entry): Message {
+  const { ts, lane, project, tokens, window, percent, reason } = entry;
+  const sentence = aimed(entry, { nodeFlags: alias && `--nodes ${alias}`, lane });
+  const text = `${node} · ${project.split("/").at(-1)}: ${sentence}`;
+  const ctx_pct = percent === null ? null : Math.round(percent * 100) / 100;
+  return { id: newId(), node, event, ts, lane, project, ctx_pct, tokens, window, reason, text };
+}
+
+/** A message that a verb sends, which is about no one lane. */
+export function messageOfVerb(node: string, event: string, verb: string, text: string): Message {
+  const blank = { lane: null, project: null, ctx_pct: null, tokens: null, window: null };
+  return { id: newId(), node, event, ts: new Date().toISOString(), ...blank, reason: verb, text };
+}
+
+/** An entry of `notify` in config.json: a target, or what is wrong with it. */
+export interface StoredTarget {
+  /** Its place in the list, from 1. */
+  number: number;
+  id: string;
+  target?: Target;
+  problem?: string;
+}
+
+function shortHash(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 6);
+}
+
+/** A name for where a target sends to, whatever its events. It is the same on every node, and gives no secret away. */
+export function targetId(target: Target): string {
+  if (target.type === "command") return shortHash(target.command);
+  if (target.type === "telegram") return shortHash([target.baseUrl, target.token, target.chatId]);
+  const headers = Object.entries(target.headers).map(([name, text]) => `${name.toLowerCase()}: ${text}`);
+  return shortHash([target.url, ...headers.sort()]);
+}
+
+/** This node's targets. A fault in another setting, or in another target, keeps none of them from being used. */
+export function storedTargets(dirs: Dirs): StoredTarget[] {
+  const path = configPath(dirs);
+  const { notify = [] } = readConfig(path);
+  return targetEntries(notify, path).map((entry, index) => {
+    try {
+      const target = parseTarget(entry);
+      return { number: index + 1, id: targetId(target), target };
+    } catch (error) {
+      return { number: index + 1, id: shortHash(entry), problem: messageOf(error) };
+    }
+  });
+}

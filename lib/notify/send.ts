@@ -1,0 +1,178 @@
+/** Sending one message to one target, with bounded retries. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import process from "node:process";
+import { object, parseObject, string } from "../core/files.ts";
+import { codeOf, sleep } from "../core/runtime.ts";
+import type { Address } from "../config/targets.ts";
+import { type Message, messageOfVerb } from "./message.ts";
+
+/** How often and how long to try. */
+export interface SendOptions {
+  tries?: number;
+  limitMs?: number;
+  /** The first pause between tries; each further one is twice as long. */
+  pauseMs?: number;
+}
+
+const LONGEST_PAUSE_MS = 300_000;
+
+/** What `doctor --notify` sends. */
+export function testMessage(node: string): Message {
+  return messageOfVerb(node, "test", "doctor", `${node}: a test message from next-cycle.`);
+}
+
+async function sendOnce(target: Address, message: Message, limitMs: number): Promise<Failure | undefined> {
+  try {
+    if (target.type === "command") return await runCommand(target.command, message, limitMs);
+    if (target.type === "webhook") return await postToWebhook(target, message, limitMs);
+    return await postToTelegram(target, message, limitMs);
+  } catch (error) {
+    // A runtime's own message may hold the URL or the arguments, so only its kind is passed on.
+    if (target.type === "command") return { problem: "the command could not start" };
+    const timedOut = error instanceof Error && ["TimeoutError", "AbortError"].includes(error.name);
+    return { problem: timedOut ? "no answer in time" : "the connection failed", retryMs: 0 };
+  }
+}
+
+/** Sends a message. Gives the last problem, which holds no secret, or nothing if all went well. */
+export async function sendMessage(
+  target: Address,
+  message: Message,
+  options: SendOptions = {},
+): Promise<string | undefined> {
+  const { tries = 4, limitMs = 10_000, pauseMs = 1000 } = options;
+  for (let count = 1;; count++) {
+    const failure = await sendOnce(target, message, limitMs);
+    if (!failure) return undefined;
+    const { problem, retryMs = Infinity } = failure;
+    if (count >= tries || retryMs > LONGEST_PAUSE_MS) return count > 1 ? `${problem}, after ${count} tries` : problem;
+    await sleep(Math.max(retryMs, pauseMs * 2 ** (count - 1)));
+  }
+}
+
+/** Why a try failed, with no secret in it. */
+interface Failure {
+  problem: string;
+  /** The least pause before another try; absent if another cannot help. */
+  retryMs?: number;
+}
+
+const TELEGRAM_CHARACTERS = 4096;
+
+/** `Retry-After` is seconds or a date. A date is held against the server's own clock, where it gives one. */
+function retryAfterMs(headers: Headers): number {
+  const value = headers.get("retry-after") ?? "0";
+  if (!Number.isNaN(Number(value))) return Number(value) * 1000;
+  const now = Date.parse(headers.get("date") ?? "") || Date.now();
+  return Math.max(0, Date.parse(value) - now) || 0;
+}
+
+function failureOf({ ok, status, headers }: Response): Failure | undefined {
+  if (ok) return undefined;
+  const isPassing = status === 408 || status === 429 || status >= 500;
+  return { problem: `HTTP ${status}`, retryMs: isPassing ? retryAfterMs(headers) : undefined };
+}
+
+function post(url: string, extraHeaders: Record<string, string>, body: unknown, limitMs: number): Promise<Response> {
+  const headers = new Headers({ "content-type": "application/json" });
+  for (const [name, value] of Object.entries(extraHeaders)) headers.set(name, value);
+  // A redirect is not followed, as it would carry the headers to another host.
+  const options = { method: "POST", headers, body: JSON.stringify(body), redirect: "manual" } as const;
+  return fetch(url, { ...options, signal: AbortSignal.timeout(limitMs) });
+}
+
+/** Posts the message as JSON. It throws if no answer comes. */
+async function postToWebhook(
+  { url, headers }: Address & { type: "webhook" },
+  message: Message,
+  limitMs: number,
+): Promise<Failure | undefined> {
+  const response = await post(url, headers, message, limitMs);
+  await response.body?.cancel().catch(() => {});
+  return failureOf(response);
+}
+
+function cutForTelegram(text: string): string {
+  if (text.length <= TELEGRAM_CHARACTERS) return text;
+  return `${text.slice(0, TELEGRAM_CHARACTERS - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+async function callTelegram(
+  { baseUrl, token, chatId }: Address & { type: "telegram" },
+  text: string,
+  limitMs: number,
+): Promise<(Failure & { movedTo?: number }) | undefined> {
+  const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, { chat_id: chatId, text }, limitMs);
+  // An answer that is cut off after a good status must not make us send twice.
+  const answer = await response.text().then(parseObject, () => object({ ok: response.ok }));
+  const failure = failureOf(response);
+  if (!failure && answer.ok === true) return undefined;
+  const description = string(answer.description).replaceAll(token, "…").slice(0, 200);
+  const { retry_after, migrate_to_chat_id } = object(answer.parameters);
+  return {
+    problem: [failure?.problem ?? "the answer was not ok", description].filter(Boolean).join(", "),
+    retryMs: Number(retry_after) * 1000 || failure?.retryMs,
+    movedTo: Number(migrate_to_chat_id) || undefined,
+  };
+}
+
+/** Sends the message's text. A group that became a supergroup gets it at its new id, and the failure names that id. */
+async function postToTelegram(
+  target: Address & { type: "telegram" },
+  message: Message,
+  limitMs: number,
+): Promise<Failure | undefined> {
+  const text = cutForTelegram(message.text);
+  const failure = await callTelegram(target, text, limitMs);
+  if (!failure?.movedTo) return failure;
+  const second = await callTelegram({ ...target, chatId: `${failure.movedTo}` }, text, limitMs);
+  const outcome = second ? `that failed too (${second.problem})` : "the message was sent there";
+  return {
+    problem: `the group has moved to chat ${failure.movedTo}, and ${outcome}; make that the "chatId"`,
+    retryMs: second?.retryMs,
+  };
+}
+
+/** False if nothing is left of the group. */
+function signalGroup(leader: number, signal: "SIGKILL" | 0): boolean {
+  try {
+    process.kill(-leader, signal);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * One try at a command, with the message on its standard input. It gets a process group of its own, so that all it
+ * started ends with the time limit. Until then, what it left in the background may go on.
+ */
+async function runCommand(
+  [program = "", ...argv]: string[],
+  message: Message,
+  limitMs: number,
+): Promise<Failure | undefined> {
+  const deadline = performance.now() + limitMs;
+  const child = spawn(program, argv, { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  const { pid } = child;
+  if (!pid) {
+    const [error] = await once(child, "error");
+    return { problem: `the command could not start (${codeOf(error)})` };
+  }
+  // A command need not read its input.
+  child.stdin?.on("error", () => {}).end(`${JSON.stringify(message)}\n`);
+  let timedOut = false;
+  const limit = setTimeout(() => {
+    timedOut = true;
+    signalGroup(pid, "SIGKILL");
+  }, limitMs);
+  const [code, signal] = await once(child, "exit");
+  clearTimeout(limit);
+  while (performance.now() < deadline && signalGroup(pid, 0)) await sleep(50);
+  signalGroup(pid, "SIGKILL");
+
+  if (code === 0) return undefined;
+  if (code !== null) return { problem: `the command exited with ${code}`, retryMs: 0 };
+  return { problem: timedOut ? "the command did not end in time" : `the command was ended by ${signal}`, retryMs: 0 };
+}
