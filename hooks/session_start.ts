@@ -2,7 +2,7 @@
 // Bad settings lose nothing here.
 import { messageOf } from "../lib/core/runtime.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
-import { archiveUnused } from "../lib/state/archive.ts";
+import { archiveUnused } from "../lib/state/handoffs.ts";
 import { forgetSaid } from "../lib/state/said.ts";
 import { claimSession, sweep } from "../lib/cycle/dead_lanes.ts";
 import { keepSayings, sayingsOf } from "../lib/cycle/keepsakes.ts";

@@ -2,7 +2,6 @@
 import { loadSettings } from "../lib/config/settings.ts";
 import { END_OF_TURN } from "../lib/lane/prompts.ts";
 import { markerText } from "../lib/lane/sentences.ts";
-import { carryOut } from "../lib/cycle/carry_out.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";
 import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
@@ -20,6 +19,8 @@ await runHook("Stop", async (hook) => {
   if (has(outcome, "end-turn")) output.endTurn = END_OF_TURN;
   if (!has(outcome, "clear-now")) return;
 
+  // Few Stops get here, and loading the drivers would slow all the others.
+  const { carryOut } = await import("../lib/cycle/carry_out.ts");
   hook.latest = await carryOut(dirs, outcome.lane, settings, true);
   if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
 });

@@ -2,8 +2,7 @@
 import { newId } from "../lib/core/files.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { readConversation } from "../lib/claude/conversation.ts";
-import { readScheduling } from "../lib/claude/scheduling.ts";
-import { awaitApiError } from "../lib/claude/turn.ts";
+import { awaitApiError, readScheduling } from "../lib/claude/turn.ts";
 import { isRefusal } from "../lib/claude/words.ts";
 import { hasLeft, isUnattended } from "../lib/lane/lane.ts";
 import { lastHandoffOf } from "../lib/state/handoffs.ts";

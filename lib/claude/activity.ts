@@ -1,6 +1,6 @@
 /** What a Claude Code process is doing. This is the one definition of idle. */
 import { stat } from "../core/runtime.ts";
-import { processInfo } from "./session_files.ts";
+import { processInfo } from "./own_files.ts";
 import { type GoalStatus, readGoal, readTurn, type Turn } from "./turn.ts";
 
 /** A `menu` is a dialog of Claude Code's own, such as `/rewind` or the weekly limit. */

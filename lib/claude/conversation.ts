@@ -47,7 +47,7 @@ interface Link {
 }
 
 /** A longer prompt or reply keeps only its start and end. */
-export const LONGEST_TEXT = 20_000;
+const LONGEST_TEXT = 20_000;
 const LONGEST_INPUT = 200;
 const LONGEST_RESULT = 500;
 /** Only the newest calls and replies are of use, and a context can have thousands. */

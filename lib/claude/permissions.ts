@@ -1,7 +1,7 @@
 /** Whether Claude Code's permission settings let a session write a file that our hook allows. */
 import { array, type Json, object, peekJson } from "../core/files.ts";
 import { type Dirs, ownHandoff } from "../base/paths.ts";
-import { claudeSettingsFiles, hasOurHook, policyFiles, repositoryRoots } from "./settings_files.ts";
+import { claudeSettingsFiles, hasOurHook, policyFiles, repositoryRoots } from "./own_files.ts";
 
 /** The rules that beat a hook's leave to write. A file that may not be read may not be written either. */
 const STRONGER_RULES = { ask: ["Edit", "Write", "*"], deny: ["Edit", "Write", "Read", "*"] };

@@ -1,7 +1,7 @@
 /** The settings that turn a user's hooks or mods off. */
 import { array, type Json, object, peekJson } from "../core/files.ts";
 import { isOn } from "../core/window.ts";
-import { claudeSettingsFiles, policyFiles } from "./settings_files.ts";
+import { claudeSettingsFiles, policyFiles } from "./own_files.ts";
 
 /** A key that turns something off, and the file that has it. `managed` files are an administrator's. */
 export interface Block {

@@ -1,5 +1,5 @@
 import type { Threshold } from "../core/checks.ts";
-import { type Json, parseObject, readText } from "../core/files.ts";
+import { type Json, parseObject, readUtf8 } from "../core/files.ts";
 import type { Env } from "../core/runtime.ts";
 import { parseAt, parsePath, parseSeconds, parseThreshold, parseTokens, parseWindow, typed } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
@@ -39,7 +39,7 @@ interface Setting<Value> {
 }
 
 /** A whole number from 1. */
-export function parseCount(value: unknown): number {
+function parseCount(value: unknown): number {
   if (!/^0*[1-9]\d{0,8}$/.test(typed(value))) throw new Error("must be a whole number, 1 or more");
   return Number(typed(value));
 }
@@ -139,7 +139,7 @@ export function parseSetting(key: Key, value: unknown, where: string, home: stri
 
 /** The entries of config.json, unparsed. */
 export function readConfig(path: string): Json {
-  const text = readText(path);
+  const text = readUtf8(path);
   if (text === undefined) return {};
   // A save that failed must not bring the default threshold back.
   if (!text.trim()) throw new Error(`${path} is empty. Write {} in it, or delete it.`);

@@ -1,5 +1,5 @@
 /** The two checks of the rule: the context is over the threshold, and there is a fresh handoff. */
-import { readText } from "./files.ts";
+import { readUtf8 } from "./files.ts";
 import { codeOf, stat } from "./runtime.ts";
 import type { Reading } from "./window.ts";
 
@@ -36,7 +36,7 @@ export function readHandoff(path: string): HandoffFile | undefined {
   const found = { path, at: info.mtime, text: "" };
   if (info.size > MAX_HANDOFF_BYTES) return { ...found, flaw: "too-large" };
   try {
-    const text = readText(path) ?? "";
+    const text = readUtf8(path) ?? "";
     return { ...found, text: /(?<!\r)\n/.test(text) ? text : text.replaceAll("\r\n", "\n") };
   } catch (error) {
     if (codeOf(error)) throw error;

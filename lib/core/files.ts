@@ -27,8 +27,14 @@ export function parseObject(text: string): Json {
   }
 }
 
-/** A UTF-8 file's text, or undefined if it is missing. With `ignoreBOM`, a BOM is left in the text. */
-export function readText(path: string, { ignoreBOM = false } = {}): string | undefined {
+/** A file's text, or undefined if it is missing. Whatever a crash has left in it, it can be read. */
+export function readText(path: string): string | undefined {
+  const bytes = readBytes(path);
+  return bytes && new TextDecoder().decode(bytes);
+}
+
+/** The same for a file that a person saves, which must be UTF-8. With `ignoreBOM`, a BOM is left in the text. */
+export function readUtf8(path: string, { ignoreBOM = false } = {}): string | undefined {
   const bytes = readBytes(path);
   try {
     const text = bytes && new TextDecoder("utf-8", { fatal: true, ignoreBOM }).decode(bytes);

@@ -40,7 +40,7 @@ export function parseThreshold(value: unknown): Threshold {
 }
 
 /** A number of tokens that a context can have. */
-export function parseSize(value: unknown): number {
+function parseSize(value: unknown): number {
   const tokens = parseTokens(value);
   if (tokens < 1000) throw new Error("must be at least 1k tokens");
   return tokens;

@@ -1,6 +1,6 @@
 /** What a new context is told first. docs/what-the-model-is-told.md has every sentence. */
 import { asText, cutText, durationText, tagged } from "../base/format.ts";
-import type { Task } from "../claude/session_files.ts";
+import type { Task } from "../claude/own_files.ts";
 import type { Handoff, Lane } from "../lane/lane.ts";
 import { type Said, saidText } from "../state/said.ts";
 import { type Aftermath, chooseSaid, type Exchange } from "./recall.ts";

@@ -3,7 +3,7 @@ import { messageOf } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { findProgram, output } from "../base/processes.ts";
 import { type Happening, readConversation } from "../claude/conversation.ts";
-import { openTasks } from "../claude/session_files.ts";
+import { openTasks } from "../claude/own_files.ts";
 import { readGoal } from "../claude/turn.ts";
 import type { Handoff, Lane } from "../lane/lane.ts";
 import { readSaid, writeSaid } from "../state/said.ts";

@@ -8,7 +8,7 @@ import { hasExited, isRunning, OWN_ROOT } from "../base/processes.ts";
 import { type Sentence, sentence } from "../base/remedy.ts";
 import { loadSettings, type Settings } from "../config/settings.ts";
 import { nextWake } from "../claude/cron.ts";
-import { processInfo } from "../claude/session_files.ts";
+import { processInfo } from "../claude/own_files.ts";
 import type { Damage } from "../lane/events.ts";
 import { inScope, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
 import { OBSTACLES, PAUSED, REPORTS } from "../lane/sentences.ts";

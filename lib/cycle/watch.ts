@@ -4,7 +4,7 @@ import type { Dirs } from "../base/paths.ts";
 import { RUN_DOCTOR, sentence } from "../base/remedy.ts";
 import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
 import { observeActivity } from "../claude/activity.ts";
-import { hasOurHook } from "../claude/settings_files.ts";
+import { hasOurHook } from "../claude/own_files.ts";
 import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
 import { hasDied, isLive, readStored } from "../state/lane_files.ts";
 import { meansOf } from "../drivers/mod.ts";

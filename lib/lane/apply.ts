@@ -1,4 +1,3 @@
-import { onCleared } from "./cleared.ts";
 import type { Change, Effect, LaneEvent, Note } from "./events.ts";
 import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed, onSummarising } from "./jobs.ts";
 import { hasLeft, type Lane, type LaneState, needsWorker } from "./lane.ts";
@@ -6,6 +5,7 @@ import { onEarlierTurnFailed, onTurnFailed } from "./outage.ts";
 import { report } from "./reports.ts";
 import { REPORTS } from "./sentences.ts";
 import * as session from "./session.ts";
+import { onCleared } from "./session.ts";
 import { onTick } from "./stalls.ts";
 import { onClearCommanded, onStop } from "./stop.ts";
 import { onHandoffArchived, onStartedAnew, onTakenOver } from "./take_over.ts";

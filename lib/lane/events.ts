@@ -6,7 +6,7 @@ import type { Sentence } from "../base/remedy.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import type { Activity } from "../claude/activity.ts";
 import type { Cron } from "../claude/cron.ts";
-import type { Scheduling } from "../claude/scheduling.ts";
+import type { Scheduling } from "../claude/turn.ts";
 import type { Briefing, DriverFailure, Handoff, Job, Lane, LaneState, LastHandoff, Obstacle, Place } from "./lane.ts";
 
 /** A file in one of the handoff's places. `flaw` is why it cannot count, whatever its age. */

@@ -1,5 +1,5 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
-import { parseObject, readText } from "../core/files.ts";
+import { parseObject, readUtf8 } from "../core/files.ts";
 import { makeDir } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import type { Dirs } from "../base/paths.ts";
@@ -22,7 +22,7 @@ function listPath(dirs: Dirs): string {
 /** The remembered nodes. A damaged file throws, so that it is never taken for an empty one and overwritten. */
 export function readNodeList(dirs: Dirs): NodeList {
   const path = listPath(dirs);
-  const text = readText(path);
+  const text = readUtf8(path);
   if (text === undefined) return { nodes: [] };
   if (!text.trim()) throw new Error(`${path} is empty. Delete it, then name the nodes with --nodes A,B.`);
   parseTree(text, path);

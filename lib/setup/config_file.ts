@@ -1,5 +1,5 @@
 /** Changing config.json, and leaving the rest of it as it is. */
-import { readText } from "../core/files.ts";
+import { readUtf8 } from "../core/files.ts";
 import { makeDir, readBytes } from "../core/runtime.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
 import { type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
@@ -17,7 +17,7 @@ export function configure(dirs: Dirs, flags: Flags): { step: Step; settings: Set
   const stored = readConfig(path);
   const settings = settingsFrom({ ...stored, ...flags }, path, {}, dirs.home);
 
-  const oldText = readText(path);
+  const oldText = readUtf8(path);
   let text = oldText ?? NEW_FILE;
   const details = [];
   for (const [key, typed] of Object.entries(flags)) {
@@ -38,6 +38,6 @@ export function editConfig(dirs: Dirs, edit: (text: string) => string): void {
   const { version = 1 } = readConfig(path);
   if (version !== 1) throw new Error(`${path} is not in format version 1. Upgrade next-cycle.`);
   makeDir(dirs.config);
-  const text = edit(readText(path) ?? NEW_FILE);
+  const text = edit(readUtf8(path) ?? NEW_FILE);
   applyEdit({ path, text, mode: 0o600, forceMode: true });
 }

@@ -35,7 +35,7 @@ export function buildOf(root = ROOT): string {
 }
 
 /** Copies the product into a new folder. */
-export function copyProduct(to: string): void {
+function copyProduct(to: string): void {
   for (const path of productFiles()) {
     fs.mkdirSync(dirname(`${to}/${path}`), { recursive: true });
     const mode = path.startsWith("bin/") ? 0o755 : 0o644;

@@ -1,7 +1,7 @@
 /** Changes to the user's files, each made in one step and able to be taken back. */
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { newId, readText } from "../core/files.ts";
+import { newId, readUtf8 } from "../core/files.ts";
 import { codeOf, ifExists, messageOf, readBytes } from "../core/runtime.ts";
 
 /** A file's new content; null removes it. `mode` is for a new file, unless `forceMode` is set. */
@@ -22,7 +22,7 @@ export interface Step {
 /** A UTF-8 file with its BOM, so that writing it back gives the same bytes; undefined if it is missing. */
 export function readExact(path: string): string | undefined {
   try {
-    return readText(path, { ignoreBOM: true });
+    return readUtf8(path, { ignoreBOM: true });
   } catch (error) {
     if (!codeOf(error)) throw error;
     throw new Error(`Cannot read ${path} (${messageOf(error)}). Check its type and permissions.`);

@@ -4,7 +4,7 @@ import { object, peekJson } from "../core/files.ts";
 import { type Env, env } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { findProgram, output } from "../base/processes.ts";
-import { claudeSettingsFiles } from "../claude/settings_files.ts";
+import { claudeSettingsFiles } from "../claude/own_files.ts";
 import { RUNNING, type Runtime } from "./runtime.ts";
 
 /** The oldest version that the hooks, and with them the tmux and marker drivers, work on. */
@@ -60,7 +60,7 @@ export interface Tmux {
 }
 
 /** Looks for a tmux that runs, on PATH and in its usual places. */
-export function findTmux(): Tmux | undefined {
+function findTmux(): Tmux | undefined {
   const path = findProgram("tmux");
   const said = path && output(path, ["-V"]);
   if (path && said) return { path, version: /\d+\.\d+[a-z]?/.exec(said)?.[0] };

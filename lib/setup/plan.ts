@@ -31,7 +31,7 @@ export function backupDir(dirs: Dirs): string {
 }
 
 /** Claude's config folder, and each other one that is still installed in. All of them run the one installed copy. */
-export function claudeDirsOf(dirs: Dirs, record: InstallRecord): string[] {
+function claudeDirsOf(dirs: Dirs, record: InstallRecord): string[] {
   return [...new Set([dirs.claude, ...Object.keys(record.claude).filter(hasOurMod)])];
 }
 

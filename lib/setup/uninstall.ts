@@ -7,7 +7,7 @@ import { ours } from "../base/remedy.ts";
 import { keybindingsPath } from "../claude/keys.ts";
 import { exactRule } from "../claude/permissions.ts";
 import type { Lane } from "../lane/lane.ts";
-import { archivedPrompts, archiveUnused } from "../state/archive.ts";
+import { archivedPrompts, archiveUnused } from "../state/handoffs.ts";
 import { laneKeys, liveLanes } from "../state/lane_files.ts";
 import { awaitGoals, releaseLanes } from "../cycle/control.ts";
 import { foreignCommand } from "./checks/install.ts";

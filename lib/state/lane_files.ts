@@ -3,7 +3,7 @@ import { object, parseObject, readText } from "../core/files.ts";
 import { list } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { hasExited, isRunning } from "../base/processes.ts";
-import { processInfo } from "../claude/session_files.ts";
+import { processInfo } from "../claude/own_files.ts";
 import type { Damage } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
 import { FILE_OF_FORMAT_1, fromFormat1, STATE_FILE_1 } from "./format_1.ts";

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import process from "node:process";
 import { isRunning } from "../../lib/base/processes.ts";
 import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
-import { firstRunAnswers, noAccountVariables } from "../../lib/setup/live/no_account.ts";
+import { firstRunAnswers, noAccountVariables } from "../../lib/setup/live/session.ts";
 import { startApi } from "./api.ts";
 import { FULL, latch, model } from "./model.ts";
 import { processes, REPO, until, which } from "./scratch.ts";

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import process from "node:process";
 import { keysFor, keysToErase } from "../../lib/claude/keys.ts";
-import { guard, look, paneOf, sendIfQuiet, unguard } from "../../lib/drivers/tmux_pane.ts";
+import { guard, look, paneOf, sendIfQuiet, unguard } from "../../lib/drivers/tmux.ts";
 import { DIALOGS, FULL, model, steps } from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf, which } from "../harness/scratch.ts";
 import {

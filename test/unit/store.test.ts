@@ -61,6 +61,7 @@ for (
   const [form, damage, cause] of [
     ["empty", () => "", /is empty/],
     ["cut short", (text) => text.slice(0, 50), /is not as next-cycle wrote it/],
+    ["full of zeros, as after a power cut", (text) => "\0".repeat(text.length), /is not as next-cycle wrote it/],
     ["edited by hand", (text) => text.replace('"crons":[]', '"crons":"none"'), /is not as next-cycle wrote it/],
     ["of a newer format", () => '{"v": 3}', /from a newer next-cycle/],
   ]

@@ -1,13 +1,40 @@
 import process from "node:process";
+import { ours, type Remedy } from "../../base/remedy.ts";
+import { KEYS } from "../../config/settings.ts";
 import { doctor, type DoctorOptions, type DoctorReport } from "../../setup/doctor.ts";
-import { drift } from "../../setup/drift.ts";
-import type { Finding } from "../../setup/finding.ts";
+import { type Finding, warn } from "../../setup/finding.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import type { NodeJob } from "../command.ts";
 import { findingText, levelled, problemLines } from "../findings.ts";
 import type { Fleet } from "../fleet.ts";
 import { nodeVerb, runInSteps } from "../node_verb.ts";
 import { hanging, isTerminal, paint, print, printLines } from "../terminal.ts";
+
+type Node = { node: string } & Partial<DoctorReport>;
+
+/** The nodes that have each value. */
+function groupsOf(nodes: Node[], valueOf: (node: Node) => string | null | undefined) {
+  const groups = Map.groupBy(nodes.filter(valueOf), (node) => valueOf(node) ?? "");
+  return [...groups].map(([value, members]) => ({ value, names: members.map(({ node }) => node) }));
+}
+
+function remedyFor(key: string, commonest: string): Remedy {
+  if (key === "version") return ours("To give each this machine's version, run", "install");
+  return ours("To make them alike, run", "config", key, commonest);
+}
+
+/** The version and the settings that differ between installed nodes. */
+function drift(nodes: Node[]): Finding[] {
+  const installed = nodes.filter(({ build }) => build);
+  return ["version", ...KEYS].flatMap((key) => {
+    const groups = groupsOf(installed, (node) => key === "version" ? node.build : node.settings?.[key]);
+    if (groups.length < 2) return [];
+    const spread = groups.map(({ value, names }) => `${value} on ${names.join(", ")}`).join("; ");
+    const commonest = groups.reduce((most, group) => group.names.length > most.names.length ? group : most);
+    const finding = warn("drift", `${key} differs: ${spread}.`, remedyFor(key, commonest.value));
+    return { ...finding, remedy: `${finding.remedy} --nodes ${installed.map(({ node }) => node)}` };
+  });
+}
 
 type Answer = DoctorReport & { home: string };
 type Checked = NodeResult<Answer> & { ok: boolean; findings: Finding[] };

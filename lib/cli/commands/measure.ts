@@ -6,7 +6,7 @@ import type { Reading } from "../../core/window.ts";
 import { percentOf, readingText } from "../../base/format.ts";
 import { type Dirs, dirsOf } from "../../base/paths.ts";
 import { loadSettings, type Settings, variablesIn } from "../../config/settings.ts";
-import { claudeSettingsFiles } from "../../claude/settings_files.ts";
+import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { type Call, type Command, JSON_FLAG } from "../command.ts";
 import { hanging, print, printJson } from "../terminal.ts";
 

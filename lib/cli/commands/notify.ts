@@ -53,7 +53,7 @@ function add(dirs: Dirs, entry: Json): Outcome {
 }
 
 function remove(dirs: Dirs, removeId: string): Outcome {
-  const found = (storedTargets(dirs)).filter(({ id }) => id === removeId);
+  const found = storedTargets(dirs).filter(({ id }) => id === removeId);
   if (found.length === 0) return "absent";
   editConfig(dirs, (text) => found.reduceRight((text, { number }) => unset(text, ["notify", number - 1]), text));
   return "removed";
@@ -63,7 +63,7 @@ function runOnNode(dirs: Dirs, options: Options): Answer {
   let result: Outcome | undefined;
   if (options.add) result = add(dirs, options.add);
   if (options.removeId) result = remove(dirs, options.removeId);
-  return { result, targets: (storedTargets(dirs)).map(listed) };
+  return { result, targets: storedTargets(dirs).map(listed) };
 }
 
 const job: NodeJob<Options, Answer> = { verb: "notify", copy: "installed", run: runOnNode };

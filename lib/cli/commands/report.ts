@@ -34,7 +34,7 @@ const HEAD = ["NODE", "PROJECT", "LANE", "ROUNDS", "CLEARS", "PEAK", "NOW", "HAN
 
 /** A target that takes only readings or heartbeats is a program that expects nothing else. */
 function reportTargets(dirs: Dirs): StoredTarget[] {
-  return (storedTargets(dirs)).filter(({ target }) => target?.events.includes("report"));
+  return storedTargets(dirs).filter(({ target }) => target?.events.includes("report"));
 }
 
 async function sendFromNode(dirs: Dirs, text: string, targetIds: string[]): Promise<string[]> {

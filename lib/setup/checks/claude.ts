@@ -6,8 +6,8 @@ import { thresholdText, tokensText } from "../../base/format.ts";
 import { ours } from "../../base/remedy.ts";
 import type { Settings } from "../../config/settings.ts";
 import { hookFaults } from "../../claude/hook_settings.ts";
+import { claudeSettingsFiles, policyFiles } from "../../claude/own_files.ts";
 import { hookBlocks } from "../../claude/policy.ts";
-import { claudeSettingsFiles, policyFiles } from "../../claude/settings_files.ts";
 import { fail, type Finding, ok, warn } from "../finding.ts";
 import { isOlder, type Machine, OLDEST_CLAUDE } from "../machine.ts";
 

@@ -5,7 +5,7 @@ import { list, stat } from "../../core/runtime.ts";
 import { ours } from "../../base/remedy.ts";
 import { DEFAULTS, type Settings } from "../../config/settings.ts";
 import { hookEntries } from "../../claude/hook_settings.ts";
-import { claudeSettingsFiles } from "../../claude/settings_files.ts";
+import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { type Finding, warn } from "../finding.ts";
 import { scriptOf } from "../hook_commands.ts";
 import type { Machine } from "../machine.ts";

@@ -46,7 +46,7 @@ async function checkDriver(root: string, installed: Installed, driver: DriverNam
 }
 
 /** Checks the drivers side by side, and gives one finding for each. `tell` hears of each step. */
-export function liveCheck(
+function liveCheck(
   installed: Installed,
   drivers: DriverName[],
   tell: (text: string) => void,

@@ -5,14 +5,13 @@ import type { DriverName } from "../../config/settings.ts";
 import type { Entry } from "../../state/journal.ts";
 import { readLane } from "../../state/lane_files.ts";
 import { readJournal } from "../../state/read_journal.ts";
-import { INPUT_MARK, wakeUpCall, writeCall } from "./no_account.ts";
 import type { Script, View } from "./scripted_api.ts";
-import type { Session } from "./session.ts";
+import { INPUT_MARK, type Session, wakeUpCall, writeCall } from "./session.ts";
 
 /** The prompt that starts the loop. */
 export const ROUND = "/loop check the cycle";
 /** The prompt for the new context. */
-export const NEXT_PROMPT = "Go on after the clear.";
+const NEXT_PROMPT = "Go on after the clear.";
 /** What the model writes when it is asked. */
 export const HANDOFF = "The live check's handoff.";
 
