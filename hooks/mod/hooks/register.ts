@@ -41,6 +41,7 @@ let running = false;
 let promptAt = 0;
 let obeying = false;
 let broken = false;
+let hasWorked = false;
 let eagerUntil = 0;
 let drafts = 0;
 /** The clear whose compaction has been started and not answered, and whether another has come ahead of it. */
@@ -173,14 +174,20 @@ async function show($: Api): Promise<void> {
     await $.fs.write(`${dir}/trial.json`, "{}");
     await take($, "trial", () => Promise.resolve(true));
   }
+  hasWorked = true;
   watch($);
   await publish($, "mod", await $.session.id());
+}
+
+/** Escape can cut a turn's start short, which says nothing against a mod that has worked. */
+async function showOrHide($: Api): Promise<void> {
+  await show($).catch(() => hasWorked ? undefined : hide($)).catch(() => {});
 }
 
 /** Called by Claude Code when it loads the mod. */
 export function register(on: On): void {
   on("session.start", async ($, event, next) => {
-    await show($).catch(() => hide($)).catch(() => {});
+    await showOrHide($);
     return next(event);
   });
   on("session.compact", async ($, event, next) => await answerCompaction($, event) ?? next(event));
@@ -192,7 +199,7 @@ export function register(on: On): void {
     if (!event.agentId) {
       running = true;
       promptAt = Date.now();
-      await show($).catch(() => hide($)).catch(() => {});
+      await showOrHide($);
     }
     return next(event);
   });
