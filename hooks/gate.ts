@@ -3,10 +3,10 @@
 import { isFresh, isOver, readHandoff } from "../lib/core/checks.ts";
 import { claudePid, readEvent, runnerOf, statedWindow } from "../lib/core/event.ts";
 import { type Json, replaceFile, string } from "../lib/core/files.ts";
-import { measure } from "../lib/core/measure.ts";
 import { env, messageOf, stat } from "../lib/core/runtime.ts";
 import { awaitUsage } from "../lib/core/usage.ts";
 import { claudeDirOf, parsePath, parseSeconds, parseThreshold, variable } from "../lib/core/values.ts";
+import { measure } from "../lib/core/window.ts";
 
 async function gate(event: Json): Promise<void> {
   const threshold = variable("NEXT_CYCLE_THRESHOLD", parseThreshold) ?? { percent: 30 };

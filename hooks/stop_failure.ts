@@ -3,7 +3,7 @@ import { newId } from "../lib/core/files.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { readConversation } from "../lib/claude/conversation.ts";
 import { awaitApiError, readScheduling } from "../lib/claude/turn.ts";
-import { isRefusal } from "../lib/claude/words.ts";
+import { isRefusal, outlookOf } from "../lib/claude/words.ts";
 import { hasLeft, isUnattended } from "../lib/lane/lane.ts";
 import { lastHandoffOf } from "../lib/state/handoffs.ts";
 import { meansOf } from "../lib/drivers/mod.ts";
@@ -13,11 +13,13 @@ import { runHook, send } from "../lib/cycle/run_hook.ts";
 await runHook("StopFailure", async (hook) => {
   const { dirs, place, lane, input: { error } } = hook;
   const means = meansOf(dirs, hasLeft(lane, place.session) ? lane : { ...lane, ...place });
-  const { status, resetsAt } = await awaitApiError(place.transcript, Math.max(lane.promptAt, lane.stopAt));
+  const found = await awaitApiError(place.transcript, Math.max(lane.promptAt, lane.stopAt));
+  const { status, resetsAt } = found;
   const refused = isRefusal(error, status) ? status : undefined;
   const handoff = refused ? lastHandoffOf(dirs, lane) : undefined;
   const facts = {
     error,
+    outlook: outlookOf(error, found),
     resetsAt,
     refused,
     rescue: handoff && { id: newId(), handoff },

@@ -27,6 +27,7 @@ const box = scratch();
 const env = { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}` };
 delete env.TMPDIR;
 if (process.env.CI) env.CI = process.env.CI;
+if (process.env.SEED) env.SEED = process.env.SEED;
 if (process.env.TEST_TMPDIR) env.TEST_TMPDIR = process.env.TEST_TMPDIR;
 if (process.env.TEST_TMUX) env.TEST_TMUX = which("tmux");
 

@@ -93,9 +93,22 @@ export function output(program: string, argv: string[], { input = "", limitMs = 
   return status === 0 ? stdout : undefined;
 }
 
-/** Whether a process is gone, or is dead and waits for its parent, as tmux sometimes leaves a pane's process. */
-export function hasExited(pid: number): boolean {
+/** `ps` counts whole seconds, and a process starts some time before it says so. */
+const START_SLACK_MS = 5000;
+
+/**
+ * Whether a process is gone, or is dead and waits for its parent, as tmux sometimes leaves a pane's process.
+ *
+ * For a Claude Code that had started by `startedBy`, also whether a younger process has its id, as after a reboot. A
+ * step of the clock makes any process look younger, so that one must be another program as well.
+ */
+export function hasExited(pid: number, startedBy = Infinity): boolean {
   if (!isRunning(pid)) return true;
   const ps = findProgram("ps");
-  return ps !== undefined && outputOf(ps, ["-o", "stat=", "-p", `${pid}`]).trim().startsWith("Z");
+  const row = ps ? outputOf(ps, ["-ww", "-o", "stat=,etime=,args=", "-p", `${pid}`]) : "";
+  const [state = "", age = "", ...command] = row.trim().split(/\s+/);
+  const [seconds = 0, minutes = 0, hours = 0, days = 0] = age.split(/[-:]/).map(Number).reverse();
+  const startedAt = Date.now() - (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
+  const isAnother = age !== "" && startedAt > startedBy + START_SLACK_MS && !/claude/i.test(command.join(" "));
+  return state.startsWith("Z") || isAnother;
 }

@@ -1,7 +1,7 @@
 /** What a Claude Code process is doing. This is the one definition of idle. */
 import { stat } from "../core/runtime.ts";
 import { processInfo } from "./own_files.ts";
-import { type GoalStatus, readGoal, readTurn, type Turn } from "./turn.ts";
+import { type GoalStatus, hasTurnEnded, readGoal, readTurn, type Turn } from "./turn.ts";
 
 /** A `menu` is a dialog of Claude Code's own, such as `/rewind` or the weekly limit. */
 export type Dialog = "permission" | "question" | "menu";
@@ -11,11 +11,15 @@ export interface Activity {
   /** When the look was taken, and the time of the newest prompt or Stop that a hook had recorded by then. */
   at: number;
   hookAt: number;
+  /** The session whose transcript was read. */
+  session: string;
   /** `idle` is at the prompt, though perhaps with a draft or background tasks. */
   state: "idle" | "busy" | "dialog";
   dialog?: Dialog;
   /** Since when it has been in that state. */
   since: number;
+  /** Since when it has been busy. A prompt that is typed meanwhile does not move that. */
+  busySince: number;
   /** Claude Code itself shows the state. If not, it is only what the hooks recorded. */
   certain: boolean;
   /** A prompt is typed and not yet seen. */
@@ -25,8 +29,9 @@ export interface Activity {
   repliedAt: number;
   /** The newest turn has run to its end, so Stop hooks have been called. */
   finished: boolean;
-  /** Null if the goal has been met or removed since the newest prompt. */
-  goal?: null;
+  cutOffBy?: Turn["cutOffBy"];
+  /** The newest word on the goal, if it has come since the newest prompt. */
+  goal?: GoalStatus;
 }
 
 /** What the hooks have recorded of a process. */
@@ -65,7 +70,7 @@ export function observeActivity(watched: Watched, { closely = false } = {}): Act
   const { status, statusAt, waitingFor, session, started = 0 } = processInfo(watched.claudeDir, watched.pid);
   // A background subagent keeps the status at busy, though the main thread is at its prompt.
   const hasSubagent = watched.tasks.some((task) => !task.startsWith("shell"));
-  const isRunning = status === "busy" && !hasSubagent;
+  const isRunning = status === "busy" && !(hasSubagent && hasTurnEnded(watched.transcript));
   const { turn: newest, goal } = isRunning && !closely ? { turn: NO_TURN, goal: undefined } : readEnd(watched);
   // A resumed transcript may end in the middle of a dead process's turn.
   const turn = Math.max(newest.seenAt, newest.repliedAt) < started ? NO_TURN : newest;
@@ -77,7 +82,7 @@ export function observeActivity(watched: Watched, { closely = false } = {}): Act
 
   let idle = false;
   if (status === "idle" || status === "shell") idle = ended || statusAt >= earliestEnd;
-  else if (status === "busy") idle = hasSubagent && ended;
+  else if (status === "busy") idle = !isRunning && ended;
   else if (!status) idle = !watched.busy;
   // The process is in another session than the hooks know of, as in the middle of a clear.
   if (session && session !== watched.session) idle = false;
@@ -87,14 +92,17 @@ export function observeActivity(watched: Watched, { closely = false } = {}): Act
   return {
     at,
     hookAt,
+    session: watched.session,
     state: dialog ? "dialog" : atRest,
     dialog,
     since: dialog ? statusAt : Math.max(statusAt, hookAt, turn.endedAt),
+    busySince: status === "busy" ? statusAt : hookAt,
     certain: status !== "" || ended,
     queued: turn.queued.length > 0,
     seenAt: turn.seenAt,
     repliedAt: turn.repliedAt,
-    finished: turn.endedAt > 0 && turn.repliedAt > 0 && !turn.failed,
-    goal: goal?.condition === null && goal.at >= watched.promptAt ? null : undefined,
+    finished: turn.endedAt > 0 && turn.repliedAt > 0 && !turn.failed && !turn.cutOffBy,
+    cutOffBy: turn.cutOffBy,
+    goal: goal && goal.at >= watched.promptAt ? goal : undefined,
   };
 }

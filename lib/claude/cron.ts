@@ -13,6 +13,8 @@ export interface Cron {
   /** The session that made it. After a restart, Claude Code restores only the crons of the session that it resumes. */
   session?: string;
   expiresAt?: number;
+  /** It is kept in the project, where no clear or restart takes it. */
+  durable?: boolean;
 }
 
 /** A Stop event cuts each prompt at 1,000 characters, so only this many are compared. */
@@ -29,6 +31,16 @@ export function isSameCron(one: Cron, other: Cron): boolean {
   return one.schedule === other.schedule && isPromptOf(one, other.prompt);
 }
 
+/** Whether a scheduled prompt starts a round of a loop. */
+export function isRoundPrompt(prompt: string): boolean {
+  return /^(\/loop(\s|$)|<<)/.test(prompt);
+}
+
+/** Whether a `/loop` prompt says how often to run, so that the model makes a cron for it. */
+export function namesInterval(prompt: string): boolean {
+  return /\s\d+\s*(s|m|h|d|(sec|min|hour|day)\w*)\b|\b(every|each|hourly|daily)\b|마다|매[일시분]/i.test(prompt);
+}
+
 /** What to type for the round that a wake-up would start. `<<…>>` stands for a `/loop` with no input. */
 export function roundPromptOf({ prompt = "" }: Cron): string {
   if (/^\/loop(\s|$)/.test(prompt)) return prompt;
@@ -43,7 +55,7 @@ export function cronOf(entry: Json, session: string, since: number): Cron {
   const { next_fire_at: next } = entry;
   const stated = (typeof next === "string" ? Date.parse(next) : Number(next)) || undefined;
   // The versions that give no time mark no wake-up either, and let a cron live for 7 days, not 30.
-  const wakeUp = entry.loop === true || (!stated && !recurring && /^(\/loop(\s|$)|<<)/.test(prompt));
+  const wakeUp = entry.loop === true || (!stated && !recurring && isRoundPrompt(prompt));
   const at = stated ?? (recurring ? undefined : nextMatch(schedule, since));
   const expiresAt = recurring ? since + (stated ? 30 : 7) * DAY_MS : undefined;
   return { id: string(entry.id), schedule, recurring, at, prompt, wakeUp, session, expiresAt };

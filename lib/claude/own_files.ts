@@ -1,5 +1,5 @@
 /** Claude Code's own files: its settings, and what it keeps of its sessions and does not document. */
-import { array, object, peekJson, readText, string } from "../core/files.ts";
+import { array, type Json, object, peekJson, readText, string } from "../core/files.ts";
 import { list, stat } from "../core/runtime.ts";
 import { isRunning } from "../base/processes.ts";
 
@@ -103,4 +103,9 @@ export function openTasks(claudeDir: string, session: string): Task[] {
       description: string(task.description),
       status: `${task.status}`,
     }));
+}
+
+/** The durable crons of a project, which no Stop lists. */
+export function durableCrons(project: string): Json[] {
+  return array(peekJson(`${project}/.claude/scheduled_tasks.json`).tasks).map(object);
 }

@@ -1,9 +1,10 @@
 /** What the end of a transcript shows: the newest turn, its API error, the goal, and what was scheduled. */
 import { array, type Json, object, string } from "../core/files.ts";
-import { sleep, stat } from "../core/runtime.ts";
+import { sleep } from "../core/runtime.ts";
 import { rowsBackward, rowsOfContext } from "../core/transcript.ts";
 import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
 import { type Cron, cronOf } from "./cron.ts";
+import type { ApiError } from "./words.ts";
 
 /** The newest turn, as its transcript shows it. */
 export interface Turn {
@@ -17,24 +18,44 @@ export interface Turn {
   endedAt: number;
   /** Its last reply is an API error. */
   failed: boolean;
+  /** What has ended it with no Stop, if the transcript shows that. */
+  cutOffBy?: "refusal" | "hook";
   /** Each tool call that names a `next-cycle.md`, and the time in which it ran. */
   writes: { input: Record<string, unknown>; from: number; until: number }[];
 }
 
-const TURN_ROWS = /"type":\s*"(user|assistant|queue-operation)"|"(scheduled_task_fire|turn_duration|goal_status)"/;
+const TURN_ROWS =
+  /"type":\s*"(user|assistant|queue-operation)"|"(scheduled_task_fire|turn_duration|goal_status|hook_stopped_continuation)"/;
 
 /** Queue rows can reach the file ahead of slightly older rows, so a search goes on this far past its goal. */
 const REORDER_MS = 500;
-
-/** No turn is read further back than this, so that the cost of a Stop has a bound. */
-export function lookBack(path: string): { from: number } {
-  return { from: Math.max(0, (stat(path)?.size ?? 0) - (16 << 20)) };
-}
 
 /** `/goal` starts a turn with no prompt row. */
 function setsGoal(row: Json): boolean {
   const { type, sentinel, met } = object(row.attachment);
   return type === "goal_status" && sentinel === true && met === false;
+}
+
+function cutOffIn(row: Json): Turn["cutOffBy"] {
+  const { type, hookEvent } = object(row.attachment);
+  if (type === "hook_stopped_continuation" && hookEvent !== "Stop") return "hook";
+  if (isInterrupt(row) && textOf(object(row.message).content).includes("for tool use")) return "refusal";
+}
+
+/** Whether the main thread's newest turn has ended. Unlike `readTurn`, it reads one row of a turn that runs. */
+export function hasTurnEnded(path: string): boolean {
+  const [row] = rowsBackward(path, /"type":\s*"assistant"|"turn_duration"/);
+  return row?.type !== "assistant" || Boolean(row.isApiErrorMessage);
+}
+
+/** Whether a tool's call has succeeded since a time. */
+export function hasToolSucceeded(path: string, since: number): boolean {
+  for (const row of rowsBackward(path, /"type":\s*"(user|assistant)"/)) {
+    if (timeOf(row) < since) break;
+    const blocks = array(object(row.message).content).map(object);
+    if (blocks.some((block) => block.type === "tool_result" && !block.is_error)) return true;
+  }
+  return false;
 }
 
 /** Reads back to the prompt that began the newest turn. */
@@ -43,8 +64,9 @@ export function readTurn(path: string): Turn {
   const operations: Json[] = [];
   let resultAt = Infinity;
   let began: number | undefined;
-  for (const row of rowsBackward(path, TURN_ROWS, lookBack(path))) {
+  for (const row of rowsBackward(path, TURN_ROWS)) {
     const at = timeOf(row);
+    if (!turn.repliedAt && began === undefined) turn.cutOffBy ??= cutOffIn(row);
     if (row.type === "queue-operation") {
       operations.push(row);
     } else if (began !== undefined) {
@@ -91,24 +113,29 @@ export function hasQueuedPrompt({ queued }: Turn): boolean {
   return queued.some(isPromptText);
 }
 
-/** The newest word on a session's `/goal`. `condition` is null once it has been met, given up or removed. */
+/** The newest word on a session's `/goal`. */
 export interface GoalStatus {
-  condition: string | null;
+  condition: string;
+  /** How it has ended, if it has. */
+  end?: "met" | "given-up" | "removed";
   at: number;
 }
 
 /** Reads the newest `goal_status` row. Claude Code writes one when a goal is set or removed, and after each check. */
 export function readGoal(path: string): GoalStatus | undefined {
-  for (const row of rowsOfContext(path, /"goal_status"/, lookBack(path))) {
-    const { type, met, failed, condition } = object(row.attachment);
-    if (type === "goal_status") return { condition: met || failed ? null : string(condition), at: timeOf(row) };
+  for (const row of rowsOfContext(path, /"goal_status"/)) {
+    const { type, met, failed, sentinel, condition } = object(row.attachment);
+    if (type !== "goal_status") continue;
+    const status = { condition: string(condition), at: timeOf(row) };
+    if (failed) return { ...status, end: "given-up" };
+    return met ? { ...status, end: sentinel ? "removed" : "met" } : status;
   }
 }
 
 const WAIT_MS = 1000;
 
-/** Waits until a turn's API error is on disk. Gives its HTTP status, and for a usage limit when that is reset. */
-export async function awaitApiError(path: string, notBefore: number): Promise<{ status?: number; resetsAt?: number }> {
+/** Waits until a turn's API error is on disk. */
+export async function awaitApiError(path: string, notBefore: number): Promise<ApiError> {
   for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(10)) {
     const [row] = rowsBackward(path, /"type":\s*"assistant"/);
     if (!row?.isApiErrorMessage || timeOf(row) < notBefore) continue;
@@ -116,6 +143,8 @@ export async function awaitApiError(path: string, notBefore: number): Promise<{ 
     return {
       status: Number(row.apiErrorStatus) || undefined,
       resetsAt: quota !== "allowed" && typeof resetsAt === "number" ? resetsAt * 1000 : undefined,
+      isByPolicy: object(row.message).stop_reason === "refusal",
+      isGarbled: row.apiError === "unexpected_response",
     };
   }
   return {};
@@ -125,6 +154,8 @@ export async function awaitApiError(path: string, notBefore: number): Promise<{ 
 export interface Scheduling {
   /** What the model has scheduled and not taken back, with whole prompts. */
   made: Cron[];
+  /** What it has seen listed. */
+  listed: Cron[];
   /** The ids of those that it deleted, and of those that fired. */
   deleted: string[];
   fired: string[];
@@ -138,17 +169,17 @@ const ROWS = /"type":\s*"(user|assistant)"|"scheduled_task_fire"/;
 
 /** Reads back to the time `since`. */
 export function readScheduling(path: string, session: string, since: number): Scheduling {
-  const found: Scheduling = { made: [], deleted: [], fired: [], stopped: false, interrupted: false };
+  const found: Scheduling = { made: [], listed: [], deleted: [], fired: [], stopped: false, interrupted: false };
   const results = new Map<unknown, Json | "failed">();
   let wakeUpIsSettled = false;
   let roundHasBegun = false;
-  for (const row of rowsBackward(path, ROWS, lookBack(path))) {
+  for (const row of rowsBackward(path, ROWS)) {
     const at = timeOf(row);
     const { content } = object(row.message);
     if (at < since) break;
     if (row.subtype === "scheduled_task_fire") found.fired.push(string(row.taskId));
     const text = row.type === "user" ? textOf(content) : "";
-    roundHasBegun ||= text.includes("<command-name>/loop<") || row.taskKind === "loop";
+    roundHasBegun ||= /<command-name>\/(loop|proactive)</.test(text) || row.taskKind === "loop";
     found.interrupted ||= !roundHasBegun && isInterrupt(row);
 
     for (const block of array(content).map(object).reverse()) {
@@ -157,10 +188,12 @@ export function readScheduling(path: string, session: string, since: number): Sc
       if (block.type !== "tool_use" || result === "failed") continue;
       const { id, cron, prompt, recurring, stop, durable, delaySeconds } = object(block.input);
       if (block.name === "CronDelete") found.deleted.push(string(id));
-      // A durable cron is kept in the project, where no clear or restart takes it.
-      if (block.name === "CronCreate" && !durable && !found.deleted.includes(string(result.id))) {
+      const jobs = block.name === "CronList" ? array(result.jobs).map(object) : [];
+      found.listed.push(...jobs.map((job) => cronOf({ ...job, schedule: job.cron }, session, at)));
+      if (block.name === "CronCreate" && !found.deleted.includes(string(result.id))) {
         const entry = { id: result.id, schedule: cron, prompt, recurring: recurring !== false };
-        found.made.push(cronOf({ ...entry, next_fire_at: result.nextFireAt }, session, at));
+        const made = cronOf({ ...entry, next_fire_at: result.nextFireAt }, session, at);
+        found.made.push(durable && result.durable !== false ? { ...made, durable: true } : made);
       }
       if (block.name !== "ScheduleWakeup" || wakeUpIsSettled) continue;
       // Each call replaces the one before it.

@@ -64,13 +64,13 @@ export function hanging(lead: string, text: string, options: { style?: Style; in
 }
 
 /** Shows what each node is doing. */
-export interface Progress {
+export interface StepDisplay {
   onStep(node: string, text: string): void;
   end(): void;
 }
 
 /** On a terminal, a line for each node that is redrawn and at last removed. Otherwise a line for each step. */
-export function showProgress(): Progress {
+export function showProgress(): StepDisplay {
   if (!isTerminal) return { onStep: (node, text) => print(plain(`${node}: ${text}`)), end: () => print("") };
   const steps = new Map<string, string>();
   let drawn = 0;

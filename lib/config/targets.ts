@@ -4,7 +4,7 @@ import { messageOf } from "../core/runtime.ts";
 import { nearest } from "../base/format.ts";
 
 /** What a target can ask for. */
-export const NOTIFY_EVENTS = ["reading", "cleared", "report", "recovered", "heartbeat"] as const;
+export const NOTIFY_EVENTS = ["reading", "cleared", "report", "recovered", "ended", "heartbeat"] as const;
 /** One of `NOTIFY_EVENTS`. */
 export type NotifyEvent = typeof NOTIFY_EVENTS[number];
 
@@ -19,7 +19,7 @@ export type Target = Address & { events: NotifyEvent[] };
 
 /** Each type's own fields, and the events that it gets if it names none. A program gets no event that is new to it. */
 export const TARGET_TYPES: Record<Address["type"], { fields: string[]; events: NotifyEvent[] }> = {
-  telegram: { fields: ["token", "chatId", "baseUrl"], events: ["cleared", "report", "recovered"] },
+  telegram: { fields: ["token", "chatId", "baseUrl"], events: ["cleared", "report", "recovered", "ended"] },
   webhook: { fields: ["url", "headers"], events: ["cleared", "report"] },
   command: { fields: ["command"], events: ["cleared", "report"] },
 };

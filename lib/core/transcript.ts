@@ -16,6 +16,8 @@ export interface RowOptions {
   /** Stop before rows that end at or below this offset. */
   from?: number;
   chunk?: number;
+  /** Give a subagent's rows too. */
+  sidechains?: boolean;
 }
 
 /**
@@ -53,7 +55,7 @@ export function* rowsBackward(path: string, wanted: Pattern, options: RowOptions
         : readAt(path, start, new Uint8Array(end - start));
       const text = decoder.decode(bytes);
       const row = wanted.test(text) ? parseObject(text) : undefined;
-      if (row && row.isSidechain !== true) yield row;
+      if (row && (row.isSidechain !== true || options.sidechains)) yield row;
     }
     end = start - 1;
   }

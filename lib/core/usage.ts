@@ -43,7 +43,7 @@ export function isInterrupt(row: Json): boolean {
 }
 
 /** Whether a row is a model's reply, and not an API error in the shape of one. */
-function isReply(row: Json): boolean {
+export function isReply(row: Json): boolean {
   return row.type === "assistant" && !row.isApiErrorMessage && object(row.message).model !== "<synthetic>";
 }
 

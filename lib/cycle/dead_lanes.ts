@@ -6,8 +6,8 @@ import { isRunning } from "../base/processes.ts";
 import { usableSettings } from "../config/settings.ts";
 import { readScheduling } from "../claude/turn.ts";
 import type { Resumed } from "../lane/events.ts";
-import { isPaused, type Lane, type Place } from "../lane/lane.ts";
-import { hasUnfinishedWork, startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
+import { hasLoop, isPaused, type Lane, type Place } from "../lane/lane.ts";
+import { startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/handoffs.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { hasDied, isLive, laneKeys, readLane, readStored } from "../state/lane_files.ts";
@@ -81,7 +81,7 @@ function isWorthKeeping(lane: Lane, now: number): boolean {
   const hasCrons = lane.crons.some((cron) => !cron.wakeUp) || Boolean(lane.lostCrons?.length);
   const age = now - lane.end.at;
   if (hasCrons) return age < CRON_DAYS * DAY_MS;
-  if (hasUnfinishedWork(lane)) return age < UNFINISHED_MS;
+  if (hasLoop(lane) || lane.goal !== undefined) return age < UNFINISHED_MS;
   return age < DAY_MS && (lane.end.crashed || lane.startedByClear || isPaused(lane, now));
 }
 

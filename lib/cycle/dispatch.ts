@@ -11,7 +11,7 @@ import type { Stored } from "../state/lane_files.ts";
 import { changeLane, type Outcome } from "../state/store.ts";
 
 /** The journal's events that a notify target may want. Most want no `stop`, which comes at every round. */
-const NOTIFIED = ["stop", "cleared", "report", "recovered", "heartbeat"];
+const NOTIFIED = ["stop", "cleared", "report", "recovered", "ended", "heartbeat"];
 /** A state folder that cannot be written is told of this often. */
 const UNWRITABLE_MS = 6 * 3_600_000;
 

@@ -49,7 +49,7 @@ export function gather(dirs: Dirs, lane: Lane, handoff: Handoff | undefined, sta
   const hasMoved = startsIn && lane.cwd && lane.cwd !== startsIn;
   return {
     folder: hasMoved ? { path: lane.cwd, branch: branchOf(lane.cwd), startsIn } : undefined,
-    goal: status ? status.condition ?? undefined : lane.goal,
+    goal: status?.end ? undefined : status?.condition ?? lane.goal,
     tasks: startsIn ? read("The task list", () => openTasks(lane.claudeDir, lane.session)) ?? [] : [],
     skills: skillsIn(steps),
     aftermath: aftermathOf(steps, handoffAt, lane.request?.since ?? handoffAt),

@@ -10,7 +10,8 @@ import { loadSettings, type Settings } from "../config/settings.ts";
 import { nextWake } from "../claude/cron.ts";
 import { processInfo } from "../claude/own_files.ts";
 import type { Damage } from "../lane/events.ts";
-import { inScope, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
+import { inScope, isPaused, isWatched, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
+import { type Health, healthOf, lastSeen } from "../lane/progress.ts";
 import { OBSTACLES, PAUSED, REPORTS } from "../lane/sentences.ts";
 import { handoffPlaces } from "../state/handoffs.ts";
 import { hasDied, laneKeys, readStored } from "../state/lane_files.ts";
@@ -34,6 +35,9 @@ export interface LaneStatus {
   nextWakeIn: number | null;
   driver: string | null;
   clearsLastDay: number;
+  health: Health;
+  /** In a pause: since when, and what would be reported without it. */
+  paused: { since: string | null; unsaid: string | null } | null;
   stuck: boolean;
   waitingFor: string;
   /** The same, with its remedies as data. */
@@ -70,9 +74,14 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
     else lane = noteDeath(dirs, stored);
   }
   const now = Date.now();
-  if (!lives && !isRecentCrash(lane, now)) return;
+  // Where nothing can be written, a death is not recorded.
+  const isUnrecorded = !lives && !lane.end && isWatched(lane);
+  if (!lives && !isUnrecorded && !isRecentCrash(lane, now)) return;
+  const health = isUnrecorded ? "stopped" : healthOf(lane, now);
 
   const problems = [cannotWrite, damage && sentence(REPORTS.damaged(damage))].filter((text) => text !== undefined);
+  if (isUnrecorded) problems.unshift(sentence(REPORTS.crashed(lane)));
+  if (health === "unwatched") problems.push(sentence(REPORTS.unwatched(now - lastSeen(lane))));
   let settings;
   try {
     settings = loadSettings(dirs, lane.variables);
@@ -88,7 +97,7 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
   return {
     lane: key,
     project: lane.project,
-    phase: phaseOf(lane, now),
+    phase: isUnrecorded ? "crashed" : phaseOf(lane, now),
     tokens: reading?.tokens ?? null,
     window: reading?.window ?? null,
     windowSource: reading?.windowSource ?? null,
@@ -99,10 +108,16 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
     nextWakeIn: wake === undefined || isInRound ? null : Math.round((wake - now) / 1000),
     driver: lane.driver ?? null,
     clearsLastDay: lane.clears.filter((at) => now - at < 86_400_000).length,
+    health,
+    paused: isPaused(lane, now) ? pauseOf(lane) : null,
     stuck: reports.length > 0,
     waitingFor: sentences.map(({ text }) => text).join(" "),
     sentences,
   };
+}
+
+function pauseOf({ pausedAt, unsaid }: Lane): LaneStatus["paused"] {
+  return { since: pausedAt ? new Date(pausedAt).toISOString() : null, unsaid: unsaid?.text ?? null };
 }
 
 function damagedRow(key: string, damage: Damage): LaneStatus {
@@ -115,6 +130,8 @@ function damagedRow(key: string, damage: Damage): LaneStatus {
     phase: "damaged",
     ...figures,
     ...times,
+    health: "unwatched",
+    paused: null,
     stuck: true,
     waitingFor,
     sentences: [sentence(waitingFor)],

@@ -1,13 +1,13 @@
 /** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is read when needed. */
 import { isOver } from "../core/checks.ts";
-import { newId, replaceFile } from "../core/files.ts";
+import { type Json, newId, replaceFile } from "../core/files.ts";
 import { makeDir, stat } from "../core/runtime.ts";
 import { awaitUsage, firstTokens, type Usage } from "../core/usage.ts";
 import { laneDir, ownHandoff } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { CERTAIN_CHARACTERS, type Cron, cronOf, isPromptOf, isSameCron } from "../claude/cron.ts";
-import { hasOtherStopHooks } from "../claude/own_files.ts";
-import { hasQueuedPrompt, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
+import { durableCrons, hasOtherStopHooks } from "../claude/own_files.ts";
+import { hasQueuedPrompt, hasToolSucceeded, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
 import type { StopFacts } from "../lane/events.ts";
 import { asksSince } from "../lane/lane.ts";
 import { findHandoffs, taggedHandoff } from "../state/handoffs.ts";
@@ -41,7 +41,8 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
 
   const over = isOver(reading, settings.threshold) || (lane.forced && reading.tokens !== null);
   const inDoubt = facts.crons !== undefined && isScheduleInDoubt(hook, facts.crons);
-  if (over || input.continued || lane.goal !== undefined) facts.goal = readGoal(place.transcript)?.condition;
+  if (over || input.continued || lane.goal !== undefined) facts.goal = readGoal(place.transcript);
+  if (facts.goal && !facts.goal.end) facts.toolSucceeded = hasToolSucceeded(place.transcript, lane.stopAt);
   if (inDoubt) {
     const scheduling = readScheduling(place.transcript, place.session, lane.stopAt);
     facts.scheduling = scheduling;
@@ -69,8 +70,13 @@ function transcriptState(path: string, usage: Usage): StopFacts["transcript"] {
 
 /** The Stop's wake-ups and crons, with what the lane already knows of each. */
 function listedCrons({ input, lane, place }: Hook): Cron[] | undefined {
-  return input.crons?.map((entry) => {
-    const cron = cronOf(entry, place.session, lane.promptAt || Date.now());
+  if (!input.crons) return;
+  const since = lane.promptAt || Date.now();
+  const isOwn = ({ id, createdByPid }: Json): boolean =>
+    createdByPid === place.pid || lane.crons.some((known) => known.durable && known.id === id);
+  const durable = durableCrons(place.project).filter(isOwn)
+    .map((task) => ({ ...cronOf({ ...task, schedule: task.cron }, place.session, since), durable: true }));
+  return [...input.crons.map((entry) => cronOf(entry, place.session, since)), ...durable].map((cron) => {
     const known = lane.crons.find((known) => isSameCron(known, cron) && (known.id ?? cron.id) === cron.id);
     if (!known) return cron;
     return { ...known, id: cron.id, at: cron.recurring ? cron.at : known.at ?? cron.at };

@@ -1,8 +1,8 @@
 /** What every hook script does around its own work, and the boundary that keeps its faults from the session. */
-import { measure } from "../core/measure.ts";
 import { args, env, messageOf } from "../core/runtime.ts";
 import type { Usage } from "../core/usage.ts";
 import { expandHome } from "../core/values.ts";
+import { measure } from "../core/window.ts";
 import { type Dirs, dirsOf, laneKey } from "../base/paths.ts";
 import { RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { type Settings, variablesIn } from "../config/settings.ts";
@@ -11,7 +11,7 @@ import { claudeSettingsFiles, processInfo } from "../claude/own_files.ts";
 import type { HookEvent } from "../lane/events.ts";
 import { hasLeft, type Lane, type Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import type { Stored } from "../state/lane_files.ts";
+import { hasDied, type Stored } from "../state/lane_files.ts";
 import { laneAt, openLane, type Outcome } from "../state/store.ts";
 import { dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
 import { wordsFor } from "./wording.ts";
@@ -33,6 +33,8 @@ export interface Hook {
 const SHOWN = ["SessionStart", "UserPromptSubmit", "Stop"];
 /** The events that count for a session that the lane has left: it is resumed, or its last turn has failed. */
 const OF_ANY_SESSION = ["SessionStart", "StopFailure"];
+
+const OF_A_TURN = ["UserPromptSubmit", "Stop"];
 
 const PASSED = {
   "subagent": "A subagent stopped: passed.",
@@ -56,6 +58,9 @@ export async function runHook(name: string, handle: (hook: Hook) => Promise<void
     const lane = laneAt(place, stored.lane, input.cause === "startup");
     if (hasLeft(lane, place.session) && !OF_ANY_SESSION.includes(name)) return;
     hook = { name, input, dirs, place, lane, latest: lane, stored, output };
+    // A hook can outlive its process, so that it runs proves nothing.
+    const isAlive = lane.end && OF_A_TURN.includes(name) && !hasDied({ ...lane, end: undefined });
+    if (isAlive) dispatch(dirs, place.key, { type: "found-alive" });
     await handle(hook);
     ensureWorker(dirs, hook.latest, { fresh: hasNewWork(lane, hook.latest) });
   } catch (error) {

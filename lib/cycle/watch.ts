@@ -3,8 +3,11 @@ import { messageOf, sleep } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { RUN_DOCTOR, sentence } from "../base/remedy.ts";
 import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
-import { observeActivity } from "../claude/activity.ts";
+import { type Activity, observeActivity } from "../claude/activity.ts";
 import { hasOurHook } from "../claude/own_files.ts";
+import { type Progress, readProgress } from "../claude/progress.ts";
+import { readScheduling } from "../claude/turn.ts";
+import type { Span } from "../lane/events.ts";
 import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
 import { hasDied, isLive, readStored } from "../state/lane_files.ts";
 import { meansOf } from "../drivers/mod.ts";
@@ -19,6 +22,8 @@ const EAGER_MS = 25;
 const EAGER_LOOKS = 40;
 /** A look that comes this much later than it should means that the machine slept, or that its clock was set. */
 const SLEPT_MS = 2000;
+/** A machine that freezes twice a minute takes eight hours to use so many up. */
+const MOST_SPANS = 1000;
 /** How often `ps` is asked whether Claude Code is dead, though its process id is still taken. */
 const CLOSE_LOOK_MS = 7500;
 /** The same while a job is on its way, so that the driver is not blamed for a job that the dead process never took. */
@@ -28,7 +33,8 @@ const SAVING_MS = 2000;
 
 let looks = 0;
 let lookedCloselyAt = Date.now();
-let awakeSince = Date.now();
+let awake: Span[] = [{ from: Date.now(), to: Date.now() }];
+let progress: Progress = { at: 0, toolMs: 0 };
 let nextLookAt = Date.now();
 let brokenSince: number | undefined;
 
@@ -54,11 +60,13 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
     if (settings) {
       stallAfter = settings.stallAfter;
       const activity = observeActivity(lane);
-      if (Math.abs(activity.at - nextLookAt) > SLEPT_MS) awakeSince = activity.at;
+      const isCutOff = lane.busy && activity.state === "idle";
       const facts = {
         settings,
         activity,
-        awakeSince,
+        progress: progressOf(lane, activity, stallAfter),
+        scheduling: isCutOff ? readScheduling(lane.transcript, lane.session, lane.stopAt) : undefined,
+        awake: awakeUntil(activity.at),
         means: meansOf(dirs, lane),
         wired: hasOurHook(lane.claudeDir, "Stop"),
       };
@@ -67,11 +75,26 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
       if (latest.worker === id) await carryOut(dirs, latest, settings);
     }
   } catch (error) {
-    if (!recordFault(dirs, lane, error)) return;
+    recordFault(dirs, lane, error);
   }
   const wait = waitAfter(latest, stallAfter);
   nextLookAt = Date.now() + wait;
   return wait;
+}
+
+/** The times in which this worker has run. A look that comes far from its time ends one, and begins the next. */
+function awakeUntil(now: number): Span[] {
+  const { from } = awake.pop() ?? { from: now };
+  if (Math.abs(now - nextLookAt) <= SLEPT_MS) awake.push({ from, to: now });
+  else awake = [...awake.slice(-MOST_SPANS), { from, to: nextLookAt }, { from: now, to: now }];
+  return awake;
+}
+
+/** The newest progress. Transcripts are read only once what is known of it is `stallAfter` old. */
+function progressOf(lane: Lane, { state, at }: Activity, stallAfter: number): Progress {
+  const matters = state === "busy" || lane.tasks.length > 0 || lane.reports["no-progress"];
+  if (matters && Math.abs(at - progress.at) >= stallAfter * 1000) progress = readProgress(lane.transcript);
+  return progress;
 }
 
 function isGone(lane: Lane): boolean {
@@ -107,13 +130,12 @@ function settingsOf(dirs: Dirs, lane: Lane): Settings | undefined {
   }
 }
 
-/** Reports a fault of the worker's own, and gives whether there is still a lane to watch. */
-function recordFault(dirs: Dirs, lane: Lane, error: unknown): boolean {
+/** Reports a fault of the worker's own. It stays, even for a dead lane, until it can record what it has seen. */
+function recordFault(dirs: Dirs, lane: Lane, error: unknown): void {
   const fault = sentence(`The worker had a fault: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
   try {
     dispatch(dirs, lane.key, { type: "worker-faulted", fault });
   } catch (error) {
     tellUnwritable(dirs, lane, error);
   }
-  return isLive(lane);
 }

@@ -5,8 +5,7 @@ import { readingText, thresholdText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { writablePath } from "../claude/permissions.ts";
-import type { Telling } from "../lane/events.ts";
-import type { Lane } from "../lane/lane.ts";
+import type { Lane, Telling } from "../lane/lane.ts";
 
 /** What the words depend on. */
 export interface Situation {

@@ -23,6 +23,7 @@ export function apply(before: Lane, event: LaneEvent, now: number): Applied {
   const lane: LaneState = JSON.parse(JSON.stringify(before));
   const change: Change = { lane, now, notes: [], effects: [] };
   route(change, event);
+  session.noteEndings(change, before);
   // The worker leaves when it reads this state. Its process may linger, and must not be taken for one that watches.
   if (!needsWorker(lane)) lane.worker = undefined;
 
@@ -68,6 +69,8 @@ function route(change: Change, event: LaneEvent): void {
       return onTick(change, event.facts);
     case "found-dead":
       return session.onFoundDead(change, event);
+    case "found-alive":
+      return session.onFoundAlive(change);
     case "found-damaged":
       return report(change, "damaged", REPORTS.damaged(event.damage));
     case "worker-faulted":
@@ -90,8 +93,8 @@ function route(change: Change, event: LaneEvent): void {
       return session.onResume(change);
     case "released":
       return session.onRelease(change);
-    // Storing the lane is all that it takes.
     case "upgraded":
+      change.lane.released = undefined;
       return;
     case "handoff-archived":
       return onHandoffArchived(change, event);

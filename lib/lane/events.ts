@@ -1,13 +1,25 @@
 /** All that can happen to a lane, and all that can follow from it. */
 import type { HandoffFile } from "../core/checks.ts";
-import type { Learnt } from "../core/measure.ts";
-import type { Reading } from "../core/window.ts";
+import type { Learnt, Reading } from "../core/window.ts";
 import type { Sentence } from "../base/remedy.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import type { Activity } from "../claude/activity.ts";
 import type { Cron } from "../claude/cron.ts";
-import type { Scheduling } from "../claude/turn.ts";
-import type { Briefing, DriverFailure, Handoff, Job, Lane, LaneState, LastHandoff, Obstacle, Place } from "./lane.ts";
+import type { Progress } from "../claude/progress.ts";
+import type { GoalStatus, Scheduling } from "../claude/turn.ts";
+import type { Outlook } from "../claude/words.ts";
+import type {
+  Briefing,
+  DriverFailure,
+  Handoff,
+  Job,
+  Lane,
+  LaneState,
+  LastHandoff,
+  Obstacle,
+  Place,
+  Telling,
+} from "./lane.ts";
 
 /** A file in one of the handoff's places. `flaw` is why it cannot count, whatever its age. */
 export interface Candidate extends Handoff {
@@ -50,8 +62,10 @@ export interface StopFacts extends GateFacts {
   crons?: Cron[];
   /** What the model did about them; read only when one has gone. */
   scheduling?: Scheduling;
-  /** The unmet goal; null if there is none, and absent if the transcript was not asked or does not say. */
-  goal?: string | null;
+  /** The newest word on the goal; absent if the transcript was not asked or does not say. */
+  goal?: GoalStatus;
+  /** In a goal: a tool call has succeeded since the last Stop. */
+  toolSucceeded?: boolean;
   /** The user has Stop hooks of their own. */
   otherStopHooks: boolean;
 }
@@ -60,6 +74,8 @@ export interface StopFacts extends GateFacts {
 export interface FailureFacts {
   /** Claude Code's word for the error. */
   error: string;
+  /** Whether it is likely to pass by itself, is not, or is a refusal by policy. */
+  outlook: Outlook;
   /** When a subscription's usage limit is reset, if that is the error. */
   resetsAt?: number;
   /** The HTTP status, if the API has refused the conversation itself. */
@@ -74,13 +90,22 @@ export interface FailureFacts {
   promptAt: number;
 }
 
+/** A stretch of the clock in which the worker ran. Between two, the machine slept or its clock was set. */
+export interface Span {
+  from: number;
+  to: number;
+}
+
 /** What the worker sees when it looks at its lane. */
 export interface TickFacts {
   settings: Settings;
   activity: Activity;
   means: Means;
-  /** Since when the machine has been awake, as far as the worker knows. */
-  awakeSince: number;
+  progress: Progress;
+  /** What a turn that has ended with no Stop did about wake-ups and crons. */
+  scheduling?: Scheduling;
+  /** When the machine has been awake, up to now, as far as the worker knows. */
+  awake: Span[];
   /** The user's settings.json has our hooks. */
   wired: boolean;
 }
@@ -96,7 +121,7 @@ export type HookEvent =
   | { type: "stopped"; facts: StopFacts }
   | { type: "turn-failed"; facts: FailureFacts; settings?: Settings }
   | { type: "compacting"; settings: Settings; reading: Reading; prompted: boolean }
-  | { type: "session-ended"; reason: "clear" | "exit" }
+  | { type: "session-ended"; reason: "clear" | "exit"; scheduling?: Scheduling }
   | { type: "faulted"; fault: Sentence; atStop: boolean };
 
 /** A briefing, and what it was made from. */
@@ -126,6 +151,7 @@ export interface Damage {
 export type OtherEvent =
   | { type: "tick"; facts: TickFacts }
   | { type: "found-dead"; started: Lane["started"]; settings?: Settings }
+  | { type: "found-alive" }
   | { type: "found-damaged"; damage: Damage }
   | { type: "worker-faulted"; fault: Sentence }
   | { type: "worker-named"; id: string; replaces?: string; pid: number; copy: number }
@@ -162,9 +188,6 @@ export interface Note extends Sentence {
   /** The key of the dead lane that this one continues. */
   resumes?: string;
 }
-
-/** What the model can be told. */
-export type Telling = "round" | "notice" | "ask" | "schedule" | "marker";
 
 /** What is to be done once a change is stored. */
 export type Effect =

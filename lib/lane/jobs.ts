@@ -3,7 +3,7 @@ import type { DriverName, Settings } from "../config/settings.ts";
 import type { Change, EventOf, Means } from "./events.ts";
 import { type DriverFailure, freshFrom, isLimited, type Job, type Lane, mayAct } from "./lane.ts";
 import { OWN_PROMPTS, restorePrompt } from "./prompts.ts";
-import { recover } from "./reports.ts";
+import { closeAt } from "./reports.ts";
 import { clearObstacle, unsend, withdraw } from "./request.ts";
 import { setCrons } from "./schedule.ts";
 import { DRIVER_FAILURES, OBSTACLES } from "./sentences.ts";
@@ -144,11 +144,12 @@ function noteFailure({ lane, now, notes }: Change, driver: DriverName, failure: 
 /** Forgets an attempt that did not land. */
 export function takeBack(change: Change, job: Job): void {
   const { lane } = change;
+  const isOvertaken = lane.attempt?.overtaken && lane.request?.id === job.id;
   lane.attempt = undefined;
   if (job.kind !== "clear" || !lane.request) return;
   lane.request.marker = undefined;
   unsend(lane, job.id);
-  if (lane.request && lane.promptAt > freshFrom(lane.request)) withdraw(change, "prompt");
+  if (lane.request && (isOvertaken || lane.promptAt > freshFrom(lane.request))) withdraw(change, "prompt");
 }
 
 /** Claude Code has taken the prompt that a driver sent, so its job is done. */
@@ -156,7 +157,7 @@ export function landJob(change: Change, { byMod = false } = {}): void {
   const { lane, now, notes } = change;
   const { kind, id } = lane.attempt?.job ?? {};
   lane.attempt = undefined;
-  recover(change, "driver", "unprompted");
+  closeAt(change, "job-landed");
   if (kind === "prompt") lane.pendingPrompt = undefined;
   if (kind === "set-goal" || kind === "resume-goal") {
     lane.goalState = undefined;

@@ -1,5 +1,4 @@
-import type { Learnt } from "../core/measure.ts";
-import type { Reading } from "../core/window.ts";
+import type { Learnt, Reading } from "../core/window.ts";
 import type { Remedy, Sentence } from "../base/remedy.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import type { Cron } from "../claude/cron.ts";
@@ -75,6 +74,8 @@ export interface Attempt {
   job: Job;
   driver: DriverName;
   at: number;
+  /** A prompt has come since, so its request has lapsed whatever the clock says. */
+  overtaken?: boolean;
   /** The driver has done its part. If not, its process may have died before it could. */
   sent?: boolean;
   /** The mod began a compaction and failed to answer it, so Claude Code makes its own summary. */
@@ -100,7 +101,7 @@ export type DriverFailure =
 
 /** A time in which the lane's work cannot go on. */
 export interface Outage {
-  /** `fatal` is an API error that no retry can help; `restart` is a new process after a crash. */
+  /** `fatal` is a refusal by policy, which is never tried again; `restart` is a new process after a crash. */
   cause: "error" | "fatal" | "limit" | "restart";
   /** Claude Code's word for the error. */
   error: string;
@@ -110,6 +111,8 @@ export interface Outage {
   stopped?: "round" | "goal";
   /** A person's or a script's job was cut off, and the session is yet to be told to finish it. */
   job?: boolean;
+  /** The error is unlikely to pass by itself, and so is told at once. */
+  isLasting?: boolean;
   /** Turns in a row whose conversation the API has refused. */
   refusals?: number;
   /** Tries that began a turn. */
@@ -137,6 +140,7 @@ export type ReportCode =
   | "max-clears"
   | "min-growth"
   | "no-handoff"
+  | "no-progress"
   | "no-transcript"
   | "not-restarted"
   | "out-of-scope"
@@ -145,6 +149,9 @@ export type ReportCode =
   | "unprompted"
   | "usage-limit"
   | "wake-late";
+
+/** What the model can be told. */
+export type Telling = "round" | "notice" | "ask" | "schedule" | "marker";
 
 /** What begins anew with each context: at a clear in place, and with each session. */
 interface ContextState {
@@ -171,8 +178,10 @@ interface ContextState {
   continuedByOther?: boolean;
   /** The turn is ours, for a handoff alone, and no other hook may continue it. */
   wrappingUp?: boolean;
+  /** With `scope all`: the turn is watched as a round is, until it has ended well or is interrupted. */
+  inJob?: boolean;
   /** What this turn has been told once, and is not told again. */
-  told?: ("notice" | "schedule" | "marker")[];
+  told?: Telling[];
   /** Asks for a handoff, when the last was made, and when the model saw the prompt that they follow. */
   asks: number;
   askedAt: number;
@@ -196,6 +205,8 @@ interface ContextState {
   goal?: string;
   /** `held`: we ended the goal's turn for a clear. `lost`: the clear has removed it, and it is to be set again. */
   goalState?: "held" | "lost";
+  /** Stops in a row of that goal with no tool call that succeeded. */
+  barrenStops?: number;
 }
 
 /** One Claude Code process, across its sessions. All times are in milliseconds since the epoch. */
@@ -243,6 +254,10 @@ export interface LaneState extends Place, ContextState {
   failures: number;
   outage?: Outage;
   pausedUntil?: number;
+  /** When a pause last began, or was ended by `resume`. */
+  pausedAt?: number;
+  /** What the watch would report if the lane were not paused. */
+  unsaid?: Sentence;
 
   driver?: DriverName;
   failedDrivers?: { driver: DriverName; failure: DriverFailure; at: number }[];
@@ -260,7 +275,8 @@ export interface LaneState extends Place, ContextState {
   /** Whether the user's settings.json has had our hooks, and since when it has lacked them. */
   wired?: boolean;
   unwiredSince?: number;
-  heartbeatAt?: number;
+  /** When the worker last recorded that the work is well. */
+  checkedAt?: number;
   /** next-cycle was uninstalled under it. */
   released?: boolean;
   /** How the process ended, and whether another has taken its work over. */
@@ -292,6 +308,7 @@ export function newContext(): ContextState & Record<keyof ContextState, unknown>
     continuedByUs: undefined,
     continuedByOther: undefined,
     wrappingUp: undefined,
+    inJob: undefined,
     told: undefined,
     asks: 0,
     askedAt: 0,
@@ -307,6 +324,7 @@ export function newContext(): ContextState & Record<keyof ContextState, unknown>
     obstacleSince: undefined,
     goal: undefined,
     goalState: undefined,
+    barrenStops: undefined,
   };
 }
 
@@ -350,14 +368,68 @@ export function isUnattended(lane: Lane): boolean {
   return lane.loop === "running" || lane.goal !== undefined;
 }
 
+/** Whether a loop runs, or has gone with no word and is yet to be reported. */
+export function hasLoop(lane: Lane): boolean {
+  return lane.loop === "running" || lane.vanishedAt !== undefined;
+}
+
+/** Whether the lane has work that owes progress: a loop, a goal, or with `scope all` any turn. */
+export function isWatched(lane: Lane): boolean {
+  return hasLoop(lane) || lane.goal !== undefined || Boolean(lane.inJob);
+}
+
 /** Whether the lane is one that is asked for handoffs. */
 export function inScope(lane: Lane, settings: Settings): boolean {
   return settings.scope === "all" || isUnattended(lane);
 }
 
+/** Why next-cycle may not act on the lane; undefined if it may. */
+export function whyNotAct(lane: Lane, settings: Settings, now: number) {
+  if (lane.released) return "released";
+  if (settings.mode === "off") return "off";
+  if (isPaused(lane, now)) return "paused";
+  if (settings.mode === "observe") return "observing";
+}
+
 /** Whether next-cycle may act on the lane, and not just look at it. */
 export function mayAct(lane: Lane, settings: Settings, now: number): boolean {
-  return settings.mode === "on" && !isPaused(lane, now) && !lane.released;
+  return !whyNotAct(lane, settings, now);
+}
+
+/** Whether it may report the lane's troubles, as it does also while it only observes. */
+export function mayTell(lane: Lane, settings: Settings, now: number): boolean {
+  return (whyNotAct(lane, settings, now) ?? "observing") === "observing";
+}
+
+/** A prompt begins a turn, or joins the one that is under way. */
+export function beginTurn(lane: LaneState, now: number): void {
+  if (!lane.busy) {
+    lane.inRound = undefined;
+    lane.told = undefined;
+  }
+  lane.busy = true;
+  lane.promptAt = now;
+  lane.asks = 0;
+  // If the clock has stepped back, a handoff of the last turn is dated after this prompt.
+  lane.staleBefore = lane.stopAt > now ? lane.stopAt : undefined;
+  lane.stopAt = Math.min(lane.stopAt, now);
+}
+
+/** Our Stop hook continues the turn, to tell the model something. Gives that effect. */
+export function continueTurn(lane: LaneState, what: Telling): { type: "tell-model"; what: Telling } {
+  lane.busy = true;
+  lane.continuedByUs = true;
+  lane.told = [...new Set([...lane.told ?? [], what])];
+  return { type: "tell-model", what };
+}
+
+/** The turn has ended: at a Stop, in an error, or cut off. Gives whether it was a round. */
+export function endTurn(lane: LaneState): boolean {
+  const wasRound = lane.inRound ?? false;
+  lane.busy = false;
+  lane.inRound = undefined;
+  lane.continuedByUs = undefined;
+  return wasRound;
 }
 
 /** Asks for a handoff since the model last saw a prompt, which was at `seenAt`. It compares no times, as clocks step. */
@@ -370,8 +442,7 @@ export function needsWorker(lane: Lane): boolean {
   if (!lane.pid || lane.end) return false;
   // After an uninstall, its last job is a goal that we have paused, or that our clear has removed.
   if (lane.released) return lane.goalState !== undefined;
-  const hasWork = lane.request?.phase === "requested" || lane.request?.marker || lane.pendingPrompt || lane.attempt;
-  return isUnattended(lane) || Boolean(hasWork || lane.dueSince || lane.vanishedAt);
+  return isWatched(lane) || Boolean(lane.request || lane.pendingPrompt || lane.attempt || lane.dueSince);
 }
 
 /** What a lane is doing, or waiting for. */
@@ -389,6 +460,10 @@ export type Phase =
   | "prompting"
   | "resting";
 
+/** A lane that has been idle this long has run every hook of its last turn, and all that was sent to it. */
+export const SETTLED_MS = 5000;
+/** After a restart, the mod and the input box may take this long to show themselves. */
+export const START_UP_MS = 10_000;
 /** After a usage limit is reset, Claude Code gets this long to go on by itself. */
 export const LIMIT_GRACE_MS = 120_000;
 

@@ -1,12 +1,23 @@
 /** API errors and usage limits: what they stop, when it is tried again, and when the user is told. */
 import type { Settings } from "../config/settings.ts";
-import { isPassingError } from "../claude/words.ts";
 import type { Change, EventOf, FailureFacts, Means, StopFacts } from "./events.ts";
 import { canPrompt } from "./jobs.ts";
-import { hasLeft, isPaused, isUnattended, type Lane, LIMIT_GRACE_MS, mayAct, type Outage } from "./lane.ts";
-import { dismiss, recover, report } from "./reports.ts";
+import {
+  endTurn,
+  hasLeft,
+  isPaused,
+  isUnattended,
+  isWatched,
+  type Lane,
+  LIMIT_GRACE_MS,
+  mayAct,
+  mayTell,
+  type Outage,
+  START_UP_MS,
+} from "./lane.ts";
+import { closeAt, dismiss, report } from "./reports.ts";
 import { cancelPending, requestClear } from "./request.ts";
-import { endLoop, setCrons } from "./schedule.ts";
+import { cronsAfter, fateOfRound, setCrons, settleLoop } from "./schedule.ts";
 import { type NoRevival, REPORTS, type Work } from "./sentences.ts";
 
 const FIRST_WAIT_MS = 60_000;
@@ -17,18 +28,16 @@ const QUIET_TRIES = 3;
 /** A conversation that the API has refused this often in a row is cleared, but not twice within the hour. */
 const REFUSALS = 3;
 const RESCUE_EVERY_MS = 3_600_000;
-/** After a restart, the mod and the input box may take this long to show themselves. */
-export const START_UP_MS = 10_000;
 
 /** A turn has ended in an API error. A self-paced round that fails has scheduled no next one. */
 export function onTurnFailed(change: Change, event: EventOf<"turn-failed">): void {
   const { lane, now } = change;
   cancelPending(change, "api-error");
-  lane.busy = lane.promptAt > event.facts.promptAt;
+  const hasNewTurn = lane.promptAt > event.facts.promptAt;
+  const wasRound = hasNewTurn ? lane.inRound : endTurn(lane);
   lane.stopAt = now;
-  lane.continuedByUs = undefined;
   lane.told = lane.told?.filter((what) => what !== "schedule");
-  recordFailure(change, event, whatStopped(change, event.facts, lane.inRound));
+  recordFailure(change, event, whatStopped(change, event.facts, wasRound));
 }
 
 /** The same for a session that was cleared before its hook could tell. The new session's turn is left as it is. */
@@ -49,11 +58,15 @@ function recordFailure(change: Change, event: EventOf<"turn-failed">, stopped: O
   notes.push({ event: "failure", reason: "api-error", error, text: `A turn ended in an API error (${error}).` });
 
   const earlier = lane.outage;
-  const job = (facts.inJob && isUnattended(lane) && !isPaused(lane, now)) || earlier?.job;
+  const wasJob = isUnattended(lane) ? facts.inJob : lane.inJob && !stopped;
+  const job = (wasJob && !isPaused(lane, now)) || earlier?.job;
+  if (!job && !lane.busy) lane.inJob = undefined;
   const refusals = facts.refused ? (earlier?.refusals ?? 0) + 1 : undefined;
   const outage = { ...outageAfter(now, facts, earlier, settings), stopped, job, refusals };
   // What was said of an earlier error, or of an earlier limit, is no longer true.
-  if (earlier && (earlier.cause === "fatal") !== (outage.cause === "fatal")) dismiss(change, "api-error");
+  const hasChanged = earlier?.cause === "fatal" !== (outage.cause === "fatal") ||
+    (outage.isLasting && !earlier?.isLasting);
+  if (earlier && hasChanged) dismiss(change, "api-error");
   if (outage.cause === "limit" && outage.since !== earlier?.since) dismiss(change, "usage-limit");
   lane.outage = outage;
   if (settings) watchOutage(change, settings, facts.means);
@@ -64,6 +77,7 @@ function recordFailure(change: Change, event: EventOf<"turn-failed">, stopped: O
   if (!work || !hasTriedEnough) return;
   outage.nextAt = undefined;
   outage.job = undefined;
+  lane.inJob = undefined;
   report(change, "gave-up", REPORTS.gaveUp(error, work));
 }
 
@@ -75,7 +89,7 @@ function workOf({ stopped, job }: Outage): Work | undefined {
 /** Clears a conversation that the API refuses for good. No fresh handoff can be had, so the last one must do. */
 function rescue(change: Change, { refused, rescue, means }: FailureFacts, settings: Settings): void {
   const { lane, now, notes } = change;
-  if (!refused || !rescue || lane.busy || !isUnattended(lane) || !mayAct(lane, settings, now)) return;
+  if (!refused || !rescue || lane.busy || !isWatched(lane) || !mayAct(lane, settings, now)) return;
   if (whyNoRevival(lane, settings, means) || Math.abs(now - (lane.rescuedAt ?? 0)) < RESCUE_EVERY_MS) return;
   requestClear(change, rescue.id, rescue.handoff, true);
   if (lane.request) lane.request.refused = refused;
@@ -87,10 +101,8 @@ function rescue(change: Change, { refused, rescue, means }: FailureFacts, settin
 
 /** The outage that a failed turn begins or prolongs. The wait doubles with each try. */
 function outageAfter(now: number, facts: FailureFacts, earlier?: Outage, settings?: Settings): Outage {
-  const { error, resetsAt, refused } = facts;
-  if (resetsAt === undefined && !refused && !isPassingError(error)) {
-    return { cause: "fatal", error, since: now, tries: 0 };
-  }
+  const { error, resetsAt, outlook } = facts;
+  if (outlook === "policy") return { cause: "fatal", error, since: now, tries: 0 };
 
   const cause = resetsAt === undefined ? "error" : "limit";
   const goesOn = earlier?.cause === cause && (cause === "error" || earlier.since === resetsAt);
@@ -98,30 +110,28 @@ function outageAfter(now: number, facts: FailureFacts, earlier?: Outage, setting
   const firstWait = Math.min(FIRST_WAIT_MS, (settings?.stallAfter ?? Infinity) * 1000);
   const soonest = now + Math.min(firstWait * 2 ** tries, LONGEST_WAIT_MS);
   if (resetsAt === undefined) {
-    return { cause, error, since: goesOn ? earlier.since : now, tries, nextAt: soonest };
+    return {
+      cause,
+      error,
+      isLasting: outlook === "lasting",
+      since: goesOn ? earlier.since : now,
+      tries,
+      nextAt: soonest,
+    };
   }
   return { cause, error, since: resetsAt, tries, nextAt: Math.max(soonest, resetsAt + LIMIT_GRACE_MS) };
 }
 
 /** Brings the crons up to date, as a failed turn lists none, and tells what will not go on by itself. */
-function whatStopped({ lane, now }: Change, { scheduling }: FailureFacts, inRound = false): Outage["stopped"] {
-  const { fired, deleted, made, stopped: ended } = scheduling;
-  const wakeUpFired = lane.crons.some((cron) => cron.wakeUp && fired.includes(cron.id ?? ""));
-  const kept = lane.crons.filter((cron) => {
-    if (deleted.includes(cron.id ?? "") || (!cron.recurring && fired.includes(cron.id ?? ""))) return false;
-    return !cron.wakeUp || !(ended || made.some((other) => other.wakeUp));
-  });
-  setCrons(lane, [...kept, ...made], now);
-
-  const wasRound = inRound || wakeUpFired || lane.outage?.stopped === "round";
-  const goesOn = made.length > 0 || lane.crons.some((cron) => cron.wakeUp);
-  if (!lane.busy) lane.inRound = undefined;
-  const hasStopped = wasRound && !goesOn && !(ended || (deleted.length > 0 && !wakeUpFired));
-  if (hasStopped && !scheduling.interrupted) return "round";
-  // Whoever interrupted the round may have meant to end the loop, so that is only reported.
-  if (hasStopped) lane.vanishedAt = now;
-  if (lane.crons.length > 0 || lane.lostCrons?.length) lane.loop = "running";
-  else if (lane.loop === "running" && !lane.inRound) endLoop(lane, now, ended || deleted.length > 0);
+function whatStopped(change: Change, { scheduling }: FailureFacts, inRound = false): Outage["stopped"] {
+  const { lane, now } = change;
+  const crons = cronsAfter(lane, scheduling);
+  const fate = fateOfRound(lane, crons, scheduling, inRound || lane.outage?.stopped === "round");
+  setCrons(lane, crons, now);
+  if (fate === "dropped") return "round";
+  if (lane.outage) lane.outage.stopped = undefined;
+  // A newer round may have begun.
+  if (!lane.inRound) settleLoop(change, fate);
   if (lane.goal !== undefined) return "goal";
 }
 
@@ -137,10 +147,10 @@ function whyNoRevival(lane: Lane, settings: Settings, means: Means): NoRevival |
 export function watchOutage(change: Change, settings: Settings, means: Means): void {
   const { lane, now } = change;
   const { outage } = lane;
-  if (!outage || lane.busy || settings.mode === "off" || isPaused(lane, now)) return;
+  if (!outage || lane.busy || !mayTell(lane, settings, now)) return;
   const { cause, error } = outage;
   const stopped = workOf(outage);
-  const unattended = isUnattended(lane);
+  const unattended = isWatched(lane);
   const why = whyNoRevival(lane, settings, means);
 
   if (cause === "limit") {
@@ -149,11 +159,13 @@ export function watchOutage(change: Change, settings: Settings, means: Means): v
     const settled = why !== "no-driver" || now - outage.since >= START_UP_MS;
     if (stopped && why && settled) report(change, "not-restarted", REPORTS.notRestarted(stopped, why));
   } else if (cause === "fatal") {
-    if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.fatalError(error, stopped));
+    if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.policyRefusal(stopped));
   } else if (stopped && why) {
     report(change, "api-error", REPORTS.notRevived(error, stopped, why));
   } else if (outage.refusals) {
     if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.refused(unattended && !why));
+  } else if (outage.isLasting) {
+    if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.lastingError(error, unattended));
   } else if (stopped ? outage.tries >= QUIET_TRIES : lane.failures >= QUIET_TRIES) {
     report(change, "api-error", REPORTS.keepsFailing(error, lane.failures, unattended));
   }
@@ -164,22 +176,22 @@ export function endOutage(change: Change, { settings, means }: StopFacts): void 
   const { lane, now } = change;
   const { outage } = lane;
   lane.failures = 0;
+  if (outage) outage.refusals = undefined;
   // A turn that is asked to schedule its next round has not shown yet whether the loop goes on.
   if (lane.continuedByUs) return;
-  const isOwed = (outage?.stopped === "round" && outage.nextAt !== undefined) || (outage?.job && isUnattended(lane));
+  const isOwed = (outage?.stopped === "round" && outage.nextAt !== undefined) || (outage?.job && isWatched(lane));
   if (outage && isOwed && !whyNoRevival(lane, settings, means)) {
     if (outage.cause !== "restart") outage.cause = "error";
-    outage.refusals = undefined;
     outage.nextAt = now;
     return;
   }
   lane.outage = undefined;
-  recover(change, "api-error", "usage-limit");
+  closeAt(change, "api-answered");
   if (outage?.stopped !== "round") {
-    if (isUnattended(lane)) recover(change, "gave-up", "not-restarted");
+    if (isUnattended(lane)) closeAt(change, "work-goes-on");
     return;
   }
-  if (lane.crons.length === 0) endLoop(lane, now, false);
+  settleLoop(change, "dropped");
   const isTold = lane.reports["gave-up"] || lane.reports["not-restarted"];
-  if (!isTold && settings.mode !== "off" && !isPaused(lane, now)) report(change, "loop-dropped", REPORTS.loopDropped());
+  if (!isTold && mayTell(lane, settings, now)) report(change, "loop-dropped", REPORTS.loopDropped());
 }

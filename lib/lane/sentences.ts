@@ -5,7 +5,7 @@ import type { DriverName } from "../config/settings.ts";
 import type { Dialog } from "../claude/activity.ts";
 import type { Damage, GateFacts } from "./events.ts";
 import type { Verdict } from "./gate.ts";
-import type { DriverFailure, Lane, Obstacle, ReportCode } from "./lane.ts";
+import type { DriverFailure, Lane, Obstacle } from "./lane.ts";
 
 /** Why a request is withdrawn. */
 export const WITHDRAWALS = {
@@ -119,9 +119,15 @@ const GO_ON = {
 /** What an API error can stop. */
 export type Work = keyof typeof GO_ON;
 
+const CUT_OFF = {
+  refusal: "A tool's call was refused or interrupted, which ended the last turn.",
+  hook: "Another tool's hook ended the last turn.",
+};
+
 /** Why a clear that is due has not come. */
 const DELAYS = {
   ...OBSTACLES,
+  "task": { cause: "a teammate or a background task keeps the session busy", remedy: "It clears when that rests." },
   "prompts": { cause: "prompts keep coming", remedy: "It clears at the first gap." },
   "other-hook": {
     cause: "another Stop hook keeps the turn going",
@@ -162,12 +168,23 @@ export const REPORTS = {
     because("The session needs a prompt to go on, and ours cannot be typed", OBSTACLES[obstacle]),
   dialog: (dialog: Dialog, waited: number) =>
     `${DIALOGS[dialog]} has waited for ${durationText(waited)}, and holds the work up. Answer it in the session.`,
-  wakeLate: (late: number) =>
-    `The loop's next round is ${durationText(late)} late. Escape cancels a wake-up, and a cron expires. ` +
+  wakeLate: (late: number, cutOffBy?: keyof typeof CUT_OFF) =>
+    `The loop's next round is ${durationText(late)} late. ` +
+    `${cutOffBy ? CUT_OFF[cutOffBy] : "Escape cancels a wake-up, and a cron expires."} ` +
     "If you did not stop the loop, start it again with /loop.",
+  noProgress: (waited: number, state: "turn" | "idle") =>
+    `The work has made no progress for ${durationText(waited)}: no reply, and no tool's result. ` +
+    (state === "turn"
+      ? "A turn is under way, and is left alone. If it hangs, press Escape and send a prompt."
+      : "The session is idle. Send any prompt to go on."),
+  goalSpins: (stops: number) =>
+    `The goal makes no progress: no tool call has succeeded in ${stops} turns. Look at the session.`,
+  goalGivenUp: () => "Claude Code has given the goal up as impossible. Look at the session, and set a new one.",
   loopDropped: () => "The loop has stopped: its last round scheduled no next one. Start it again with /loop.",
   goalPaused: (idle: number) =>
     `The goal is not met, and the session has been idle for ${durationText(idle)}. Send any prompt to go on.`,
+  unwatched: (ago: number) =>
+    `Nothing has watched the work for ${durationText(ago)}, so it may have stopped. A new watch has begun: look again.`,
   hooksGone: () =>
     sentence(
       "Claude Code no longer runs next-cycle's hooks, so the lane is neither measured nor cleared. Something may have " +
@@ -180,9 +197,12 @@ export const REPORTS = {
   usageLimit: (resetsAt: number, goesOn: boolean) =>
     `The usage limit is reached, until ${clockText(resetsAt)}. ` +
     (goesOn ? "The work goes on by itself after that." : "Look at the session after that."),
-  fatalError: (error: string, stopped?: Work) =>
-    `A turn ended in an API error that a retry cannot help (${error}). ` +
-    `${ERROR_REMEDIES[error] ?? "Look at the session"}${stopped ? `, then ${GO_ON[stopped]}` : ""}.`,
+  policyRefusal: (stopped?: Work) =>
+    "The model has refused a turn on grounds of policy, and that is not tried again. " +
+    `Look at the session${stopped ? `, then ${GO_ON[stopped]}` : ""}.`,
+  lastingError: (error: string, goesOn: boolean) =>
+    `A turn ended in an API error that is unlikely to pass by itself (${error}). ` +
+    `${ERROR_REMEDIES[error] ?? "Look at the session"}.${goesOn ? " It is tried again meanwhile." : ""}`,
   refused: (goesOn: boolean) =>
     "The API refuses the conversation itself. " +
     (goesOn ? "It is tried again, then cleared if it has a handoff: once an hour at most." : "Look at the session."),
@@ -201,22 +221,14 @@ export const REPORTS = {
     `Gave up after 12 hours of trying to go on (${error}). When the API works again, ${GO_ON[stopped]}.`,
 };
 
-/** What is said when a report's trouble is over. */
-export const RECOVERIES: { [code in ReportCode]?: string } = {
-  "api-error": "The API answers again.",
-  "crashed": "Claude Code is running again.",
-  "dialog": "The dialog is closed.",
-  "fault": "next-cycle works again.",
-  "gave-up": "The work goes on again.",
-  "goal-paused": "The goal goes on again.",
-  "hooks-gone": "The hooks run again.",
-  "loop-dropped": "The loop goes on again.",
-  "no-transcript": "The lane can be measured again.",
-  "not-restarted": "The work goes on again.",
-  "unmeasured": "The lane can be measured again.",
-  "unprompted": "The session has had a prompt, and goes on.",
-  "usage-limit": "The usage limit is over.",
-  "wake-late": "The loop goes on again.",
+/** How work has ended, where that is no trouble or has a report of its own. */
+export const ENDINGS = {
+  "loop": "The loop has ended.",
+  "model": "The model has ended the loop.",
+  "exit": "Claude Code was closed, with its work unfinished.",
+  "met": "The goal is met.",
+  "given-up": "The goal was given up.",
+  "removed": "The goal was removed.",
 };
 
 /** The gate's verdict, with its figures. `fault` says what is wrong with the handoff. */

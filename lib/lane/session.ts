@@ -2,12 +2,24 @@
 import { durationText, readingText } from "../base/format.ts";
 import { sentence } from "../base/remedy.ts";
 import type { Change, EventOf } from "./events.ts";
-import { type Briefing, isPaused, type LaneState, newContext, type Place, type Request } from "./lane.ts";
+import {
+  type Briefing,
+  hasLoop,
+  isPaused,
+  isUnattended,
+  isWatched,
+  type Lane,
+  type LaneState,
+  newContext,
+  type Place,
+  type Request,
+} from "./lane.ts";
 import { OWN_PROMPTS } from "./prompts.ts";
-import { dismiss, openReports, recover, report, STALLS } from "./reports.ts";
+import { closeAt, dismiss, isStall, openReports, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
-import { PAUSED, REPORTS } from "./sentences.ts";
-import { brief, hasUnfinishedWork, takeOver } from "./take_over.ts";
+import { cronsAfter, setCrons } from "./schedule.ts";
+import { ENDINGS, PAUSED, REPORTS } from "./sentences.ts";
+import { brief, takeOver } from "./take_over.ts";
 
 /** Brings a lane to the place of a hook's event. What belongs to the process outlives its sessions. */
 export function enter(lane: LaneState, place: Place): void {
@@ -72,10 +84,12 @@ function passBriefingOn({ lane, notes, effects }: Change, place: Place, briefing
 }
 
 /** A session is being cleared, or someone has closed Claude Code. */
-export function onSessionEnd(change: Change, { place, reason }: EventOf<"session-ended">): void {
+export function onSessionEnd(change: Change, { place, reason, scheduling }: EventOf<"session-ended">): void {
   const { lane, now, notes } = change;
   if (reason === "clear") {
     lane.endingAt = now;
+    // What a turn with no Stop has scheduled outlives the clear, and is in no later transcript.
+    if (scheduling) setCrons(lane, cronsAfter(lane, { ...scheduling, fired: [] }), now);
     // Claude Code runs a second /clear without waiting for the first one's SessionStart hook.
     if (place.session !== lane.session) lane.skipped = place.session;
     return;
@@ -91,12 +105,33 @@ export function onSessionEnd(change: Change, { place, reason }: EventOf<"session
 export function onFoundDead(change: Change, { started, settings }: EventOf<"found-dead">): void {
   const { lane, now } = change;
   if (lane.end || lane.started !== started) return;
-  const wasWatched = lane.pid !== undefined && !lane.released;
-  const crashed = wasWatched && hasUnfinishedWork(lane);
+  const crashed = lane.pid !== undefined && !lane.released && isWatched(lane);
   cancelPending(change, "exit");
   dismiss(change, ...openReports(lane));
   lane.end = { at: now, crashed };
   if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed(lane));
+}
+
+/** The process lives, though it was taken for dead. */
+export function onFoundAlive(change: Change): void {
+  change.lane.end = undefined;
+  closeAt(change, "alive");
+}
+
+/** Tells of work that has ended in this change, unless a report or a line of its own does, and closes its reports. */
+export function noteEndings(change: Change, before: Lane): void {
+  const { lane, notes } = change;
+  const tell = (reason: string, text: string) => notes.push({ event: "ended", reason, text });
+  const isTold = notes.some(({ event, reason }) => event === "ended" || (event === "report" && isStall(reason)));
+  if (before.goal !== undefined && lane.goal === undefined) {
+    if (!isTold) tell("goal-removed", ENDINGS.removed);
+    closeAt(change, "goal-ended");
+  }
+  if (hasLoop(before) && !hasLoop(lane) && !openReports(lane).some(isStall)) {
+    tell("loop", lane.loopEnd?.onPurpose ? ENDINGS.model : ENDINGS.loop);
+  }
+  if (!before.end && lane.end?.crashed === false && isUnattended(lane) && !lane.released) tell("exit", ENDINGS.exit);
+  if (!isWatched(lane)) closeAt(change, "unwatched");
 }
 
 /** Names the lane's worker, unless another process has named one first. */
@@ -110,6 +145,7 @@ export function onWorkerNamed({ lane, effects }: Change, { id, replaces, pid, co
 /** `next-cycle pause`; with no `ms`, until `resume`. */
 export function onPause(change: Change, ms?: number): void {
   const { lane, now, notes } = change;
+  if (!isPaused(lane, now)) lane.pausedAt = now;
   lane.pausedUntil = ms ? now + ms : Number.MAX_SAFE_INTEGER;
   lane.forced = false;
   cancelPending(change, "paused");
@@ -121,7 +157,9 @@ export function onPause(change: Change, ms?: number): void {
 /** `next-cycle resume`. */
 export function onResume({ lane, now, notes }: Change): void {
   notes.push({ event: "resumed", reason: "command", text: isPaused(lane, now) ? "Resumed." : "It was not paused." });
+  if (isPaused(lane, now)) lane.pausedAt = now;
   lane.pausedUntil = undefined;
+  lane.unsaid = undefined;
 }
 
 /** next-cycle is being uninstalled. With the hooks gone, a clear would come with no handoff after it. */
@@ -135,7 +173,7 @@ const DAY_MS = 86_400_000;
 /** A hook has found that the context is new. Of two that find it, the first briefs it. */
 export function onCleared(change: Change, { place, briefed, swap }: EventOf<"cleared">): void {
   const { lane } = change;
-  const { request, pendingPrompt } = lane;
+  const { request, pendingPrompt, goalState } = lane;
   const { inPlace } = briefed.briefing;
   const isKnown = swap ? swap === lane.swap : !request && lane.session === place.session;
   if (isKnown || place.session === lane.skipped) return;
@@ -151,7 +189,7 @@ export function onCleared(change: Change, { place, briefed, swap }: EventOf<"cle
 
   if (briefed.goal !== undefined) {
     lane.goal = briefed.goal;
-    lane.goalState = inPlace ? "held" : "lost";
+    lane.goalState = inPlace && goalState !== "lost" ? "held" : "lost";
     if (lane.outage?.stopped === "goal") lane.outage.stopped = undefined;
   } else if (request && needsPrompt(lane, request)) {
     lane.pendingPrompt = { text: OWN_PROMPTS.nextStep, at: change.now };
@@ -162,8 +200,7 @@ function countClear(change: Change, { refused }: Request, archived?: string): vo
   const { lane, now, notes } = change;
   const size = lane.reading ? ` at ${readingText(lane.reading)}` : "";
   notes.push({ event: "cleared", reason: "confirmed", text: `Cleared${size}.`, handoff: archived });
-  dismiss(change, "compaction", "idle-compaction", "fused", "damaged");
-  recover(change, ...openReports(lane).filter((code) => !STALLS.includes(code)));
+  closeAt(change, "cleared");
   lane.clears = [...lane.clears.filter((at) => now - at < DAY_MS), now];
   if (!refused) return;
   lane.rescuedAt = now;

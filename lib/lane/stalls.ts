@@ -1,20 +1,31 @@
-/** The watch: what the worker's look at a lane means. Only time in which the machine was awake counts as waiting. */
+/** What the worker's look at a lane means: what no hook told of, what became of our jobs, and what is to be reported. */
+import type { Sentence } from "../base/remedy.ts";
+import type { Scheduling } from "../claude/turn.ts";
 import type { Change, TickFacts } from "./events.ts";
 import { driversFor, jobOf, landJob, onJobFailed, retryDrivers, takeBack } from "./jobs.ts";
-import { freshFrom, isLimited, isUnattended, LIMIT_GRACE_MS, phaseOf } from "./lane.ts";
-import { START_UP_MS, watchOutage } from "./outage.ts";
-import { dismiss, openReports, recover, report, STALLS } from "./reports.ts";
+import {
+  endTurn,
+  freshFrom,
+  isLimited,
+  isUnattended,
+  type Lane,
+  mayTell,
+  SETTLED_MS,
+  START_UP_MS,
+  whyNotAct,
+} from "./lane.ts";
+import { watchOutage } from "./outage.ts";
+import { awakeFor, check, watchProgress } from "./progress.ts";
+import { isStall, openReports, recover, report } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
-import { endLoop, setCrons } from "./schedule.ts";
+import { cronsAfter, fateOfRound, setCrons, settleLoop } from "./schedule.ts";
 import { REPORTS } from "./sentences.ts";
+import { followGoal } from "./turn.ts";
 
-/** A lane that has been idle this long has run every hook of its last turn, and all that was sent to it. */
-const SETTLED_MS = 5000;
 /** A session that Claude Code began to clear this long ago, and that is still there, is not going to end. */
 const ENDING_MS = 60_000;
-const HEARTBEAT_MS = 300_000;
 
-/** How long it is since the latest of some times, leaving out a time in which the machine slept. */
+/** How long it is since the latest of some times, leaving out any time in which the machine slept. */
 type Waited = (...times: number[]) => number;
 
 /** The worker has looked at its lane. */
@@ -22,34 +33,41 @@ export function onTick(change: Change, facts: TickFacts): void {
   const { lane, now } = change;
   const { settings, activity, means } = facts;
   // The machine may have slept, or the lane moved on, since the look.
-  if (Math.abs(now - activity.at) > SETTLED_MS || Math.max(lane.promptAt, lane.stopAt) !== activity.hookAt) return;
-  const waited: Waited = (...times) => now - Math.max(facts.awakeSince, ...times);
+  const hasMovedOn = Math.max(lane.promptAt, lane.stopAt) !== activity.hookAt || lane.session !== activity.session;
+  if (hasMovedOn || Math.abs(now - activity.at) > SETTLED_MS) return;
+  const waited: Waited = (...times) => awakeFor(facts.awake, ...times);
 
   if (settings.mode !== "on") cancelPending(change, "off");
   followSession(change, facts, waited);
   settleAttempt(change, facts, waited);
-  expireRequest(change, facts);
+  expireRequest(change, facts, waited);
   retryDrivers(change, settings, means);
-  if (settings.mode === "off" || lane.released) return;
-  if (phaseOf(lane, now) !== "paused") {
-    watchOutage(change, settings, means);
-    watchHooks(change, facts, waited);
-    watchDialog(change, facts, waited);
-    watchJob(change, facts, waited);
-    watchRound(change, facts, waited);
-  }
-  beat(change, facts);
+  const why = whyNotAct(lane, settings, now);
+  lane.unsaid = why === "paused" ? unsaidOf(change, facts, waited) : undefined;
+  if (mayTell(lane, settings, now)) watch(change, facts, waited);
+  if (why !== "released") check(change, facts);
 }
 
-/** Follows what no hook tells of: an interrupt, a goal that was met or removed, and a rewind. */
-function followSession(change: Change, { activity }: TickFacts, waited: Waited): void {
+function watch(change: Change, facts: TickFacts, waited: Waited): void {
+  watchOutage(change, facts.settings, facts.means);
+  watchHooks(change, facts, waited);
+  watchDrivers(change, facts, waited);
+  watchProgress(change, facts);
+}
+
+/** What the watch would report of a paused lane. It is tried on a copy, and its first words are kept. */
+function unsaidOf({ lane, now }: Change, facts: TickFacts, waited: Waited): Sentence | undefined {
+  const trial: Change = { lane: structuredClone({ ...lane, pausedUntil: undefined }), now, notes: [], effects: [] };
+  watch(trial, facts, waited);
+  const code = openReports(trial.lane).find(isStall);
+  return code && (lane.unsaid ?? trial.lane.reports[code]);
+}
+
+/** Follows what no hook tells of: a turn that was cut off, a goal that has ended, and a rewind. */
+function followSession(change: Change, { activity, scheduling }: TickFacts, waited: Waited): void {
   const { lane, now } = change;
   if (lane.endingAt && waited(lane.endingAt) >= ENDING_MS) lane.endingAt = undefined;
-  if (lane.goal !== undefined && lane.goalState !== "lost" && activity.goal === null) {
-    lane.goal = undefined;
-    lane.goalState = undefined;
-    dismiss(change, "goal-paused", "goal-no-driver");
-  }
+  if (lane.goal !== undefined) followGoal(change, activity.goal);
   if (lane.outage?.stopped === "goal" && lane.goal === undefined) lane.outage.stopped = undefined;
   if (activity.dialog === "menu" && lane.request && !lane.attempt) {
     cancelPending(change, "rewind");
@@ -57,16 +75,26 @@ function followSession(change: Change, { activity }: TickFacts, waited: Waited):
     lane.staleBefore = now;
   }
   if (activity.state !== "idle" || waited(activity.since) < SETTLED_MS) return;
-  if (lane.busy) {
-    lane.busy = false;
-    lane.inRound = undefined;
-    lane.continuedByUs = undefined;
-    // Whoever interrupted a try wants no more of them.
-    if (lane.outage?.nextAt === undefined) lane.outage = undefined;
-    if (lane.crons.length === 0 && !lane.outage && !lane.lostCrons?.length) endLoop(lane, now, false);
-  }
+  if (lane.busy && scheduling) settleCutOff(change, scheduling, activity.repliedAt >= lane.promptAt);
+  if (!lane.outage?.job) lane.inJob = undefined;
   const isUnderWay = lane.request?.phase === "requested" || lane.request?.marker || lane.attempt || lane.pendingPrompt;
   if (!isUnderWay) cancelPending(change, "interrupt");
+}
+
+/** A turn has ended with no Stop and no error: by Escape, a refusal in a dialog, or another tool's hook. */
+function settleCutOff(change: Change, scheduling: Scheduling, wasAnswered: boolean): void {
+  const { lane, now } = change;
+  const { wakeAt } = lane;
+  const crons = cronsAfter(lane, scheduling);
+  const fate = fateOfRound(lane, crons, scheduling, endTurn(lane));
+  setCrons(lane, crons, now);
+  // A round that got no reply is still owed.
+  if (!wasAnswered && wakeAt && lane.wakeAt) lane.wakeAt = Math.min(wakeAt, lane.wakeAt);
+  // Whoever interrupted a try wants no more of them.
+  if (lane.outage?.nextAt === undefined) lane.outage = undefined;
+  if (fate === "ended" && lane.outage) lane.outage.stopped = undefined;
+  const isRetried = lane.outage?.stopped === "round";
+  settleLoop(change, fate === "goes-on" || fate === "ended" ? fate : isRetried ? "goes-on" : "interrupted");
 }
 
 /** Judges what a driver has sent by what Claude Code has done since. */
@@ -88,15 +116,22 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
 }
 
 /** Gives up a request whose handoff has grown too old, or that keeps a goal waiting. */
-function expireRequest(change: Change, { settings }: TickFacts): void {
+function expireRequest(change: Change, { settings, activity }: TickFacts, waited: Waited): void {
   const { lane, now, notes } = change;
   const { request } = lane;
-  if (!request || lane.attempt || lane.endingAt || (request.phase === "sent" && !request.marker)) return;
+  if (!request || lane.attempt || lane.endingAt) return;
   const isStale = now - freshFrom(request) >= settings.handoffMaxAge * 1000;
+  if (request.phase === "sent" && !request.marker) {
+    // A clear that has not come by now never will, and a later one is not ours.
+    if (!isStale || activity.state !== "idle" || activity.queued || waited(activity.since) < SETTLED_MS) return;
+    lane.request = undefined;
+    notes.push({ event: "withdrawn", reason: "stale", text: "The clear that was sent has not come." });
+    return;
+  }
   const keepsGoalWaiting = lane.goalState === "held" && now - request.at >= settings.stallAfter * 1000;
   if (!isStale && !keepsGoalWaiting) return;
-  const cause = request.marker ? "marker" : lane.obstacle;
-  if (cause && cause !== "busy" && cause !== "no-driver" && cause !== "dialog" && !isLimited(lane, now)) {
+  const cause = request.marker ? "marker" : delayOf(lane);
+  if (cause && !isLimited(lane, now)) {
     report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? request.at), cause));
   }
   withdraw(change, isStale ? "stale" : "goal");
@@ -118,19 +153,17 @@ function watchHooks(change: Change, { activity, wired, settings }: TickFacts, wa
   if (isUnattended(lane) && (unwired || unseen)) report(change, "hooks-gone", REPORTS.hooksGone());
 }
 
-function watchDialog(change: Change, { activity, settings }: TickFacts, waited: Waited): void {
-  const { lane, now } = change;
-  if (!activity.dialog) return recover(change, "dialog");
-  const matters = isUnattended(lane) || lane.dueSince !== undefined;
-  if (!matters || waited(activity.since) < settings.stallAfter * 1000) return;
-  report(change, "dialog", REPORTS.dialog(activity.dialog, now - activity.since));
+/** What holds a clear up, where no other report would tell of it. */
+function delayOf({ obstacle, busy, tasks }: Lane) {
+  if (obstacle === "busy") return !busy && tasks.length > 0 ? "task" : undefined;
+  return obstacle === "dialog" || obstacle === "no-driver" ? undefined : obstacle;
 }
 
-/** Reports a job that no driver can do, or that something has held up for too long. */
-function watchJob(change: Change, { settings, means, activity }: TickFacts, waited: Waited): void {
+/** Reports a job that no driver can do, and a clear that something has held up for too long. */
+function watchDrivers(change: Change, { settings, means, activity }: TickFacts, waited: Waited): void {
   const { lane, now } = change;
   const patience = settings.stallAfter * 1000;
-  const { request, obstacle } = lane;
+  const { request } = lane;
   if (request?.marker && activity.state === "idle" && waited(request.at) >= patience) {
     report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? request.at), "marker"));
   }
@@ -151,42 +184,8 @@ function watchJob(change: Change, { settings, means, activity }: TickFacts, wait
   if (noDriver && !failed && job.kind === "prompt") lane.pendingPrompt = undefined;
   if (noDriver && lane.goalState === "held") withdraw(change, "goal");
 
-  if (!obstacle || obstacle === "busy" || obstacle === "dialog" || waited(lane.obstacleSince ?? now) < patience) return;
-  if (obstacle === "no-box" && isStarting && waited(lane.obstacleSince ?? now) < START_UP_MS) return;
-  if (obstacle === "no-driver" && (failed || job.kind === "revive" || job.kind === "finish-job")) return;
-  if (job.kind === "clear") report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? now), obstacle));
-  else report(change, "unprompted", REPORTS.unprompted(obstacle));
-}
-
-/** Reports a round that has not come, and a goal that has stopped. Neither is restarted: a person may have meant it. */
-function watchRound(change: Change, { settings, activity }: TickFacts, waited: Waited): void {
-  const { lane, now } = change;
-  // Claude Code itself takes a second or so to start a round.
-  const patience = Math.max(settings.stallAfter * 1000, SETTLED_MS);
-  const phase = phaseOf(lane, now);
-  if (activity.state !== "idle" || activity.queued || lane.reports["hooks-gone"]) return;
-  if (phase === "limited" || phase === "working" || phase === "asking" || phase === "stopped") return;
-
-  const isAtWork = phase !== "resting" || lane.tasks.length > 0 || lane.crons.length > 0;
-  if (lane.goal !== undefined && !isAtWork && waited(activity.since) >= patience) {
-    report(change, "goal-paused", REPORTS.goalPaused(now - activity.since));
+  const cause = lane.obstacle === "no-driver" && !failed ? "no-driver" : delayOf(lane);
+  if (job.kind === "clear" && cause && waited(lane.obstacleSince ?? now) >= patience) {
+    report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? now), cause));
   }
-
-  const due = Math.min(lane.wakeAt ?? Infinity, lane.vanishedAt ?? Infinity);
-  const limitEnd = lane.outage?.cause === "limit" ? lane.outage.since + LIMIT_GRACE_MS : 0;
-  if (waited(due, limitEnd, activity.since) < patience) return;
-  report(change, "wake-late", REPORTS.wakeLate(now - due));
-  setCrons(lane, lane.crons.filter((cron) => cron.recurring || (cron.at ?? 0) > now), now);
-  lane.vanishedAt = undefined;
-  if (lane.wakeAt !== undefined && lane.wakeAt <= now) lane.wakeAt = undefined;
-  if (lane.crons.length === 0) endLoop(lane, now, false);
-}
-
-/** Lets targets that listen for it know that a loop is alive and well. */
-function beat({ lane, now, effects }: Change, { settings }: TickFacts): void {
-  const isWanted = settings.notify.some((target) => target.events.includes("heartbeat"));
-  const isHealthy = isUnattended(lane) && !openReports(lane).some((code) => STALLS.includes(code));
-  if (!isWanted || !isHealthy || Math.abs(now - (lane.heartbeatAt ?? 0)) < HEARTBEAT_MS) return;
-  lane.heartbeatAt = now;
-  effects.push({ type: "heartbeat" });
 }

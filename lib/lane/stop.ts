@@ -4,13 +4,15 @@ import { nextWake } from "../claude/cron.ts";
 import type { Candidate, Change, GateFacts, StopFacts } from "./events.ts";
 import { gate, MAX_ASKS, type Verdict } from "./gate.ts";
 import { allowedDrivers, canPrompt, driversFor } from "./jobs.ts";
-import { asksSince, inScope, isPaused, type Lane } from "./lane.ts";
+import { asksSince, continueTurn, endTurn, inScope, isPaused, type Lane } from "./lane.ts";
 import { endOutage } from "./outage.ts";
+import { GOAL_STOPS } from "./progress.ts";
 import { OWN_PROMPTS } from "./prompts.ts";
-import { dismiss, recover, report } from "./reports.ts";
+import { closeAt, dismiss, report } from "./reports.ts";
 import { cancelPending, requestClear, withdraw } from "./request.ts";
 import { trackSchedule } from "./schedule.ts";
 import { REPORTS, STALENESS, type Staleness, verdictText } from "./sentences.ts";
+import { followGoal } from "./turn.ts";
 
 const HISTORY = 24;
 /** So many replies in a row with no usage mean that the lane cannot be measured. */
@@ -21,9 +23,9 @@ const MANY_STOPS = 4;
 /** A turn has ended: record it, see to the loop, then gate. */
 export function onStop(change: Change, facts: StopFacts): void {
   const { lane } = change;
-  recordTurn(change, facts);
+  const wasRound = recordTurn(change, facts);
   recordReading(change, facts);
-  const askedToSchedule = trackSchedule(change, facts);
+  const askedToSchedule = trackSchedule(change, facts, wasRound);
   endOutage(change, facts);
   if (askedToSchedule) return;
 
@@ -32,6 +34,7 @@ export function onStop(change: Change, facts: StopFacts): void {
   if (verdict?.reason === "continued") lane.pendingPrompt = { text: OWN_PROMPTS.writeNow, at: change.now };
   if (verdict?.action === "clear") speedClear(change, facts);
   if (lane.dueSince !== undefined) reportIfPutOff(change, facts, verdict);
+  if (!lane.busy && !facts.queued && !lane.outage?.job) lane.inJob = undefined;
 }
 
 /** `next-cycle clear` was run: an idle lane is gated now, and a busy one at its next Stop. */
@@ -50,7 +53,8 @@ export function onClearCommanded(change: Change, facts: GateFacts, idle: boolean
   }
 }
 
-function recordTurn(change: Change, facts: StopFacts): void {
+/** Gives whether the turn was a round. */
+function recordTurn(change: Change, facts: StopFacts): boolean {
   const { lane, now } = change;
   if (!facts.continued) lane.continuedByOther = undefined;
   else if (!lane.continuedByUs) {
@@ -59,17 +63,19 @@ function recordTurn(change: Change, facts: StopFacts): void {
   }
   // A goal is one long turn, so its asks cannot wait for a next prompt to start again.
   if (now - lane.askedAt >= facts.settings.handoffMaxAge * 1000) lane.asks = 0;
-  if (facts.goal !== undefined && lane.goalState !== "lost") lane.goal = facts.goal ?? undefined;
+  followGoal(change, facts.goal);
   if (lane.goalState === "held") lane.goalState = undefined;
-  lane.continuedByUs = undefined;
-  lane.busy = false;
+  const isBarren = lane.goal !== undefined && facts.toolSucceeded === false;
+  lane.barrenStops = isBarren ? (lane.barrenStops ?? 0) + 1 : undefined;
   lane.stopAt = now;
   lane.cwd = facts.cwd;
   lane.tasks = facts.tasks;
   lane.briefing = undefined;
   lane.pendingPrompt = undefined;
-  recover(change, "fault", "hooks-gone", "dialog", "goal-paused");
+  closeAt(change, "stop");
+  if ((lane.barrenStops ?? 0) < GOAL_STOPS) closeAt(change, "progress");
   if (lane.pendingMessages.length === 0) dismiss(change, "damaged");
+  return endTurn(lane);
 }
 
 function recordReading(change: Change, { reading, memory, settings, transcript, continued }: StopFacts): void {
@@ -83,7 +89,7 @@ function recordReading(change: Change, { reading, memory, settings, transcript, 
     lane.history = [...lane.history, Math.round(share * 100) / 100].slice(-HISTORY);
   }
   lane.blindStops = transcript === "no-usage" ? (lane.blindStops ?? 0) + 1 : undefined;
-  if (transcript === "measured") recover(change, "no-transcript", "unmeasured");
+  if (transcript === "measured") closeAt(change, "measured");
   if (settings.mode === "off") return;
   if (transcript === "missing") report(change, "no-transcript", REPORTS.noTranscript(lane.transcript));
   if ((lane.blindStops ?? 0) >= BLIND_STOPS) report(change, "unmeasured", REPORTS.unmeasured(BLIND_STOPS));
@@ -147,7 +153,7 @@ function decide(change: Change, facts: GateFacts, how: { round: boolean; again: 
     lane.forced = false;
   }
   if (observing) return;
-  if (reason === "below") recover(change, "overdue", "max-clears", "min-growth", "no-handoff", "out-of-scope");
+  if (reason === "below") closeAt(change, "below");
   if (verdict.action === "report") report(change, verdict.reason, words);
   if (wanted) lane.dueSince ??= now;
   if (fresh && action === "clear") {
@@ -164,9 +170,7 @@ function ask({ lane, now, effects }: Change, { seenAt }: StopFacts): void {
   lane.asks = asksSince(lane, seenAt) + 1;
   lane.askedAt = now;
   lane.askedAfter = seenAt;
-  lane.busy = true;
-  lane.continuedByUs = true;
-  effects.push({ type: "tell-model", what: "ask" });
+  effects.push(continueTurn(lane, "ask"));
 }
 
 /** What the Stop hook itself must do for a clear that it has requested. The worker does the rest. */
@@ -179,10 +183,7 @@ function speedClear({ lane, now, effects }: Change, facts: StopFacts): void {
 
   if (isNew && byMarker && facts.otherStopHooks && !lane.told?.includes("marker")) {
     // A clear script that is a Stop hook has looked already, so the turn goes on to a second Stop.
-    lane.told = [...lane.told ?? [], "marker"];
-    lane.busy = true;
-    lane.continuedByUs = true;
-    effects.push({ type: "tell-model", what: "marker" });
+    effects.push(continueTurn(lane, "marker"));
   } else if (lane.goal !== undefined || lane.wrappingUp) {
     // A goal, or a hook like it, would keep the turn going for ever.
     if (lane.goal !== undefined) lane.goalState ??= "held";

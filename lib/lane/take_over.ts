@@ -1,25 +1,19 @@
 /** What a new process takes over from a dead lane: by resuming its session, or by starting the same work anew. */
 import type { Cron } from "../claude/cron.ts";
 import type { Briefed, Change, EventOf, Resumed } from "./events.ts";
-import { isUnattended, type Lane, type Outage } from "./lane.ts";
-import { recover } from "./reports.ts";
-import { setCrons } from "./schedule.ts";
+import { hasLoop, type Lane, type Outage } from "./lane.ts";
+import { closeAt } from "./reports.ts";
+import { cronsAfter, fateOfRound, isDeleted, isOfLoop, setCrons } from "./schedule.ts";
 
 /** Work that a crash stopped longer ago than this is not started again by a resume. */
 const DAY_MS = 86_400_000;
 /** A new start takes unfinished work over for this long. */
 export const UNFINISHED_MS = 7 * DAY_MS;
 
-/** Whether a lane's loop or goal had not ended when its process did. */
-export function hasUnfinishedWork(lane: Lane): boolean {
-  return isUnattended(lane) || lane.vanishedAt !== undefined;
-}
-
 /** Whether `prompt` starts the very loop or goal that a dead lane left unfinished, and not too long ago. */
 export function startsWorkOf(dead: Lane, prompt: string, now: number): boolean {
   const words = (text = ""): string => text.trim().replace(/\s+/g, " ").normalize();
-  const hadLoop = dead.loop === "running" || dead.vanishedAt !== undefined;
-  const starts = hadLoop ? [dead.loopPrompt, dead.roundPrompt] : [];
+  const starts = hasLoop(dead) ? [dead.loopPrompt, dead.roundPrompt] : [];
   if (dead.goal !== undefined) starts.push(`/goal ${dead.goal}`);
   const isRecent = now - Math.max(dead.stopAt, dead.promptAt) < UNFINISHED_MS;
   return isRecent && starts.map(words).includes(words(prompt));
@@ -78,11 +72,12 @@ function takeRecord(change: Change, dead: Lane): void {
   lane.lastHandoff = dead.lastHandoff;
   lane.rescuedAt = dead.rescuedAt;
   lane.reports.crashed = dead.reports.crashed;
-  recover(change, "crashed");
+  closeAt(change, "alive");
 }
 
 function takeContext({ lane, now }: Change, { lane: dead }: Resumed): void {
   lane.pausedUntil = dead.pausedUntil;
+  lane.pausedAt = dead.pausedAt;
   lane.startedByClear = dead.startedByClear;
   lane.firstTokens = dead.firstTokens;
   lane.named = [...dead.named];
@@ -101,34 +96,36 @@ function takeContext({ lane, now }: Change, { lane: dead }: Resumed): void {
 /** Claude Code restores the crons that were made in the resumed session. Those of earlier sessions are ours to. */
 function takeCrons({ lane, now }: Change, { lane: dead, scheduling }: Resumed): void {
   const stands = (cron: Cron): boolean => {
-    if (cron.wakeUp || cron.prompt === undefined || scheduling.deleted.includes(cron.id ?? "")) return false;
+    if (cron.wakeUp || cron.prompt === undefined || isDeleted(cron, scheduling)) return false;
     return now < ((cron.recurring ? cron.expiresAt : cron.at) ?? Infinity);
   };
-  const known = [...dead.crons, ...dead.lostCrons ?? []].filter(stands).map((cron) => ({ ...cron, id: undefined }));
-  const madeInLastTurn = scheduling.made.filter(stands).map((cron) => ({ ...cron, session: lane.session }));
-  const crons = [...known, ...madeInLastTurn];
+  const crons = [...cronsAfter(dead, scheduling), ...dead.lostCrons ?? []].filter(stands).map((cron) => {
+    const comesBack = cron.durable || scheduling.made.includes(cron);
+    return comesBack ? { ...cron, session: lane.session } : { ...cron, id: undefined };
+  });
   setCrons(lane, crons.filter((cron) => cron.session === lane.session), now);
   lane.lostCrons = crons.filter((cron) => cron.session !== lane.session);
-  if (crons.length > 0) lane.loop = "running";
+  if (crons.some((cron) => isOfLoop(lane, cron))) lane.loop = "running";
 }
 
 /** Claude Code never restores a wake-up, so a self-paced loop needs a round from us. */
 function takeRound({ lane, now }: Change, { lane: dead, scheduling }: Resumed): void {
-  const { made, fired, deleted, stopped, interrupted } = scheduling;
-  const wakeUps = [...dead.crons, ...made].filter((cron) => cron.wakeUp);
-  const wasWaiting = wakeUps.some((cron) => !fired.includes(cron.id ?? ""));
-  // `/loop 5m X` that has made its cron goes on by that.
-  const wasInRound = (dead.inRound || dead.outage?.stopped === "round") && !made.some((cron) => !cron.wakeUp);
-  const hadRound = wasInRound || dead.crons.some((cron) => cron.wakeUp);
-  const wasEnded = stopped || (deleted.length > 0 && !wasWaiting);
-  if (wasEnded) return;
-  if (!hadRound) {
+  const crons = cronsAfter(dead, scheduling);
+  const fate = fateOfRound(
+    dead,
+    crons,
+    scheduling,
+    dead.inRound || dead.leftInRound || dead.outage?.stopped === "round",
+  );
+  const wasWaiting = crons.some((cron) => cron.wakeUp && isOfLoop(dead, cron));
+  if (fate === "ended") return;
+  if (fate === "goes-on" && !wasWaiting) {
     lane.vanishedAt = dead.vanishedAt;
     return;
   }
   lane.loop = "running";
   // Whoever interrupted the round may have meant to end the loop, so that is only reported.
-  if ((interrupted || dead.leftInRound) && !wasWaiting) lane.vanishedAt = now;
+  if (fate === "interrupted" || (dead.leftInRound && !wasWaiting)) lane.vanishedAt = now;
   else lane.outage = restartOf("round", now);
 }
 

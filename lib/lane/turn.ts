@@ -4,15 +4,16 @@ import type { Reading } from "../core/window.ts";
 import { readingText, thresholdText } from "../base/format.ts";
 import type { Sentence } from "../base/remedy.ts";
 import type { Settings } from "../config/settings.ts";
-import { isPromptOf, nextWake } from "../claude/cron.ts";
+import { isPromptOf } from "../claude/cron.ts";
+import type { GoalStatus } from "../claude/turn.ts";
 import { commandOf, isTaskEvent } from "../claude/words.ts";
 import type { Change, EventOf } from "./events.ts";
 import { landJob, takeBack } from "./jobs.ts";
-import { inScope, type Lane, mayAct } from "./lane.ts";
+import { beginTurn, endTurn, inScope, type Lane, mayAct } from "./lane.ts";
 import { OWN_PROMPTS } from "./prompts.ts";
-import { dismiss, recover, report } from "./reports.ts";
+import { closeAt, dismiss, report } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
-import { REPORTS } from "./sentences.ts";
+import { ENDINGS, REPORTS } from "./sentences.ts";
 
 /** The mid-turn notice comes at this multiple of the threshold: by default 345k, ahead of compaction at 380k. */
 const FAR_PAST = 1.15;
@@ -25,6 +26,8 @@ const GUESSED_GROWTH = 0.25;
 /** A prompt was typed, or a wake-up fired. It runs at once, so nothing of ours may come before it. */
 export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<"prompted">): void {
   const { lane, now, effects } = change;
+  // A goal of ours that is only queued may yet be taken back. It is set once its row is there.
+  const isQueuedGoal = lane.goalState === "lost" && lane.busy;
   const ours = settleAttempt(change, prompt);
   const { name, args } = commandOf(prompt);
   const isScheduled = lane.crons.some((cron) => isPromptOf(cron, prompt));
@@ -32,20 +35,11 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
 
   withdraw(change, "prompt");
   clearObstacle(lane);
-  if (!lane.busy) {
-    lane.inRound = undefined;
-    lane.told = undefined;
-  }
   lane.byEvent = (isEvent && (!lane.busy || lane.byEvent)) || undefined;
   lane.wrappingUp = (prompt === OWN_PROMPTS.writeNow && lane.continuedByOther) || undefined;
-  lane.busy = true;
-  lane.promptAt = now;
-  lane.asks = 0;
-  // If the clock has stepped back, a handoff of the last turn is dated after this prompt.
-  lane.staleBefore = lane.stopAt > now ? lane.stopAt : undefined;
-  lane.stopAt = Math.min(lane.stopAt, now);
+  beginTurn(lane, now);
+  lane.inJob = settings?.scope === "all" || undefined;
   lane.pendingPrompt = undefined;
-  lane.wakeAt = nextWake(lane.crons, now, { latest: true });
   if (lane.goalState === "held") lane.goalState = undefined;
   if (name === "loop") {
     if (!ours && !isScheduled) lane.loopPrompt = prompt;
@@ -60,14 +54,28 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
     }
   } else if (name === "goal" && args) {
     lane.goal = args;
-    lane.goalState = undefined;
+    lane.goalState = isQueuedGoal ? "lost" : undefined;
+    lane.barrenStops = undefined;
   } else if (!ours && !isScheduled && !isEvent) lane.directiveAt = now;
-  if (isScheduled) recover(change, "wake-late");
-  recover(change, "unprompted", "goal-paused", "hooks-gone");
+  if (isScheduled) closeAt(change, "round");
+  closeAt(change, "prompt");
 
   if (settings && reading && !isEvent && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
     effects.push({ type: "tell-model", what: "round" });
   }
+}
+
+/** Follows the transcript's newest word on the goal. */
+export function followGoal(change: Change, status?: GoalStatus): void {
+  const { lane, notes } = change;
+  // The removal that our own clear has made may be written in the new session.
+  if (!status || (lane.goalState === "lost" && status.end === "removed")) return;
+  const hadGoal = lane.goal !== undefined;
+  if (lane.goalState === "lost" || status.end) lane.goalState = undefined;
+  lane.goal = status.end ? undefined : status.condition;
+  if (!status.end || !hadGoal) return;
+  notes.push({ event: "ended", reason: `goal-${status.end}`, text: ENDINGS[status.end] });
+  if (status.end === "given-up") report(change, "gave-up", REPORTS.goalGivenUp());
 }
 
 /** Settles what a driver has sent, if this prompt is it. True if the prompt is ours. */
@@ -82,6 +90,7 @@ function settleAttempt(change: Change, prompt: string): boolean {
     landJob(change);
     return true;
   }
+  attempt.overtaken = true;
   const isFused = attempt.driver === "tmux" && sent !== "/clear" && got.includes(sent);
   if (isFused) {
     takeBack(change, attempt.job);
@@ -137,12 +146,16 @@ export function onFault(change: Change, fault: Sentence, atStop: boolean): void 
   const { lane, now, notes } = change;
   cancelPending(change, "fault");
   if (atStop) {
-    lane.busy = false;
+    endTurn(lane);
+    lane.inJob = undefined;
     lane.stopAt = now;
     // What this turn scheduled is unknown, so no round can be said to be late.
     lane.wakeAt = undefined;
-    lane.inRound = undefined;
-    notes.push({ event: "fault", action: "pass", reason: "fault", ...fault });
   }
+  const open = lane.reports.fault;
+  if (atStop || (open && open.text !== fault.text)) {
+    notes.push({ event: "fault", action: atStop ? "pass" : undefined, reason: "fault", ...fault });
+  }
+  if (open) lane.reports.fault = fault;
   report(change, "fault", fault);
 }

@@ -30,6 +30,7 @@ export const SENT_AS: Record<string, NotifyEvent> = {
   cleared: "cleared",
   report: "report",
   recovered: "recovered",
+  ended: "ended",
   heartbeat: "heartbeat",
 };
 

@@ -14,7 +14,9 @@ export const FILE_OF_FORMAT_1 = /^(\d+\.json|\d+\.\w+\.tmp|prompts\.json|order\.
 const NAMED = /(?:before anything else|Read them now): (\/.*\/archive\/[\w-]+\/next-cycle\.md)$/gm;
 
 /** A state of format 1, in format 2. */
-export function fromFormat1({ born, say, unsaid, noticeAt: _, used, briefing, obstacle, ...same }: Json): Json {
+export function fromFormat1(
+  { born, say, unsaid, noticeAt: _, heartbeatAt, used, briefing, obstacle, ...same }: Json,
+): Json {
   const clearedAt = Number(array(same.clears).at(-1)) || 0;
   // 0.1.0 had no worker to find a crash with, and no hook to tell an exit by.
   const endedUnseen = typeof same.pid === "number" && !same.workerProcess && !isRunning(same.pid);
@@ -27,6 +29,7 @@ export function fromFormat1({ born, say, unsaid, noticeAt: _, used, briefing, ob
     pendingMessages: unsaid,
     reports: Object.fromEntries(Object.entries(object(same.reports)).map(([code, text]) => [code, { text }])),
     lastHandoff: used,
+    checkedAt: heartbeatAt,
     briefing: briefing === undefined ? undefined : { text: briefing, at: clearedAt, inPlace: false },
     named: [...ownWords.matchAll(NAMED)].map(([, path]) => path),
     // 0.1.0 stored an obstacle as a sentence.

@@ -96,7 +96,7 @@ export function isLive(lane: Lane): boolean {
 
 /** The same as `!isLive`, but it also knows a process that is dead and not yet reaped, and takes milliseconds. */
 export function hasDied(lane: Lane): boolean {
-  return !isLive(lane) || (lane.pid !== undefined && hasExited(lane.pid));
+  return !isLive(lane) || (lane.pid !== undefined && hasExited(lane.pid, lane.started));
 }
 
 /** The keys of all lanes, dead ones too. */

@@ -1,6 +1,7 @@
+import { dispatch } from "../../lib/cycle/dispatch.ts";
 import { editLane } from "../harness/edit_lane.ts";
 import { piped, prompt, reply, WAKE_UP } from "../harness/piped.ts";
-import { sleep } from "../harness/scratch.ts";
+import { sleep, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const reasons = (box, event) => box.journal(event).map(({ reason }) => reason);
@@ -103,4 +104,19 @@ test("a round that ended the loop is said to have", async (box) => {
   const content = [{ type: "tool_use", id: "t1", name: "ScheduleWakeup", input: { stop: true } }];
   const briefing = await briefingAfter(piped(box, { live: true }), () => reply(305_000, { content }));
   assert.match(briefing, /The loop has ended\. Do not start it again\./);
+});
+
+test("a lane that was wrongly found dead is alive once its hooks run again, and a dead one is not", async (box) => {
+  const claude = box.start(["sleep", "600"]);
+  const lane = piped(box, { pid: claude.child.pid });
+  const events = () => box.journal().filter(({ reason }) => reason === "crashed").map(({ event }) => event);
+  lane.say(prompt("work"), reply(100_000));
+  await lane.loopStop();
+  dispatch(box.dirs, lane.key, { type: "found-dead" });
+  await lane.loopStop();
+  assert.deepEqual([events(), box.lane(lane.key).end], [["report", "recovered"], undefined]);
+  claude.child.kill("SIGKILL");
+  await until("the crash", () => events().length === 3);
+  await lane.loopStop();
+  assert.deepEqual(events(), ["report", "recovered", "report"]);
 });

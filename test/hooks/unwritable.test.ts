@@ -1,12 +1,14 @@
 import * as fs from "node:fs";
 import { piped, prompt, reply } from "../harness/piped.ts";
-import { REPO, RUN, RUNTIME, until } from "../harness/scratch.ts";
+import { REPO, RUN, RUNTIME, until, which } from "../harness/scratch.ts";
+import { killWorkersForGood } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+
+const LIMITED = ["sh", "-c", 'trap "" XFSZ; ulimit -S -f 0; exec "$@"', "sh", ...RUN[RUNTIME]];
 
 /** The box as a program sees it on a full disk: it can make a file, and put nothing in it. */
 function withFullDisk(box) {
-  const limited = ["sh", "-c", 'trap "" XFSZ; ulimit -S -f 0; exec "$@"', "sh", ...RUN[RUNTIME]];
-  const script = (name, args, options) => box.exec([...limited, `${REPO}/${name}`, ...args], options);
+  const script = (name, args, options) => box.exec([...LIMITED, `${REPO}/${name}`, ...args], options);
   return { ...box, script };
 }
 
@@ -60,4 +62,23 @@ test("a state folder that cannot be written is notified once, and status shows t
   await lane.stop({ transcript_path: `${box.root}/missing.jsonl` });
   await until("both messages", () => /no-transcript/.test(box.read(told)) && /unwritable/.test(box.read(told)));
   assert.equal(box.read(told).match(/"unwritable"/g).length, 1);
+});
+
+test("a crash while the disk is full is shown, and is sent once there is room", { needs: ["prlimit"] }, async (box) => {
+  const claude = box.start(["sleep", "600"]);
+  const lane = piped(box, { pid: claude.child.pid });
+  lane.say(prompt("work"), reply(100_000));
+  await lane.loopStop();
+  await killWorkersForGood(box);
+  claude.child.kill("SIGKILL");
+  await claude.done;
+
+  const { stdout } = await withFullDisk(box).script("cli.ts", ["report"]);
+  assert.match(stdout, /1 lane needs you.*has died.*cannot be written/s);
+  fs.mkdirSync(box.dirs.config, { recursive: true });
+  const worker = box.start([...LIMITED, `${REPO}/hooks/worker.ts`, lane.key, box.lane(lane.key).worker]);
+  await until("the worker's try", () => fs.existsSync(`${box.dirs.config}/.unwritable`));
+  await box.exec([which("prlimit"), `--pid=${worker.child.pid}`, "--fsize=unlimited:"]);
+  await worker.done;
+  assert.deepEqual(box.journal("report").map(({ reason }) => reason), ["crashed"]);
 });

@@ -1,5 +1,6 @@
 // Drives `apply` through random orders of events, against the model of a node in world/.
 import * as fs from "node:fs";
+import process from "node:process";
 import * as fc from "fast-check";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
@@ -9,6 +10,8 @@ import { takeStep } from "./world/steps.ts";
 import { newWorld } from "./world/world.ts";
 
 const RUNS = 500;
+const SEED = Number(process.env.SEED ?? 1);
+const HEARTBEAT = { type: "command", command: ["true"], events: ["heartbeat"] };
 
 /** Lines of the journal that the runs must come to, or the promises about them were not put to the test. */
 const OUTCOMES = [
@@ -32,6 +35,10 @@ const OUTCOMES = [
   "report:usage-limit",
   "report:driver",
   "report:crashed",
+  "report:no-progress",
+  "ended:loop",
+  "ended:goal-met",
+  "silence told",
   "dropped",
 ];
 
@@ -44,6 +51,7 @@ const setUps = fc.record({
     scope: fc.constantFrom("loops", "all"),
     revive: mostly("on", "on", "off"),
     maxClearsPerHour: fc.constantFrom(6, 2),
+    notify: fc.constant([HEARTBEAT]),
   }),
   means: fc.record({ hasMod: mostly(true, false), hasPane: fc.constant(true) }),
   hasBadDisk: mostly(false, true),
@@ -72,7 +80,7 @@ test("the promises hold in any order of events, with crashes, failed writes and 
   const numbers = fc.array(fc.noBias(fc.nat()), { maxLength: 120, size: "max" });
   const property = fc.property(setUps, numbers, (setUp, numbers) => run(setUp, numbers, seen));
   // Shrinking takes minutes, and a failure comes with its trace.
-  await fc.assert(property, { seed: 1, numRuns: RUNS, endOnFailure: true });
+  await fc.assert(property, { seed: SEED, numRuns: RUNS, endOnFailure: true });
 
   const routed = fs.readFileSync(`${REPO}/lib/lane/apply.ts`, "utf8").matchAll(/(?:case|event\.type ===) "([\w-]+)"/g);
   const types = [...routed].map(([, type]) => type);

@@ -28,7 +28,7 @@ test("a try counts only when a turn has begun", () => {
   failTurn(world);
   watch(world, 20 * MINUTE);
   assert.ok(journaled(world, "unsent").length > 3);
-  assert.deepEqual([laneOf(world).outage.tries, openReports(world)], [0, ["driver"]]);
+  assert.deepEqual([laneOf(world).outage.tries, openReports(world)], [0, ["driver", "unprompted"]]);
   world.broken = {};
   watch(world, HOUR);
   assert.deepEqual([laneOf(world).outage.tries, openReports(world)], [1, []]);
@@ -57,10 +57,19 @@ test("it gives up after 12 hours, and says so", () => {
   assert.equal(watch(world, 5 * HOUR, MINUTE), 5 * HOUR);
 });
 
-test("an error that a retry cannot help is reported at once, and never retried", () => {
+test("an error that is unlikely to pass is reported at once, and tried again as any other", () => {
   const world = inRound();
   failTurn(world, "billing_error");
-  assert.match(laneOf(world).reports["api-error"].text, /Top up/);
+  assert.match(laneOf(world).reports["api-error"].text, /Top up.* tried again/);
+  assert.equal(watch(world, HOUR), MINUTE);
+  endTurn(world);
+  assert.deepEqual([journaled(world, "report"), openReports(world)], [["api-error"], []]);
+});
+
+test("a refusal by policy is reported at once, and never retried", () => {
+  const world = inRound();
+  failTurn(world, "policy");
+  assert.match(laneOf(world).reports["api-error"].text, /policy.*start the loop again/);
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
   assert.deepEqual(journaled(world, "report"), ["api-error"]);
 });

@@ -1,8 +1,9 @@
+import { healthOf } from "../../lib/lane/progress.ts";
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
 import { endTurn, failTurn, inRound, journaled, nextRound, openReports, started, watch } from "./world/night.ts";
 import { jump, startLoop, wait } from "./world/steps.ts";
-import { advance, look } from "./world/workers.ts";
+import { advance, finishTasks, look } from "./world/workers.ts";
 import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
 const HEARTBEATS = { notify: [{ type: "command", command: ["true"], events: ["heartbeat"] }] };
@@ -18,9 +19,131 @@ function waitMinutes(world, minutes) {
   for (let minute = 0; minute < minutes; minute++) wait(world, MINUTE);
 }
 
+/** The model replies once a minute. */
+function workMinutes(world, minutes) {
+  for (let minute = 0; minute < minutes; minute++) {
+    world.claude.repliedAt = world.now;
+    wait(world, MINUTE);
+  }
+}
+
+test("a silent turn is reported after three times stallAfter, has no heartbeat, and is left alone", () => {
+  const world = inRound(HEARTBEATS);
+  waitMinutes(world, 14);
+  assert.deepEqual(openReports(world), []);
+  // A prompt that is queued behind it is no progress.
+  cc.submit(world, "a directive");
+  waitMinutes(world, 1);
+  const before = beats(world).length;
+  assert.deepEqual([openReports(world), healthOf(laneOf(world), world.now)], [["no-progress"], "late"]);
+  waitMinutes(world, 60);
+  assert.deepEqual([beats(world).length, world.seen["job-claimed"]], [before, undefined]);
+  workMinutes(world, 1);
+  assert.deepEqual([journaled(world, "recovered"), beats(world).length], [["no-progress"], before + 1]);
+});
+
+for (const [what, ms] of [["freezes", 3500], ["steps its clock back", -3500]]) {
+  test(`on a machine that ${what} every 33 s, only the gaps are left out`, () => {
+    const world = inRound();
+    let awake = 0;
+    while (openReports(world).length === 0 && awake < HOUR) {
+      wait(world, 30 * SECOND);
+      jump(world, ms);
+      awake += 30 * SECOND;
+    }
+    assert.deepEqual([awake, openReports(world)], [15 * MINUTE, ["no-progress"]]);
+  });
+}
+
+test("a paused lane owes nothing, and keeps what it would have said", () => {
+  const world = inRound();
+  dispatch(world, { type: "paused" });
+  waitMinutes(world, 20);
+  assert.deepEqual(journaled(world, "report"), []);
+  assert.match(laneOf(world).unsaid.text, /no progress for 15 min/);
+});
+
+test("a lane that nobody has looked at for ten minutes is not called well", () => {
+  const world = inRound();
+  endTurn(world);
+  waitMinutes(world, 20);
+  assert.equal(healthOf(laneOf(world), world.now), "well");
+  assert.equal(healthOf(laneOf(world), world.now + 10 * MINUTE), "unwatched");
+});
+
+test("heartbeats stop when every driver has failed during an outage", () => {
+  const world = inRound(HEARTBEATS);
+  world.broken = { mod: "deaf", tmux: "deaf" };
+  failTurn(world);
+  watch(world, 20 * MINUTE);
+  const before = beats(world).length;
+  watch(world, HOUR);
+  assert.equal(beats(world).length, before);
+});
+
+test("a marker that is never used does not make a /clear of six hours later ours", () => {
+  const world = inRound({ driver: "marker" });
+  endTurn(world, 310_000);
+  cc.stop(world);
+  assert.ok(world.marker && !world.claude.turn);
+  dispatch(world, { type: "paused" });
+  wait(world, 20 * MINUTE);
+  jump(world, 6 * HOUR);
+  cc.clear(world);
+  assert.deepEqual([journaled(world, "cleared"), laneOf(world).briefing], [[], undefined]);
+});
+
+test("a second, different fault of the worker is in the log, once", () => {
+  const world = inRound();
+  for (const text of ["One.", "One.", "Two.", "Two."]) dispatch(world, { type: "worker-faulted", fault: { text } });
+  const lines = world.notes.filter(({ reason }) => reason === "fault");
+  assert.deepEqual(lines.map(({ event, text }) => `${event} ${text}`), ["report One.", "fault Two."]);
+});
+
+test("Escape in a round, a cron for /loop 30m, a crash before Stop and a resume give one loop", () => {
+  const world = inRound();
+  cc.interrupt(world);
+  startLoop(world, "cron");
+  cc.schedule(world);
+  cc.die(world, { saysGoodbye: false });
+  cc.resume(world);
+  watch(world, 10 * MINUTE);
+  assert.deepEqual([world.seen["job-claimed"], laneOf(world).crons.length], [undefined, 1]);
+});
+
+test("a first round that has scheduled goes on after Escape, /clear, a crash and a resume", () => {
+  const world = started();
+  startLoop(world, "self-paced");
+  cc.schedule(world);
+  cc.interrupt(world);
+  cc.clear(world);
+  cc.die(world, { saysGoodbye: false });
+  cc.resume(world);
+  watch(world, 10 * MINUTE);
+  assert.equal(world.claude.turn?.prompt, cc.ROUND);
+});
+
+test("a /goal of ours that Escape takes out of the queue is set again", () => {
+  const world = started({ driver: "tmux" });
+  world.hasGoal = true;
+  cc.submit(world, cc.GOAL);
+  endTurn(world, 310_000);
+  wait(world, SECOND);
+  look(world);
+  finishTasks(world);
+  cc.submit(world, "a directive");
+  cc.takeTyped(world);
+  assert.deepEqual(world.claude.queue, [cc.GOAL]);
+  cc.interrupt(world);
+  watch(world, MINUTE);
+  assert.equal(world.claude.turn?.prompt, cc.GOAL);
+});
+
 test("a healthy loop with a long round causes no report and no prompt", () => {
   const world = inRound();
-  waitMinutes(world, 120);
+  workMinutes(world, 120);
+  world.claude.turn.toolMs = HOUR;
+  waitMinutes(world, 70);
   endTurn(world);
   watch(world, HOUR);
   assert.deepEqual([journaled(world, "report"), world.seen["job-claimed"]], [[], undefined]);
@@ -99,7 +222,7 @@ test("a dialog is reported after stallAfter, but not in a paused lane", () => {
 
 test("a healthy loop has a heartbeat every five minutes, for a target that asks for it", () => {
   const [world, unasked] = [inRound(HEARTBEATS), inRound()];
-  for (const each of [world, unasked]) waitMinutes(each, 17);
+  for (const each of [world, unasked]) workMinutes(each, 17);
   const times = beats(world);
   assert.deepEqual(times.map((at) => (at - times[0]) / MINUTE), [0, 5, 10, 15]);
   assert.deepEqual(beats(unasked), []);
@@ -112,7 +235,7 @@ test("a stalled loop has no heartbeat until it goes on", () => {
   const before = beats(world).length;
   waitMinutes(world, 30);
   assert.equal(beats(world).length, before);
-  world.claude.dialog = undefined;
+  Object.assign(world.claude, { dialog: undefined, since: world.now });
   wait(world, SECOND);
   assert.equal(beats(world).length, before + 1);
 });

@@ -1,8 +1,7 @@
 import process from "node:process";
-import { measure } from "../../core/measure.ts";
 import { env, stat } from "../../core/runtime.ts";
 import { readUsage } from "../../core/usage.ts";
-import type { Reading } from "../../core/window.ts";
+import { measure, type Reading } from "../../core/window.ts";
 import { percentOf, readingText } from "../../base/format.ts";
 import { type Dirs, dirsOf } from "../../base/paths.ts";
 import { loadSettings, type Settings, variablesIn } from "../../config/settings.ts";

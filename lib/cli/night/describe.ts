@@ -1,7 +1,7 @@
 /** The words of `report`, for a terminal and for a message alike. */
 import { durationText, tokensText } from "../../base/format.ts";
 import type { Sentence } from "../../base/remedy.ts";
-import { STALLS } from "../../lane/reports.ts";
+import { isStall } from "../../lane/reports.ts";
 import { counted, minuteText } from "../layout.ts";
 import type { LaneNight, Night } from "./read_night.ts";
 import { isOpen, type Stall } from "./sum_up.ts";
@@ -29,11 +29,15 @@ export function figuresOf(lane: LaneNight): string[] {
 
 function stallText({ reason, from, until, seconds, text }: Stall): string {
   const start = minuteText(from);
-  const what = STALLS.some((code) => code === reason) ? "Stalled" : "Trouble";
+  const what = isStall(reason) ? "Stalled" : "Trouble";
   if (seconds === null) return `${what} at ${start}, until a time that was not recorded: ${text}`;
   const length = durationText(seconds * 1000);
   if (until === null) return `Stuck since ${start}, ${length} so far: ${text}`;
   return `${what} at ${start}, over after ${length}: ${text}`;
+}
+
+function pausedText({ since, unsaid }: NonNullable<LaneNight["paused"]>): string {
+  return `Paused${since ? ` since ${minuteText(since)}` : ""}.${unsaid ? ` Else it would say: ${unsaid}` : ""}`;
 }
 
 /** What went wrong in a lane, a sentence each, with what still waits for the user first. */
@@ -48,6 +52,8 @@ export function troublesOf(lane: LaneNight): (Sentence & { open: boolean })[] {
     const text = `${counted(errors, "API error")}${kinds && ` (${kinds})`}, ${counted(revivals, "revival")}.`;
     troubles.push({ text, open: false });
   }
+  for (const { at, text } of lane.endings) troubles.push({ text: `${minuteText(at)}: ${text}`, open: false });
+  if (lane.paused) troubles.push({ text: pausedText(lane.paused), open: false });
   if (resumes.length > 0) troubles.push({ text: `Resumed from process ${resumes.join(", ")}.`, open: false });
   return [...troubles.filter(({ open }) => open), ...troubles.filter(({ open }) => !open)];
 }

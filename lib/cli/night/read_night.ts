@@ -12,6 +12,7 @@ export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "
   state: "live" | "paused" | "exited" | "crashed" | "gone";
   /** The present reading of a live lane. */
   now: { tokens: number; window: number | null } | null;
+  paused: LaneStatus["paused"];
   /** What waits for the user, a sentence each. */
   needs: string[];
   /** Those of them that the journal does not have. */
@@ -62,6 +63,7 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
     stalls,
     state,
     now: hasReading ? { tokens: row.tokens ?? 0, window: row.window } : null,
+    paused: row?.paused ?? null,
     needs,
     unlogged,
     handoff: own ?? firstLine(handoffPath) ?? null,
@@ -71,7 +73,7 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
 /** The counts of a lane that the journal does not know. */
 function noCounts({ lane, project }: LaneStatus): LaneCounts {
   const figures = { rounds: 0, clears: 0, peak: null, errors: 0, errorKinds: {}, revivals: 0, resumes: [], stalls: [] };
-  return { lane, project, ...figures, ending: null, handoffPath: null, active: false };
+  return { lane, project, ...figures, endings: [], ending: null, handoffPath: null, active: false };
 }
 
 /** Every lane that is live, or that the journal has seen from `since` on. */

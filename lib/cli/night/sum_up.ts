@@ -33,6 +33,8 @@ export interface LaneCounts {
   /** The keys of the dead processes that this one continues. */
   resumes: string[];
   stalls: Stall[];
+  /** Each end of a loop or a goal. */
+  endings: { at: string; reason: string; text: string }[];
   /** How the journal last saw the process end, if it did. */
   ending: "exited" | "crashed" | null;
   /** The newest handoff in the archive, of any age. */
@@ -149,6 +151,7 @@ function countLane(rows: Entry[], since: number, now: number): LaneCounts {
     revivals: withEvent("revived").length,
     resumes: recent.flatMap(({ resumes }) => resumes ?? []),
     stalls: stallsIn(rows, now).filter(({ until }) => until === null || Date.parse(until) >= since),
+    endings: withEvent("ended").map(({ ts, reason, text }) => ({ at: ts, reason, text })),
     ending: endingOf(rows),
     handoffPath: rows.findLast(({ handoff }) => handoff)?.handoff ?? null,
     active: recent.some(({ event, reason }) => event !== "stop" || !NO_ROUND.includes(reason)),

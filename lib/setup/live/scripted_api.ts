@@ -27,7 +27,9 @@ export interface ToolCall {
 }
 
 /** What the model says or does. `tokens` is the context's size; 0 gives no usage at all, as some gateways do. */
-export type Reply = ({ text: string } | ToolCall | { tools: ToolCall[] }) & { tokens?: number; model?: string };
+export type Reply =
+  & ({ text: string } | ToolCall | { tools: ToolCall[] })
+  & { tokens?: number; model?: string; stopReason?: string };
 
 /** An HTTP error. */
 export interface Refusal {
@@ -100,7 +102,7 @@ function messageOf(reply: Reply, view: View, id: number) {
     role: "assistant",
     model: reply.model ?? view.model,
     content,
-    stop_reason: content[0]?.type === "tool_use" ? "tool_use" : "end_turn",
+    stop_reason: reply.stopReason ?? (content[0]?.type === "tool_use" ? "tool_use" : "end_turn"),
     usage: usageOf(reply.tokens),
   };
 }

@@ -1,10 +1,10 @@
 /** What must come of any state, once nothing more goes wrong. */
-import { STALLS } from "../../../lib/lane/reports.ts";
+import { healthOf } from "../../../lib/lane/progress.ts";
 import { assert } from "../../harness/test.ts";
 import * as cc from "./claude.ts";
 import { finishTurn, runScript, startLoop, wait } from "./steps.ts";
 import { ensureWorker } from "./workers.ts";
-import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world.ts";
+import { count, dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world.ts";
 
 /** Together these are longer than a step back of the clock, a round's period and `stallAfter`. */
 const WAITS = [6 * SECOND, 6 * SECOND, 6 * SECOND, 6 * MINUTE, 6 * MINUTE, HOUR, 4 * HOUR, 6 * MINUTE, 6 * MINUTE];
@@ -27,7 +27,17 @@ function runUntil(world, tokens, isDone) {
 }
 
 function isStallReported(world) {
-  return Object.keys(laneOf(world).reports).some((code) => STALLS.includes(code) || code === "driver");
+  return ["late", "stopped"].includes(healthOf(laneOf(world), world.now));
+}
+
+/** Work in a Claude Code that has gone silent is reported, or has ended in a way that was told. */
+function checkSilence(world) {
+  const { claude } = world;
+  const hasWork = (world.hasGoal && claude.goal) || ((claude.wakeUp || claude.cron) && !world.mayRest);
+  for (const ms of WAITS) wait(world, ms);
+  if (!hasWork || world.blind || world.wasReleased || world.wasClosed) return;
+  assert.ok(isStallReported(world), "10: silence is reported");
+  count(world, "silence told");
 }
 
 /** Ends every trouble, and checks that the work goes on or is reported, and then that it can be cleared. */
@@ -41,6 +51,9 @@ export function checkCalm(world) {
   claude.dialog = undefined;
   dispatch(world, { type: "resumed" });
   ensureWorker(world);
+
+  if (claude.isSilent) checkSilence(world);
+  claude.isSilent = false;
 
   // A lane is promised nothing for a time in which it was uninstalled, or could record nothing.
   const isOwed = !world.blind && !world.wasReleased;

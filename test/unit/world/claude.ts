@@ -1,4 +1,5 @@
 /** A model of Claude Code: turns, wake-ups, one cron, a goal, errors, clears and restarts. */
+import { outlookOf } from "../../../lib/claude/words.ts";
 import { isPaused, isUnattended } from "../../../lib/lane/lane.ts";
 import { startsWorkOf } from "../../../lib/lane/take_over.ts";
 import { assert } from "../../harness/test.ts";
@@ -39,7 +40,7 @@ function beginTurn(world, prompt) {
   claude.isHeld = false;
   if (claude.turn.isRound) record(world, { isRound: true });
   if (handoff) handoff.isOutdated = true;
-  if (prompt.startsWith("/goal ")) claude.goal = prompt.slice("/goal ".length);
+  if (prompt.startsWith("/goal ")) Object.assign(claude, { goal: prompt.slice("/goal ".length), goalAt: now });
 }
 
 function leaveTurn(world, { finished }) {
@@ -81,7 +82,7 @@ export function makeCron(world, { byMod = false } = {}) {
 export function endLoop(world) {
   const { claude } = world;
   if (world.loop === "self-paced") record(world, { stopped: true });
-  else if (claude.cron) record(world, { deleted: claude.cron.id });
+  else if (claude.cron) record(world, { deleted: claude.cron.id, listed: claude.cron });
   else return;
   claude.turn.endedLoop = true;
   claude.wakeUp = undefined;
@@ -98,7 +99,7 @@ export function meetGoal(world) {
 export function fireIfDue(world) {
   const { claude, now } = world;
   const due = claude.wakeUp ?? claude.cron;
-  if (!due || due.at > now || !isIdle(world)) return;
+  if (!due || due.at > now || !isIdle(world) || claude.isSilent) return;
   if (due.recurring) claude.cron = { ...due, at: now + PERIOD };
   else claude.wakeUp = undefined;
   record(world, { fired: due.id });
@@ -136,7 +137,14 @@ export function stop(world, { otherHook = false, faults = false } = {}) {
 function failureHook(world, error, resetsAt) {
   const { settings, means, claude: { session } } = world;
   const lane = laneOf(world);
-  const facts = { error, resetsAt, scheduling: schedulingOf(world, lane), means, promptAt: lane?.promptAt ?? 0 };
+  const facts = {
+    error,
+    outlook: error === "policy" ? "policy" : outlookOf(error, {}),
+    resetsAt,
+    scheduling: schedulingOf(world, lane),
+    means,
+    promptAt: lane?.promptAt ?? 0,
+  };
   facts.inJob = /directive|cut off/.test(world.claude.turn.prompt);
   if (error === "unknown") {
     facts.refused = 400;
@@ -192,7 +200,8 @@ export function clear(world) {
   const { goal, session } = claude;
   // A SessionStart that cannot write is made good by the next hook, so it is not modelled as lost.
   world.diskIsFull = false;
-  runHook(world, { type: "session-ended", reason: "clear" });
+  const scheduling = laneOf(world)?.busy ? schedulingOf(world, laneOf(world)) : undefined;
+  runHook(world, { type: "session-ended", reason: "clear", scheduling });
   const lane = laneOf(world);
   const { request } = lane;
   Object.assign(claude, newProcess(claude.pid, newId(world, "s")), { goal: undefined, isHeld: false, since: now });
@@ -216,13 +225,13 @@ function clearInPlace(world) {
     return;
   }
   world.diskIsFull = false;
-  const { request } = laneOf(world);
+  const { request, goal, goalState } = laneOf(world);
   assert.ok(request, "1: a clear that was sent always finds its handoff");
   if (world.broken.mod === "summarises") runHook(world, { type: "summarising" });
   Object.assign(claude, { tokens: null, since: now, cron: claude.cron && { ...claude.cron, session: undefined } });
   const outcome = runHook(world, {
     type: "cleared",
-    briefed: briefed(world, claude.goal ?? undefined, true),
+    briefed: briefed(world, goalState === "lost" ? goal : claude.goal ?? undefined, true),
     swap: id,
   });
   checkCleared(world, { request, session: claude.session, outcome });

@@ -31,11 +31,16 @@ export function schedulingOf({ claude }, lane) {
   const crons = all("cron").filter((cron) => !deleted.includes(cron.id));
   return {
     made: lastCall?.wakeUp ? [...crons, { ...lastCall.wakeUp, id: "" }] : crons,
+    listed: all("listed"),
     deleted,
     fired: all("fired"),
     stopped: Boolean(lastCall?.stopped),
     interrupted: Boolean(rows.findLast((row) => row.interrupted || row.fired || row.isRound)?.interrupted),
   };
+}
+
+function goalOf({ claude: { goal, goalAt } }) {
+  if (goal !== undefined) return { condition: goal ?? "", end: goal === null ? "met" : undefined, at: goalAt };
 }
 
 export function gateFactsOf(world) {
@@ -64,7 +69,7 @@ export function stopFactsOf(world) {
     tasks: [],
     crons: [claude.wakeUp, claude.cron].filter(Boolean),
     scheduling: schedulingOf(world, laneOf(world)),
-    goal: claude.goal,
+    goal: goalOf(world),
     otherStopHooks: world.settings.driver === "marker",
   };
 }
@@ -78,6 +83,7 @@ export function activityOf(world) {
   return {
     at: now,
     hookAt,
+    session: lane.session,
     state: claude.dialog ? "dialog" : atRest,
     dialog: claude.dialog,
     since: claude.dialog ? claude.since : Math.max(claude.since, hookAt),
@@ -86,6 +92,7 @@ export function activityOf(world) {
     seenAt: claude.seenAt,
     repliedAt: claude.repliedAt,
     finished: !claude.turn && Boolean(claude.finished),
-    goal: claude.goal === null ? null : undefined,
+    busySince: claude.since,
+    goal: claude.goalAt >= lane.promptAt || claude.goal === null ? goalOf(world) : undefined,
   };
 }

@@ -1,4 +1,6 @@
 /** The promises, checked against what really happened in the world. The numbers are those of docs/reliability.md. */
+import { hasLoop } from "../../../lib/lane/lane.ts";
+import { isStall } from "../../../lib/lane/reports.ts";
 import { assert } from "../../harness/test.ts";
 
 /** Every prompt and handoff of the world holds this word. */
@@ -11,6 +13,12 @@ const isPaused = (lane, now) => now < (lane.pausedUntil ?? 0);
 export function checkChange(world, change) {
   const { before, lane, event, notes, effects } = change;
   checkReports(world, change);
+  if (effects.some(({ type }) => type === "heartbeat")) {
+    assert.ok(!Object.keys(lane.reports).some(isStall), "10: no heartbeat while it is late");
+  }
+  const hasEnded = (hasLoop(before) && !hasLoop(lane)) || (before.goal !== undefined && lane.goal === undefined);
+  const isTold = notes.some((note) => note.event === "ended") || Object.keys(lane.reports).some(isStall);
+  assert.ok(!hasEnded || isTold, "10: work ends only in a way that is told");
   for (const { reason, text } of notes) {
     assert.ok(reason && text, "5: every decision has its reason");
     assert.ok(!text.includes(PRIVATE), "the journal holds no prompt or handoff");

@@ -26,6 +26,7 @@ export function wait(world, ms) {
 /** The clock jumps, as when it is set or the machine has slept. The worker notices that. */
 export function jump(world, ms) {
   settle(world);
+  world.spans = [...world.spans, { from: world.awakeSince, to: world.now }];
   world.now += ms;
   world.awakeSince = world.now;
   if (ms > 0) return;
@@ -61,10 +62,11 @@ const SIZES = [null, 30_000, 299_999, 300_000, 310_000, 350_000, 350_000, 350_00
 const hasLoop = ({ loop }) => loop === "self-paced" || loop === "cron";
 
 const always = () => true;
-const alive = ({ claude }) => claude.alive;
+const alive = ({ claude }) => claude.alive && !claude.isSilent;
+const dead = ({ claude }) => !claude.alive;
 const idle = (world) => alive(world) && cc.isIdle(world);
-const inTurn = ({ claude }) => claude.alive && claude.turn && !claude.dialog;
-const atPrompt = ({ claude }) => claude.alive && !claude.dialog;
+const inTurn = ({ claude }) => claude.alive && !claude.isSilent && claude.turn && !claude.dialog;
+const atPrompt = (world) => alive(world) && !world.claude.dialog;
 
 /** Each step has a weight, the moments that it fits, and what it does with a random number. */
 export const STEPS = {
@@ -108,7 +110,7 @@ export const STEPS = {
   }],
   fail: [7, inTurn, (world, choice) => {
     if (choice % 4 === 1) cc.schedule(world);
-    cc.fail(world, choice % 6 === 0 ? "billing_error" : "overloaded");
+    cc.fail(world, { 0: "billing_error", 6: "policy" }[choice % 12] ?? "overloaded");
   }],
   failAndClear: [2, (world) => inTurn(world) && world.claude.queue.length === 0, (world) => {
     const isSent = world.claude.typed[0] === "/clear";
@@ -135,10 +137,13 @@ export const STEPS = {
   compact: [0.5, alive, (world) => {
     runHook(world, { type: "compacting", settings: world.settings, reading: readingOf(world), prompted: false });
   }],
+  // For no cause that the product knows, it does nothing more: in a turn, or between two.
+  goSilent: [0.3, (world) => alive(world) && world.claude.typed.length === 0, ({ claude }) => claude.isSilent = true],
+  wakeAgain: [1.5, ({ claude }) => claude.alive && claude.isSilent, ({ claude }) => claude.isSilent = false],
   crash: [1, alive, (world) => cc.die(world, { saysGoodbye: false })],
   exit: [0.3, idle, (world) => cc.die(world, { saysGoodbye: true })],
-  resume: [12, (world) => !alive(world), cc.resume],
-  startAnew: [3, (world) => !alive(world) && hasLoop(world), cc.startAnew],
+  resume: [12, dead, cc.resume],
+  startAnew: [3, (world) => dead(world) && hasLoop(world), cc.startAnew],
 
   // Workers and drivers
   look: [10, always, look],
@@ -172,6 +177,13 @@ export const STEPS = {
   // Faults of our own
   stopFaults: [0.3, inTurn, (world) => cc.stop(world, { faults: true })],
   workerFaults: [0.4, alive, (world) => dispatch(world, { type: "worker-faulted", fault: { text: "A fault." } })],
+  takenForDead: [0.2, (world) => idle(world) && !world.diskIsFull, (world) => {
+    if (!dispatch(world, { type: "found-dead", settings: world.settings })) return;
+    // Its open reports have gone with it, and nothing watches it until its next hook.
+    world.blind = true;
+    dispatch(world, { type: "found-alive" });
+    ensureWorker(world);
+  }],
   damage: [0.2, alive, (world) => dispatch(world, { type: "found-damaged", damage: { path: "1", cause: "empty" } })],
 
   // Time

@@ -3,7 +3,7 @@ import { isTyped } from "../../../lib/claude/keys.ts";
 import { claim, finish, hindrance, takeUp } from "../../../lib/cycle/carry_out.ts";
 import { needsWorker } from "../../../lib/lane/lane.ts";
 import { makeCron } from "./claude.ts";
-import { activityOf } from "./hooks.ts";
+import { activityOf, schedulingOf } from "./hooks.ts";
 import { checkSent } from "./promises.ts";
 import { dispatch, has, laneOf, newId } from "./world.ts";
 
@@ -15,6 +15,7 @@ export function ensureWorker(world, { fresh = false } = {}) {
   const named = dispatch(world, { type: "worker-named", id, replaces: lane.worker, pid: 1, copy: 1 });
   if (!has(named, "granted")) return;
   world.workers = new Set([id]);
+  world.spans = [];
   world.awakeSince = world.now;
 }
 
@@ -36,7 +37,15 @@ export function look(world) {
   if (!world.claude.alive) return noteDeath(world);
   const { job, sent } = lane.attempt ?? {};
   if (sent && job.id === world.claude.skipped) dispatch(world, { type: "job-ended", job, outcome: "held" });
-  const facts = { settings, means, awakeSince, activity: activityOf(world), wired: true };
+  const facts = {
+    settings,
+    means,
+    awake: [...world.spans, { from: awakeSince, to: world.now }],
+    activity: activityOf(world),
+    progress: { at: world.claude.repliedAt, toolMs: world.claude.turn?.toolMs ?? 0 },
+    scheduling: schedulingOf(world, laneOf(world)),
+    wired: true,
+  };
   if (!dispatch(world, { type: "tick", facts })) return;
   const task = prepare(world, { worker: lane.worker });
   if (task) world.tasks.push(task);
@@ -73,7 +82,7 @@ function act(world, { order, promptCount }, { slips = false } = {}) {
   const hasMovedOn = claude.session !== lane.session || laneOf(world).promptAt !== lane.promptAt;
   const missesTurn = slips && job.kind === "clear" && claude.session === lane.session && claude.turn && !claude.dialog;
   if ((hasMovedOn || hindrance(outsideOf(world), order) || obstacleOf(world, order)) && !missesTurn) return "held";
-  if (world.broken[driver] === "deaf") return "sent";
+  if (world.broken[driver] === "deaf" || (claude.isSilent && driver !== "marker")) return "sent";
 
   checkSent(world, job);
   if (job.kind === "clear") claude.order = driver === "mod" ? { id: job.id, promptCount } : undefined;

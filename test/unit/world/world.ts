@@ -18,6 +18,8 @@ export function newProcess(pid, session) {
 export function newWorld({ settings = {}, means = { hasMod: true, hasPane: true }, seen = {} } = {}) {
   return {
     now: START,
+    /** When the worker's earlier spans were, and when its present one began. */
+    spans: [],
     awakeSince: START,
     settings: { ...DEFAULTS, ...settings },
     means,
