@@ -1,10 +1,13 @@
-/** What a looping lane costs between rounds: Claude Code with the mod, and the worker. It reads /proc, so needs Linux. */
+/** What a looping lane costs between rounds and in one: Claude Code with the mod, and the worker. It reads /proc, so needs Linux. */
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
+import { editLane } from "../harness/edit_lane.ts";
+import { model } from "../harness/model.ts";
+import { jsonl, prompt, reply } from "../harness/piped.ts";
 import { sleep } from "../harness/scratch.ts";
 import { startSession, workers } from "../harness/session.ts";
-import { newBox } from "./boxes.ts";
+import { closeBoxes, newBox } from "./boxes.ts";
 import { median, RUNTIMES, verdict } from "./figures.ts";
 
 const TICKS = 10_000;
@@ -16,6 +19,34 @@ async function startLane(runtime) {
   const session = await startSession(box);
   await session.turn("/loop work");
   return { runtime, box, session };
+}
+
+/** A session in a round that calls a tool every five seconds, with a subagent listed and this much in its transcript. */
+async function startBusyLane(runtime, megabytes) {
+  const box = newBox();
+  await box.install(["--stall-after", "10s"], { runtime });
+  const call = { tool: "Bash", input: { command: "ls" } };
+  const session = await startSession(box, model(() => sleep(5000).then(() => call)));
+  session.send("/loop work");
+  await session.until("a first call", () => session.requests[1]);
+  const result = { type: "tool_result", tool_use_id: "old", content: "output ".repeat(500) };
+  const step = jsonl([reply(20_000), prompt([result], 0)]);
+  const megabyte = step.repeat(Math.ceil(2 ** 20 / step.length));
+  for (let count = 0; count < megabytes; count++) fs.appendFileSync(session.lane().transcript, megabyte);
+  editLane(box, session.pid, (lane) => lane.tasks = ["subagent a1: Dig"]);
+  return { runtime, box, session, megabytes };
+}
+
+async function judgeBusyLanes(settleSeconds, seconds) {
+  const lanes = [];
+  for (const runtime of RUNTIMES) lanes.push(await startBusyLane(runtime, 3), await startBusyLane(runtime, 300));
+  await sleep(settleSeconds * 1000);
+  const watched = await Promise.all(lanes.map((lane) => watch(workerOf(lane), seconds)));
+  console.log(`\nIn a turn for ${seconds} s, with stallAfter at 10 s`);
+  for (const [index, { runtime, megabytes, session }] of lanes.entries()) {
+    assert.deepEqual(session.journal("report"), [], "the lane was not healthy");
+    verdict(`the worker under ${runtime}, CPU, at ${megabytes} MB`, watched[index].percent, { under: 0.3, unit: "%" });
+  }
 }
 
 /** The CPU time of a process and of the children that it has had, and a value that changes with any new child. */
@@ -117,4 +148,6 @@ export async function idle({ quick }) {
     assert.ok(!claude.startedAny, "Claude Code started a process while it was idle");
   }
   for (const lane of lanes) await judgeGrowth(lane, TICKS);
+  await closeBoxes();
+  await judgeBusyLanes(settleSeconds / 2, seconds);
 }

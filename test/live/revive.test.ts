@@ -98,9 +98,6 @@ test("a try waits for a draft, which is untouched and reported", { needs }, asyn
 
 for (
   const [what, flags, fault, words] of [
-    ["a bad key", [], { status: 401, errorType: "authentication_error" }, /cannot help.*mend the API key/],
-    ["an empty account", [], { status: 400, message: "Your credit balance is too low" }, /cannot help.*credit/],
-    ["an unknown model", [], { status: 404, errorType: "not_found_error" }, /a retry cannot help/],
     ["a 529 with revive off", ["--revive", "off"], OVERLOADED, /does not try again, as revive is off/],
     ["a 529 in observe mode", ["--mode", "observe"], OVERLOADED, /does not try again, as mode is not on/],
   ]
@@ -112,6 +109,22 @@ for (
     assert.equal(await phaseOf(box), "stopped");
     await box.cli(["clear"]);
     assert.deepEqual([Object.keys(session.lane().reports), reasons(session, "revived")], [["api-error"], []]);
+  });
+}
+
+for (
+  const [what, fault, words] of [
+    ["a bad key", { status: 401, errorType: "authentication_error" }, /unlikely to pass.*mend the API key/],
+    ["an empty account", { status: 400, message: "Your credit balance is too low" }, /unlikely to pass.*credit/],
+    ["an unknown model", { status: 404, errorType: "not_found_error" }, /unlikely to pass/],
+  ]
+) {
+  test(`${what} is reported at once, and once, and is tried again`, { needs }, async (box) => {
+    const session = await installed(box, QUICK, model(() => fault), { env });
+    session.send("/loop work");
+    await session.event("failure", 2);
+    assert.match(session.journal("report")[0].text, words);
+    assert.deepEqual([reasons(session, "report"), reasons(session, "revived")[0]], [["api-error"], "error"]);
   });
 }
 
@@ -147,8 +160,9 @@ test("at a usage limit the reset is told, nothing is typed, and Claude Code goes
   needs,
   together: true,
 }, async (box) => {
-  const resetsAt = Date.now() + 25_000;
+  let resetsAt;
   const script = model((view) => {
+    resetsAt ??= Date.now() + 25_000;
     if (Date.now() < resetsAt) return usageLimit(resetsAt);
     return view.afterTool
       ? undefined

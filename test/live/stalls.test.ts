@@ -90,7 +90,7 @@ test(
     const looks = async (count) => {
       for (const goal = got.length + count; got.length < goal;) {
         const before = got.length;
-        editLane(box, session.pid, (lane) => lane.heartbeatAt -= 300_000);
+        editLane(box, session.pid, (lane) => lane.checkedAt -= 300_000);
         await session.until("a heartbeat", () => got.length > before);
       }
     };

@@ -4,9 +4,13 @@ import { own } from "../harness/model.ts";
 /** The figures of a night, from Claude Code's own hook inputs, the API and the stalls that the soak made. */
 export function ownCounts({ witnessed, model, rounds, clears, session }, stalls) {
   const finishing = session.requests.filter(({ news }) => own(news).includes("cut off the last job"));
+  // A turn that a subagent's end begins is no round.
+  const byEvents = session.requests.filter(({ news, afterTool }) =>
+    !afterTool && own(news).includes("<task-notification>\n<task-id>") && !own(news).includes("JOB-")
+  );
   return {
     lanes: 1,
-    rounds: witnessed("Stop").filter(({ stop_hook_active }) => !stop_hook_active).length,
+    rounds: witnessed("Stop").filter(({ stop_hook_active }) => !stop_hook_active).length - byEvents.length,
     clears: clears(),
     errors: witnessed("StopFailure").length,
     revivals: model.rounds.length - rounds.sent + finishing.length,

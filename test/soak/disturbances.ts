@@ -1,7 +1,7 @@
 // What a soak does to a session. Each gets the stage and its cycle, and notes in `cycle.stalls` what is to be reported.
 import process from "node:process";
 import { editLane } from "../harness/edit_lane.ts";
-import { usageLimit } from "../harness/model.ts";
+import { latch, usageLimit } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
 import { workers } from "../harness/session.ts";
 import { ROUND } from "./model.ts";
@@ -81,6 +81,21 @@ async function dialog(stage, cycle) {
   await stage.atRest();
   await sleep(300);
   await stage.run();
+}
+
+/** The API leaves a directive's request unanswered until that has been reported. */
+async function hang(stage, cycle) {
+  const stall = mustTell(cycle, "no-progress", /A turn is under way/);
+  stage.model.hangs = latch();
+  await stage.run("HANG");
+  await seen(() => isTold(stage, stall), 40);
+  stage.model.hangs.open();
+}
+
+/** Healthy work that takes longer than a turn may be silent, which is no stall. */
+async function slow(stage, cycle) {
+  await stage.run(["SLOW-TOOL", "SLOW-AGENT", "SLOW-REPLY"][cycle.nth % 3]);
+  await seen(() => !stage.lane().busy && stage.session.info()?.status === "idle", 60);
 }
 
 /** No hook follows, so the clear comes only if the worker is back by itself. */
@@ -169,11 +184,13 @@ async function crash(stage, cycle) {
  * is pending, as after one has fired, so the directive before it has the `mark` that makes the model cancel that.
  */
 export const DISTURBANCES = {
-  calm: { share: 4, make: () => {} },
-  directive: { share: 5, make: directive },
+  calm: { share: 3, make: () => {} },
+  directive: { share: 4, make: directive },
   draft: { share: 3, make: draft },
   dialog: { share: 2, make: dialog },
   kill: { share: 2, make: kill },
+  hang: { share: 1, make: hang },
+  slow: { share: 1, make: slow },
   shortOutage: { share: 1, make: shortOutage, mark: "HALT" },
   longOutage: { share: 1, make: longOutage, mark: "HALT" },
   limit: { share: 1, make: limit, mark: "HALT" },

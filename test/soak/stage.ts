@@ -36,7 +36,10 @@ export async function setStage(box, { driver, seed, runtime, broken, args }) {
   const witnessed = wireWitness(box);
   const messages = await addWebhook(box);
   await box.install(["--driver", driver, ...FLAGS], { from, runtime });
-  const model = soakModel(box, seeded(seed + 1), witnessed);
+  box.write(`${box.project}/.claude/settings.json`, { permissions: { allow: ["Bash(sh -c 'sleep 17')"] } });
+  const model = soakModel(box, seeded(seed + 1), witnessed, (view) => {
+    stage.session.requests.splice(stage.session.requests.indexOf(view), 1);
+  });
 
   const stage = {
     box,

@@ -4,6 +4,7 @@ const ROWS = [
   ["Directives, and those left out of the handoff", "directives", "leftOut"],
   ["Changed folders, open tasks, calls that failed after the handoff", "folders", "tasks", "failedCalls"],
   ["Drafts, dialogs, killed workers", "draft", "dialog", "kill"],
+  ["Hung turns, slow but healthy turns", "hang", "slow"],
   ["Short outages, long outages, usage limits, crashes", "shortOutage", "longOutage", "limit", "crash"],
   ["Rounds, API errors, revivals, stalls", "rounds", "errors", "revivals", "stalls"],
   ["Requests withdrawn, clears unsent, prompts that slipped in", "withdrawn", "unsent", "slipped"],

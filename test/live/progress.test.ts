@@ -1,0 +1,194 @@
+// Watched work owes progress, whatever keeps it from that. With this stallAfter, a turn may be silent for 15 s.
+import * as fs from "node:fs";
+import process from "node:process";
+import { DIALOGS, FULL, goalChecker, latch, model, own, scheduleWakeup, steps } from "../harness/model.ts";
+import { editLane } from "../harness/edit_lane.ts";
+import { sleep } from "../harness/scratch.ts";
+import { installed, killWorkersForGood, workers } from "../harness/session.ts";
+import { assert, test } from "../harness/test.ts";
+
+const needs = ["tmux"];
+const waits = { needs, together: true };
+const QUICK = ["--stall-after", "1s"];
+const ALL = [...QUICK, "--scope", "all"];
+const reasons = (session, event = "report") => session.journal(event).map(({ reason }) => reason);
+const bash = (command, more) => ({ tool: "Bash", input: { command, description: "Work", ...more } });
+const ALLOW_BASH = { args: ["--allowedTools", "Bash"] };
+const reportOf = async (box) => (await box.cli(["report"])).stdout;
+
+/** Adds a hook of another tool, which ends any turn that calls Bash. */
+function endAtBash(box) {
+  const command = `echo '{"continue": false, "stopReason": "Theirs."}'`;
+  box.write(box.settingsPath, { hooks: { PreToolUse: [{ matcher: "Bash", hooks: [{ type: "command", command }] }] } });
+}
+
+test("a request that is never answered is reported, and is left alone", waits, async (box) => {
+  const answer = latch();
+  const session = await installed(box, QUICK, model(() => answer));
+  session.send("/loop work");
+  assert.equal((await session.event("report", 1, 60)).reason, "no-progress");
+  assert.match(await reportOf(box), /1 lane needs you.*no progress/s);
+  assert.equal(JSON.parse((await box.cli(["status", "--json"])).stdout).nodes[0].lanes[0].health, "late");
+  assert.equal(session.requests.length, 1);
+  answer.open();
+  assert.equal((await session.event("recovered")).reason, "no-progress");
+  await session.idle();
+  assert.deepEqual([reasons(session), session.lane().crons.length], [["no-progress"], 1]);
+});
+
+test("it is reported too where the worker is frozen again and again", waits, async (box) => {
+  const session = await installed(box, QUICK, model(latch));
+  session.send("/loop work");
+  const { pid } = await session.until("the worker", () => workers(box)[0]);
+  // Each spell awake is far shorter than the time that the turn may take.
+  for (let spell = 0; spell < 12 && reasons(session).length === 0; spell++) {
+    await sleep(4000);
+    process.kill(pid, "SIGSTOP");
+    await sleep(3000);
+    process.kill(pid, "SIGCONT");
+  }
+  assert.deepEqual(reasons(session), ["no-progress"]);
+});
+
+test("a long call within its own limit, and a subagent at work, are no stall", waits, async (box) => {
+  const agent = { tool: "Agent", input: { description: "Dig", prompt: "SUBTASK", run_in_background: false } };
+  const main = [bash("sh -c 'sleep 18'", { timeout: 60_000 }), agent, scheduleWakeup("/loop work")];
+  let subSteps = 0;
+  const script = model(async (view) => {
+    if (view.all.includes("<command-name>/loop")) return main.shift() ?? { text: "Done." };
+    await sleep(4500);
+    return ++subSteps < 4 ? bash("true") : { text: "Dug." };
+  });
+  const session = await installed(box, QUICK, script, ALLOW_BASH);
+  session.send("/loop work");
+  await session.until("the work", () => session.requests.at(-1)?.news.includes("Dug."), 70);
+  await session.idle();
+  assert.deepEqual(reasons(session), []);
+});
+
+test("a round that another hook ends is reported, and a job that it ends is not", waits, async (box) => {
+  endAtBash(box);
+  const script = model(({ news }) => own(news).includes("BASH") ? bash("true") : undefined);
+  const session = await installed(box, QUICK, script, ALLOW_BASH);
+  await session.turn("/loop work");
+  await session.turn("a job with BASH");
+  await session.turn("/loop a second round");
+  assert.deepEqual(reasons(session), []);
+
+  // As if the wake-up had fired.
+  session.keys("Escape");
+  editLane(box, session.pid, (lane) => lane.crons = []);
+  session.send("/loop a round with BASH");
+  const { reason, text } = await session.event("report");
+  assert.equal(reason, "wake-late");
+  assert.match(text, /Another tool's hook ended the last turn.*\/loop/);
+});
+
+test("a round whose dialog is answered with No is reported as ended by that", waits, async (box) => {
+  const session = await installed(box, ["--stall-after", "5s"], model(() => DIALOGS.permission(box)));
+  session.send("/loop work");
+  await session.until("the dialog", () => session.screen().includes("Do you want to proceed?"));
+  session.keys("Escape");
+  const { text } = await session.until("the report", () => session.lane().reports["wake-late"]);
+  assert.match(text, /was refused or interrupted, which ended the last turn.*\/loop/);
+});
+
+for (const [what, answer] of [["is denied every call", bash("true")], ["repeats one sentence", undefined]]) {
+  test(`a goal that ${what} is reported after ten Stops`, waits, async (box) => {
+    box.write(box.settingsPath, { permissions: { deny: ["Bash(true)"] } });
+    const slowly = model(async ({ afterTool }) => (await sleep(150), afterTool ? undefined : answer));
+    const env = { CLAUDE_CODE_STOP_HOOK_BLOCK_CAP: "1000" };
+    const session = await installed(box, QUICK, slowly, { env, aside: goalChecker(() => false) });
+    session.send("/goal finish");
+    const report = await session.event("report", 1, 90);
+    assert.match(`${report.reason} ${report.text}`, /^no-progress .*no tool call has succeeded/);
+    assert.ok(session.journal("stop").filter(({ ts }) => ts <= report.ts).length >= 10);
+  });
+}
+
+test("a goal that is idle beside a server that never ends is reported", waits, async (box) => {
+  const script = model(steps("/goal", [bash("tail -f /dev/null", { run_in_background: true })]));
+  const session = await installed(box, QUICK, script, { ...ALLOW_BASH, aside: goalChecker(() => false) });
+  session.send("/goal finish");
+  assert.equal((await session.event("report", 1, 90)).reason, "no-progress");
+  assert.equal(session.lane().tasks.length, 1);
+});
+
+test("a goal that Claude Code gives up is reported", { needs }, async (box) => {
+  const impossible = JSON.stringify({ ok: false, impossible: true, reason: "It cannot be done." });
+  const aside = ({ news }) => news.includes('"hook_event_name":"Stop"') ? { text: impossible } : undefined;
+  const session = await installed(box, QUICK, model(), { aside });
+  session.send("/goal finish");
+  assert.match((await session.event("report")).text, /given the goal up as impossible/);
+  assert.deepEqual(reasons(session, "ended"), ["goal-given-up"]);
+});
+
+test("the end of a loop and a goal that is met are told, and need nobody", { needs }, async (box) => {
+  const script = model(steps("ENOUGH", [{ tool: "ScheduleWakeup", input: { stop: true } }]));
+  const session = await installed(box, QUICK, script, { aside: goalChecker(() => true) });
+  await session.turn("/loop work");
+  await session.turn("/loop ENOUGH");
+  session.send("/goal finish");
+  await session.event("ended", 2);
+  assert.deepEqual([reasons(session, "ended"), reasons(session)], [["loop", "goal-met"], []]);
+  assert.match(await reportOf(box), /nothing needs you.*\d\d:\d\d: The model has ended the loop\..*: The goal is met/s);
+});
+
+test("a clear that a teammate holds up comes, or says what it waits for", waits, async (box) => {
+  const teammate = { tool: "Agent", input: { name: "digger", description: "Dig", prompt: "SUBTASK" } };
+  const main = [teammate, scheduleWakeup("/loop work")];
+  const script = model((view) => view.all.includes("<command-name>/loop") ? main.shift() : latch());
+  const options = { args: ["--teammate-mode", "in-process"], env: { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: "1" } };
+  const session = await installed(box, QUICK, script, options);
+  session.send(`/loop work ${FULL}`);
+  const { text } = await session.until("either", () => session.journal("cleared")[0] ?? session.journal("report")[0]);
+  assert.match(text, /^Cleared|due for .*a teammate/);
+});
+
+for (const [scope, flags, expected] of [["all", ALL, ["dialog", "crashed"]], ["loops", QUICK, []]]) {
+  test(`with scope ${scope}, a pasted job that meets a 529, a dialog and kill -9`, waits, async (box) => {
+    let failures = 1;
+    const script = model(({ news }) => {
+      if (failures-- > 0) return { status: 529, errorType: "overloaded_error" };
+      if (own(news).includes("RISKY")) return DIALOGS.permission(box);
+    });
+    const session = await installed(box, flags, script, { env: { CLAUDE_CODE_MAX_RETRIES: "0" } });
+    session.send("a job");
+    await session.event("failure");
+    if (scope === "all") await session.request("cut off the last job");
+    await session.idle();
+    await session.until("the worker to leave", () => workers(box).length === 0);
+    session.send("a RISKY job");
+    await session.until("the dialog", () => session.screen().includes("Do you want to proceed?"));
+    if (scope === "all") await session.event("report");
+    else assert.deepEqual([workers(box), session.requests.length], [[], 2]);
+    await session.end("SIGKILL");
+    await box.cli(["status"]);
+    assert.deepEqual(reasons(session), expected);
+  });
+}
+
+test("a lane whose pid another program has, as after a reboot, has crashed", { needs }, async (box) => {
+  const session = await installed(box, []);
+  await session.turn("/loop work");
+  await killWorkersForGood(box);
+  const [lane, info] = [session.lane(), session.info()];
+  await session.end("SIGKILL");
+  const { pid } = box.start(["sleep", "60"]).child;
+  const started = Date.now() - 3_600_000;
+  fs.rmSync(`${box.dirs.state}/lanes`, { recursive: true });
+  box.write(`${box.dirs.state}/lanes/${pid}/lane-1.json`, { ...lane, key: `${pid}`, pid, started });
+  box.write(`${box.dirs.claude}/sessions/${pid}.json`, { ...info, pid, startedAt: started });
+  const { code, stdout } = await box.cli(["status"]);
+  assert.deepEqual([code, /has died/.test(stdout)], [1, true], stdout);
+});
+
+test("after an uninstall and an install, the loop's next round is watched again", { needs }, async (box) => {
+  const session = await installed(box, []);
+  await session.turn("/loop work");
+  await box.install(["--uninstall"]);
+  await box.install();
+  await session.until("the hooks", async () => (await session.turn("ping"), session.lane()?.loop === "running"));
+  await session.end("SIGKILL");
+  assert.equal((await session.event("report")).reason, "crashed");
+});
