@@ -174,9 +174,9 @@ async function show($: Api): Promise<void> {
     await $.fs.write(`${dir}/trial.json`, "{}");
     await take($, "trial", () => Promise.resolve(true));
   }
-  hasWorked = true;
   watch($);
   await publish($, "mod", await $.session.id());
+  hasWorked = true;
 }
 
 /** Escape can cut a turn's start short, which says nothing against a mod that has worked. */
