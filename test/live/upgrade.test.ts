@@ -79,10 +79,10 @@ for (const version of Object.keys(RELEASES)) {
       await session.until("the input box", () => session.draft() === "");
       assert.equal((await session.turn("next")).all.match(/Handoff number/g).length, 1);
       await movedOver(box, session);
-      assert.deepEqual([session.journal("sent").map(({ reason }) => reason), session.journal("report")], [
-        [driver],
-        [],
-      ]);
+      // An order that comes while Claude Code reloads the mod is lost, and is given once more.
+      const lost = driver === "mod" && session.journal("unsent")[0]?.reason === "lost" ? [driver] : [];
+      assert.deepEqual(session.journal("sent").map(({ reason }) => reason), [...lost, driver]);
+      assert.deepEqual([session.journal("cleared").length, session.journal("report")], [1, []]);
     });
   }
 

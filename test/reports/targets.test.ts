@@ -15,7 +15,7 @@ test("notify adds a target once, lists it with no secret, and removes it by numb
   assert.deepEqual(box.json(box.configPath).notify, [telegram(URL), { ...webhook(URL), events: ["heartbeat"] }]);
   assert.match(
     await output(box.cli(["notify", "list"])),
-    /^ +1 +telegram \w{6}, chat -100: cleared, report, recovered\n +2 +webhook \w{6}: heartbeat\n$/,
+    /^ +1 +telegram \w{6}, chat -100: cleared, report, recovered, ended\n +2 +webhook \w{6}: heartbeat\n$/,
   );
   await output(box.cli(["notify", "remove", "3"]), 2);
   const [{ id, type }] = (await json(box.cli(["notify", "remove", "1", "--json"]))).nodes[0].targets;
