@@ -114,11 +114,11 @@ async function awaitRevival(stage) {
   await seen(() => session.requests.at(-1).afterTool && !stage.lane()?.outage);
 }
 
-/** Takes the API down, and submits a round as a wake-up would. The API is back when `count` rounds have failed. */
+/** Submits a round as a wake-up would, and has the API fail `count` rounds. A job that they cut off can be finished. */
 async function failRounds(stage, count, refusal) {
   const { model, rounds } = stage;
   const lastToFail = model.rounds.length + count;
-  model.refusal = (view) => model.rounds.length <= lastToFail ? refusal(view) : undefined;
+  model.refusal = (view) => view.isRound && model.rounds.length <= lastToFail ? refusal(view) : undefined;
   rounds.sent++;
   rounds.owed += count;
   await stage.submit(ROUND);
