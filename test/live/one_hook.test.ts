@@ -21,6 +21,7 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
   test(`the recipe clears in the turn whose last reply crosses 30%, on ${versionOf(claude)}`, {
     needs: ["tmux"],
     claude,
+    everyRuntime: claude === CLAUDE,
   }, async (box) => {
     const [copy, clearScript] = blocksOf("docs/one-hook.md", "sh");
     await run(box, ["sh", "-ec", copy], { cwd: REPO });
@@ -50,19 +51,30 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
   });
 }
 
-test("the README's use of the library runs from a packed tarball", { needs: ["npm"] }, async (box) => {
-  // Even with --offline, npm would ask the registry for a newer npm.
-  const env = { PATH: `${box.env.PATH}:${dirname(which("node"))}`, npm_config_update_notifier: "false" };
-  const npm = (...args) => run(box, [which("npm"), ...args], { cwd: REPO, env });
-  const tarball = await npm("pack", "--silent", "--pack-destination", box.root);
-  await npm("install", "--offline", "--prefix", `${box.root}/app`, `${box.root}/${tarball}`);
+test(
+  "the README's use of the library runs from a packed tarball",
+  { needs: ["npm"], everyRuntime: true },
+  async (box) => {
+    // Even with --offline, npm would ask the registry for a newer npm.
+    const env = { PATH: `${box.env.PATH}:${dirname(which("node"))}`, npm_config_update_notifier: "false" };
+    const npm = (...args) => run(box, [which("npm"), ...args], { cwd: REPO, env });
+    const tarball = await npm("pack", "--silent", "--pack-destination", box.root);
+    await run(box, ["tar", "-xzf", tarball], { cwd: box.root });
+    await npm(
+      "install",
+      "--offline",
+      "--prefix",
+      `${box.root}/app`,
+      `${box.root}/${RUNTIME === "bun" ? tarball : "package"}`,
+    );
 
-  const example = box.write("app/example.ts", blocksOf("README.md", "ts")[0]);
-  const printed = (tokens) =>
-    run(box, [...RUN[RUNTIME], example, box.write("t.jsonl", jsonl([reply(tokens)]))], { cwd: `${box.root}/app` });
-  box.write("app/next-cycle.md", "The handoff.");
-  assert.deepEqual([await printed(310_000), await printed(120_000)], [
-    "310000 of 1000000: clear",
-    "120000 of 1000000: go on",
-  ]);
-});
+    const example = box.write("app/example.ts", blocksOf("README.md", "ts")[0]);
+    const printed = (tokens) =>
+      run(box, [...RUN[RUNTIME], example, box.write("t.jsonl", jsonl([reply(tokens)]))], { cwd: `${box.root}/app` });
+    box.write("app/next-cycle.md", "The handoff.");
+    assert.deepEqual([await printed(310_000), await printed(120_000)], [
+      "310000 of 1000000: clear",
+      "120000 of 1000000: go on",
+    ]);
+  },
+);
