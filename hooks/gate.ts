@@ -2,8 +2,7 @@
 // A script of yours does the clearing. It needs lib/core and nothing else; see docs/one-hook.md.
 import { isFresh, isOver, readHandoff } from "../lib/core/checks.ts";
 import { claudePid, readEvent, runnerOf, statedWindow } from "../lib/core/event.ts";
-import { type Json, replaceFile, string } from "../lib/core/files.ts";
-import { env, messageOf, stat } from "../lib/core/runtime.ts";
+import { env, type Json, messageOf, replaceFile, stat, string } from "../lib/core/runtime.ts";
 import { awaitUsage } from "../lib/core/usage.ts";
 import { claudeDirOf, parsePath, parseSeconds, parseThreshold, variable } from "../lib/core/values.ts";
 import { measure } from "../lib/core/window.ts";

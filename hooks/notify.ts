@@ -1,6 +1,5 @@
 // Started, detached, by a hook or the worker: sends the journal entries in NOTIFY_ENTRIES to the targets that want them.
-import { peekJson, string } from "../lib/core/files.ts";
-import { args, env } from "../lib/core/runtime.ts";
+import { args, env, peekJson, string } from "../lib/core/runtime.ts";
 import { dirsOf } from "../lib/base/paths.ts";
 import { type Entry, journal } from "../lib/state/journal.ts";
 import { messageOfEntry, SENT_AS, type StoredTarget, storedTargets } from "../lib/notify/message.ts";

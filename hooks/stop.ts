@@ -2,6 +2,7 @@
 import { loadSettings } from "../lib/config/settings.ts";
 import { END_OF_TURN } from "../lib/lane/prompts.ts";
 import { markerText } from "../lib/lane/sentences.ts";
+import type * as jobs from "../lib/cycle/carry_out.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";
 import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
@@ -19,8 +20,8 @@ await runHook("Stop", async (hook) => {
   if (has(outcome, "end-turn")) output.endTurn = END_OF_TURN;
   if (!has(outcome, "clear-now")) return;
 
-  // Few Stops get here, and loading the drivers would slow all the others.
-  const { carryOut } = await import("../lib/cycle/carry_out.ts");
+  // Few Stops get here, and loading the drivers would slow all the others. Deno loads any path that it can foresee.
+  const { carryOut }: typeof jobs = await import(import.meta.resolve("../lib/cycle/carry_out.ts"));
   hook.latest = await carryOut(dirs, outcome.lane, settings, true);
   if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
 });

@@ -1,5 +1,5 @@
 // StopFailure: comes instead of Stop when a turn ends in an API error. Claude Code does not wait for it.
-import { newId } from "../lib/core/files.ts";
+import { newId } from "../lib/core/runtime.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { readConversation } from "../lib/claude/conversation.ts";
 import { awaitApiError, readScheduling } from "../lib/claude/turn.ts";

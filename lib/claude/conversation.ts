@@ -1,5 +1,5 @@
 /** The conversation of one context, as steps: what was said and done in it, less what was taken back. */
-import { array, type Json, object, string } from "../core/files.ts";
+import { array, type Json, object, string } from "../core/runtime.ts";
 import { rowsOfContext } from "../core/transcript.ts";
 import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
 import { abridge } from "../base/format.ts";

@@ -1,4 +1,4 @@
-import { type Json, string } from "../core/files.ts";
+import { type Json, string } from "../core/runtime.ts";
 
 /** A wake-up or a cron. One that an earlier version stored has the first three fields alone. */
 export interface Cron {

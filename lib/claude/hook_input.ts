@@ -1,7 +1,6 @@
 /** What Claude Code gives a hook, and what it takes back. */
 import { claudePid, readEvent, type Runner, runnerOf, statedWindow } from "../core/event.ts";
-import { array, type Json, object, string } from "../core/files.ts";
-import { env } from "../core/runtime.ts";
+import { array, env, type Json, object, string } from "../core/runtime.ts";
 import { abridge, cutText } from "../base/format.ts";
 
 /** A hook's event and variables. A field that its event lacks is empty. */

@@ -1,5 +1,5 @@
 /** The `hooks` part of a Claude Code settings file: for each event a list of groups, each with a list of hooks. */
-import { array, type Json, object, string } from "../core/files.ts";
+import { array, type Json, object, string } from "../core/runtime.ts";
 import { nearest } from "../base/format.ts";
 
 /** The events of Claude Code 2.1.276. Later versions may add to them. */

@@ -2,8 +2,7 @@
  * The keys that the tmux driver sends. None of them can answer a dialog: text goes as a paste, and the two keys that act
  * are bound to the input box alone. Enter, a digit or a letter is never pressed.
  */
-import { array, type Json, object, peekJson } from "../core/files.ts";
-import { stat } from "../core/runtime.ts";
+import { array, type Json, object, peekJson, stat } from "../core/runtime.ts";
 
 /** Our group in the `bindings` list of Claude Code's keybindings.json. */
 export const OUR_BINDINGS = {

@@ -1,6 +1,5 @@
 /** Claude Code's own files: its settings, and what it keeps of its sessions and does not document. */
-import { array, type Json, object, peekJson, readText, string } from "../core/files.ts";
-import { list, stat } from "../core/runtime.ts";
+import { array, type Json, list, object, peekJson, readText, stat, string } from "../core/runtime.ts";
 import { isRunning } from "../base/processes.ts";
 
 /** The top of the git repository that a folder is in, and for a worktree that of its main checkout too. */

@@ -1,5 +1,5 @@
 /** Whether Claude Code's permission settings let a session write a file that our hook allows. */
-import { array, type Json, object, peekJson } from "../core/files.ts";
+import { array, type Json, object, peekJson } from "../core/runtime.ts";
 import { type Dirs, ownHandoff } from "../base/paths.ts";
 import { claudeSettingsFiles, hasOurHook, policyFiles, repositoryRoots } from "./own_files.ts";
 

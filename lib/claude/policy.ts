@@ -1,5 +1,5 @@
 /** The settings that turn a user's hooks or mods off. */
-import { array, type Json, object, peekJson } from "../core/files.ts";
+import { array, type Json, object, peekJson } from "../core/runtime.ts";
 import { isOn } from "../core/window.ts";
 import { claudeSettingsFiles, policyFiles } from "./own_files.ts";
 

@@ -1,6 +1,5 @@
 /** The newest sign of progress in a session: a reply of the model or a tool's result, a subagent's too. */
-import { array, type Json, object } from "../core/files.ts";
-import { env, list, stat } from "../core/runtime.ts";
+import { array, env, type Json, list, object, stat } from "../core/runtime.ts";
 import { rowsBackward } from "../core/transcript.ts";
 import { isReply, timeOf } from "../core/usage.ts";
 

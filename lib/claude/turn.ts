@@ -1,6 +1,5 @@
 /** What the end of a transcript shows: the newest turn, its API error, the goal, and what was scheduled. */
-import { array, type Json, object, string } from "../core/files.ts";
-import { sleep } from "../core/runtime.ts";
+import { array, type Json, object, sleep, string } from "../core/runtime.ts";
 import { rowsBackward, rowsOfContext } from "../core/transcript.ts";
 import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
 import { type Cron, cronOf } from "./cron.ts";

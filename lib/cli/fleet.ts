@@ -2,8 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
-import type { Json } from "../core/files.ts";
-import { env } from "../core/runtime.ts";
+import { env, type Json } from "../core/runtime.ts";
 import { expandHome, parseSeconds } from "../core/values.ts";
 import { dirsOf } from "../base/paths.ts";
 import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";

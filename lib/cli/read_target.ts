@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
-import { type Json, parseObject } from "../core/files.ts";
+import { type Json, parseObject } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { NOTIFY_EVENTS, parseTargetType, TARGET_TYPES } from "../config/targets.ts";
 import { printError } from "./terminal.ts";

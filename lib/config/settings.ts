@@ -1,6 +1,5 @@
 import type { Threshold } from "../core/checks.ts";
-import { type Json, parseObject, readUtf8 } from "../core/files.ts";
-import type { Env } from "../core/runtime.ts";
+import { type Env, type Json, parseObject, readUtf8 } from "../core/runtime.ts";
 import { parseAt, parsePath, parseSeconds, parseThreshold, parseTokens, parseWindow, typed } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";

@@ -1,6 +1,5 @@
 /** The `notify` setting. Errors name the field and never the value, which may be a secret. */
-import { array, type Json, object, string } from "../core/files.ts";
-import { messageOf } from "../core/runtime.ts";
+import { array, type Json, messageOf, object, string } from "../core/runtime.ts";
 import { nearest } from "../base/format.ts";
 
 /** What a target can ask for. */

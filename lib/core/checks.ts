@@ -1,6 +1,5 @@
 /** The two checks of the rule: the context is over the threshold, and there is a fresh handoff. */
-import { readUtf8 } from "./files.ts";
-import { codeOf, stat } from "./runtime.ts";
+import { codeOf, readUtf8, stat } from "./runtime.ts";
 import type { Reading } from "./window.ts";
 
 /** When to clear: at a share of the whole window, or at a number of tokens. */

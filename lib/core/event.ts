@@ -1,6 +1,5 @@
 /** A hook's event, and who it comes from. */
-import { type Json, object, parseObject } from "./files.ts";
-import { codeOf, env, readInput, sleep } from "./runtime.ts";
+import { codeOf, env, type Json, object, parseObject, readInput, sleep } from "./runtime.ts";
 
 /** Who runs: the session at its terminal, a subagent in it, or `claude -p` and the SDK. */
 export type Runner = "session" | "subagent" | "not-interactive";

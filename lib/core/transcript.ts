@@ -1,6 +1,5 @@
 /** Reading a transcript from its end, so that its size does not matter. */
-import { type Json, parseObject } from "./files.ts";
-import { readAt, stat } from "./runtime.ts";
+import { type Json, parseObject, readAt, stat } from "./runtime.ts";
 
 /** The longest transcript row that is read or stepped over. */
 const MAX_ROW_BYTES = 64 << 20;

@@ -1,6 +1,5 @@
 /** How many tokens a context holds, by the usage of its newest reply. */
-import { array, type Json, object, string } from "./files.ts";
-import { sleep, stat } from "./runtime.ts";
+import { array, type Json, object, sleep, stat, string } from "./runtime.ts";
 import { rowsBackward, rowsOfContext } from "./transcript.ts";
 
 /** What the end of a transcript says about the size of the context. */

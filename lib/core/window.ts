@@ -1,6 +1,5 @@
 /** The window that tokens are a share of, by all that the model, the transcript, the settings and the variables say. */
-import { type Json, object, peekJson, string } from "./files.ts";
-import { type Env, stat } from "./runtime.ts";
+import { type Env, type Json, object, peekJson, stat, string } from "./runtime.ts";
 import { rowsBackward } from "./transcript.ts";
 import type { Usage } from "./usage.ts";
 

@@ -1,6 +1,5 @@
 /** What the command line and the installer can do to a lane. */
-import { newId } from "../core/files.ts";
-import { sleep } from "../core/runtime.ts";
+import { newId, sleep } from "../core/runtime.ts";
 import { firstTokens, readUsage } from "../core/usage.ts";
 import type { Dirs } from "../base/paths.ts";
 import { OWN_ROOT } from "../base/processes.ts";

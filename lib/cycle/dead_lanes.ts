@@ -1,6 +1,5 @@
 /** What becomes of lanes whose process has gone: they are reported, taken over, and in the end removed. */
-import { readText, replaceFile } from "../core/files.ts";
-import { stat } from "../core/runtime.ts";
+import { readText, replaceFile, stat } from "../core/runtime.ts";
 import { type Dirs, laneDir, ownHandoff, restOfBriefing } from "../base/paths.ts";
 import { isRunning } from "../base/processes.ts";
 import { usableSettings } from "../config/settings.ts";

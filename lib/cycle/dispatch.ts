@@ -1,6 +1,5 @@
 /** The one way from an event to its consequences: apply and store, journal, notify, and keep a worker going. */
-import { newId, object, peekJson, readText } from "../core/files.ts";
-import { messageOf, remove, stat, write } from "../core/runtime.ts";
+import { messageOf, newId, object, peekJson, readText, remove, stat, write } from "../core/runtime.ts";
 import { configPath, type Dirs, pin } from "../base/paths.ts";
 import { isRunning, OWN_ROOT, ownPid, startDetached, startKept } from "../base/processes.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";

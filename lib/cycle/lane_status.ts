@@ -1,7 +1,6 @@
 /** The rows of `status`. Looking also makes up for a worker that has died. */
 import { limitOf } from "../core/checks.ts";
-import { newId } from "../core/files.ts";
-import { messageOf, remove, stat, write } from "../core/runtime.ts";
+import { messageOf, newId, remove, stat, write } from "../core/runtime.ts";
 import { clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { hasExited, isRunning, OWN_ROOT } from "../base/processes.ts";

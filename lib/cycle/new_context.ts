@@ -1,7 +1,6 @@
 /** One rule: watched work never begins a context without its last handoff, whoever began that context. */
 import { readHandoff } from "../core/checks.ts";
-import { newId, replaceFile } from "../core/files.ts";
-import { makeDir, remove, sleep } from "../core/runtime.ts";
+import { makeDir, newId, remove, replaceFile, sleep } from "../core/runtime.ts";
 import { laneDir, ownHandoff, restOfBriefing } from "../base/paths.ts";
 import { usableSettings } from "../config/settings.ts";
 import { hasReached } from "../claude/conversation.ts";

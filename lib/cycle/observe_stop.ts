@@ -1,7 +1,6 @@
 /** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is read when needed. */
 import { isOver } from "../core/checks.ts";
-import { type Json, newId, replaceFile } from "../core/files.ts";
-import { makeDir, stat } from "../core/runtime.ts";
+import { type Json, makeDir, newId, replaceFile, stat } from "../core/runtime.ts";
 import { awaitUsage, firstTokens, type Usage } from "../core/usage.ts";
 import { laneDir, ownHandoff } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";

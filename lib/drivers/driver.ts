@@ -1,6 +1,5 @@
 /** What the three drivers have in common, and the simplest of them. A driver reads a lane, and never writes one. */
-import { replaceFile } from "../core/files.ts";
-import { messageOf } from "../core/runtime.ts";
+import { messageOf, replaceFile } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import type { Attempt, DriverFailure, Job, Lane, Obstacle } from "../lane/lane.ts";

@@ -1,6 +1,5 @@
 /** The mod driver: files that pass between a lane and `hooks/mod`. */
-import { peekJson, readText, replaceFile, string } from "../core/files.ts";
-import { remove, sleep, stat } from "../core/runtime.ts";
+import { peekJson, readText, remove, replaceFile, sleep, stat, string } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import type { Means } from "../lane/events.ts";
 import type { Job, Lane } from "../lane/lane.ts";

@@ -1,7 +1,6 @@
 /** What is sent, and the targets that this node sends it to. */
 import { createHash } from "node:crypto";
-import { newId } from "../core/files.ts";
-import { messageOf } from "../core/runtime.ts";
+import { messageOf, newId } from "../core/runtime.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
 import { aimed } from "../base/remedy.ts";
 import { readConfig } from "../config/settings.ts";

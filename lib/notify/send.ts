@@ -2,8 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import process from "node:process";
-import { object, parseObject, string } from "../core/files.ts";
-import { codeOf, sleep } from "../core/runtime.ts";
+import { codeOf, object, parseObject, sleep, string } from "../core/runtime.ts";
 import type { Address } from "../config/targets.ts";
 import { type Message, messageOfVerb } from "./message.ts";
 

@@ -1,7 +1,6 @@
 /** Sending a request to the nodes, and making sense of how each one ends. */
 import { spawn } from "node:child_process";
-import type { Json } from "../core/files.ts";
-import { codeOf } from "../core/runtime.ts";
+import { codeOf, type Json } from "../core/runtime.ts";
 import { REINSTALL, type Remedy, sentence } from "../base/remedy.ts";
 import { ROOT } from "../setup/copies.ts";
 import { cliFlags } from "../setup/launcher.ts";

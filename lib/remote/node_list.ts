@@ -1,6 +1,5 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
-import { parseObject, readUtf8 } from "../core/files.ts";
-import { makeDir } from "../core/runtime.ts";
+import { makeDir, parseObject, readUtf8 } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, Trouble } from "../base/remedy.ts";

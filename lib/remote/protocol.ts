@@ -1,5 +1,5 @@
 /** One request to a node, and its replies. */
-import { type Json, parseObject } from "../core/files.ts";
+import { type Json, parseObject } from "../core/runtime.ts";
 import type { Remedy } from "../base/remedy.ts";
 
 /** What `next-cycle node-job` reads on standard input. */

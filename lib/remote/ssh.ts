@@ -3,8 +3,7 @@
  * user's, and no quote or backslash that zsh and fish would read differently.
  */
 import { spawnSync } from "node:child_process";
-import { newId } from "../core/files.ts";
-import { env } from "../core/runtime.ts";
+import { env, newId } from "../core/runtime.ts";
 import { shellWord } from "../base/remedy.ts";
 import { productFiles, ROOT } from "../setup/copies.ts";
 

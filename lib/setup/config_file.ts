@@ -1,6 +1,5 @@
 /** Changing config.json, and leaving the rest of it as it is. */
-import { readUtf8 } from "../core/files.ts";
-import { makeDir, readBytes } from "../core/runtime.ts";
+import { makeDir, readBytes, readUtf8 } from "../core/runtime.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
 import { type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
 import { applyEdit, type Step } from "./edits.ts";

@@ -2,8 +2,7 @@
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
-import { newId, peekJson, string } from "../core/files.ts";
-import { ifExists, list } from "../core/runtime.ts";
+import { ifExists, list, newId, peekJson, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 
 /** The copy of the product that is running. */

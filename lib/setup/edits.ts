@@ -1,8 +1,7 @@
 /** Changes to the user's files, each made in one step and able to be taken back. */
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { newId, readUtf8 } from "../core/files.ts";
-import { codeOf, ifExists, messageOf, readBytes } from "../core/runtime.ts";
+import { codeOf, ifExists, messageOf, newId, readBytes, readUtf8 } from "../core/runtime.ts";
 
 /** A file's new content; null removes it. `mode` is for a new file, unless `forceMode` is set. */
 export interface Edit {

@@ -1,5 +1,5 @@
 /** The commands that Claude Code runs our hooks with. */
-import { array, string } from "../core/files.ts";
+import { array, string } from "../core/runtime.ts";
 import { type Dirs, pin } from "../base/paths.ts";
 import { runtimeFlags } from "../base/processes.ts";
 import type { HookCommand } from "../claude/hook_settings.ts";

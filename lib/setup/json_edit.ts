@@ -1,5 +1,5 @@
 /** Edits of JSON text that leave every other byte alone, and write new parts in the file's own style. */
-import { array, object } from "../core/files.ts";
+import { array, object } from "../core/runtime.ts";
 import { parseTree, type Tree } from "../base/parse_tree.ts";
 import { readExact } from "./edits.ts";
 

@@ -1,5 +1,5 @@
 /** Our part of Claude Code's keybindings.json: the two keys of the tmux driver. */
-import { array, object } from "../core/files.ts";
+import { array, object } from "../core/runtime.ts";
 import { bindsOurKeys, OUR_BINDINGS, takenKey } from "../claude/keys.ts";
 import { get, readEditable, set, unset } from "./json_edit.ts";
 

@@ -1,7 +1,6 @@
 /** What the checks know of this machine: its programs, and the oldest of each that the cycle works with. */
 import process from "node:process";
-import { object, peekJson } from "../core/files.ts";
-import { type Env, env } from "../core/runtime.ts";
+import { type Env, env, object, peekJson } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { findProgram, output } from "../base/processes.ts";
 import { claudeSettingsFiles } from "../claude/own_files.ts";

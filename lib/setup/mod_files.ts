@@ -1,6 +1,6 @@
 /** The mod's files in Claude's config folder. */
 import { existsSync, readFileSync } from "node:fs";
-import { peekJson } from "../core/files.ts";
+import { peekJson } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { productFiles, ROOT } from "./copies.ts";
 import type { Edit, Step } from "./edits.ts";

@@ -1,6 +1,6 @@
 /** The files that an install writes. */
 import { basename } from "node:path";
-import { newId } from "../core/files.ts";
+import { newId } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { keybindingsPath } from "../claude/keys.ts";
 import { currentPath } from "./copies.ts";

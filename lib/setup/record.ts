@@ -1,6 +1,6 @@
 /** install.json: what the installer did on this node. */
 import { hostname } from "node:os";
-import { type Json, object, peekJson, string } from "../core/files.ts";
+import { type Json, object, peekJson, string } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import type { Dirs } from "../base/paths.ts";
 import { readExact } from "./edits.ts";

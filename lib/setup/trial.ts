@@ -1,8 +1,7 @@
 /** A run of the hook commands on a scratch lane, with no Claude Code. */
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import type { Json } from "../core/files.ts";
-import { env } from "../core/runtime.ts";
+import { env, type Json } from "../core/runtime.ts";
 import type { HookCommand } from "../claude/hook_settings.ts";
 import { type HookCommands, withFolders } from "./hook_commands.ts";
 import { withScratch } from "./scratch.ts";

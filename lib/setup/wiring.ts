@@ -1,5 +1,5 @@
 /** Our part of Claude Code's settings.json: the hooks and, if asked for, the status line. */
-import { array, string } from "../core/files.ts";
+import { array, string } from "../core/runtime.ts";
 import { type HookCommand, hookEntries, type HookEntry } from "../claude/hook_settings.ts";
 import { EVENTS, filterOf, type HookCommands, type HookName, scriptOf } from "./hook_commands.ts";
 import { get, readEditable, set, unset } from "./json_edit.ts";

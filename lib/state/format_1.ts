@@ -1,6 +1,5 @@
 /** The migration from format 1 of a lane, which 0.1.0 and 0.2.0 wrote. No other code knows that format. */
-import { array, type Json, object, peekJson, string } from "../core/files.ts";
-import { remove } from "../core/runtime.ts";
+import { array, type Json, object, peekJson, remove, string } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { isRunning } from "../base/processes.ts";
 import { writeSaid } from "./said.ts";

@@ -1,7 +1,6 @@
 /** Handoffs on disk: where a lane's may be, and the archive of those that were used. */
 import { readHandoff } from "../core/checks.ts";
-import { newId, replaceFile } from "../core/files.ts";
-import { ifExists, list, makeDir, remove, removeDir, rename } from "../core/runtime.ts";
+import { ifExists, list, makeDir, newId, remove, removeDir, rename, replaceFile } from "../core/runtime.ts";
 import { type Dirs, laneDir, ownHandoff } from "../base/paths.ts";
 import { projectsOfOthers } from "../claude/own_files.ts";
 import { readTurn, type Turn } from "../claude/turn.ts";

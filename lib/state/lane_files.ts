@@ -1,6 +1,5 @@
 /** Reading the lanes of this machine. Each state file holds a whole lane as JSON, in format 2. */
-import { object, parseObject, readText } from "../core/files.ts";
-import { list } from "../core/runtime.ts";
+import { list, object, parseObject, readText } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { hasExited, isRunning } from "../base/processes.ts";
 import { processInfo } from "../claude/own_files.ts";

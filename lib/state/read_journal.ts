@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
-import { type Json, parseObject } from "../core/files.ts";
-import { ifExists, readAt, sleep } from "../core/runtime.ts";
+import { ifExists, type Json, parseObject, readAt, sleep } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { type Entry, journalFiles } from "./journal.ts";
 

@@ -1,6 +1,5 @@
 /** What the user has said in a lane. It is one file, in the tags of a briefing, so that the model can read it too. */
-import { readText, replaceFile } from "../core/files.ts";
-import { makeDir, remove } from "../core/runtime.ts";
+import { makeDir, readText, remove, replaceFile } from "../core/runtime.ts";
 import { tagged } from "../base/format.ts";
 import { type Dirs, laneDir, restOfBriefing, saidFile } from "../base/paths.ts";
 

@@ -3,8 +3,7 @@
  * another process took that number first; the loser reads again and applies its event to the newer state. A process
  * that dies at any point leaves a whole state behind, and holds nobody up.
  */
-import { newId } from "../core/files.ts";
-import { codeOf, link, list, makeDir, remove, write } from "../core/runtime.ts";
+import { codeOf, link, list, makeDir, newId, remove, write } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { type Applied, apply } from "../lane/apply.ts";
 import type { Damage, LaneEvent } from "../lane/events.ts";

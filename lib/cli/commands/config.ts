@@ -1,5 +1,4 @@
-import { type Json, object, peekJson } from "../../core/files.ts";
-import { env, messageOf } from "../../core/runtime.ts";
+import { env, type Json, messageOf, object, peekJson } from "../../core/runtime.ts";
 import { nearest } from "../../base/format.ts";
 import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
 import { ours } from "../../base/remedy.ts";

@@ -1,5 +1,5 @@
 import process from "node:process";
-import { readText } from "../../core/files.ts";
+import { readText } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
 import type { Entry } from "../../state/journal.ts";
 import { followJournal, readJournal } from "../../state/read_journal.ts";

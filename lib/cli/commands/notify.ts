@@ -1,5 +1,4 @@
-import type { Json } from "../../core/files.ts";
-import { messageOf } from "../../core/runtime.ts";
+import { type Json, messageOf } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { ours, remedyText, sentence } from "../../base/remedy.ts";
 import { parseChoice } from "../../config/settings.ts";

@@ -1,4 +1,4 @@
-import { peekJson } from "../../core/files.ts";
+import { peekJson } from "../../core/runtime.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { aimed, ours, type Sentence, sentence } from "../../base/remedy.ts";
 import { messageOfVerb, type StoredTarget, storedTargets } from "../../notify/message.ts";

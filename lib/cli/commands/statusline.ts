@@ -1,8 +1,7 @@
 import process from "node:process";
 import { limitOf } from "../../core/checks.ts";
 import { readEvent, statedWindow } from "../../core/event.ts";
-import { string } from "../../core/files.ts";
-import { env, messageOf } from "../../core/runtime.ts";
+import { env, messageOf, string } from "../../core/runtime.ts";
 import { readingText, tokensText } from "../../base/format.ts";
 import { dirsOf } from "../../base/paths.ts";
 import { loadSettings, variablesIn } from "../../config/settings.ts";

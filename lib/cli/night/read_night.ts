@@ -1,5 +1,5 @@
 /** One node's night: the journal's counts, with what is true of each lane now. */
-import { readText } from "../../core/files.ts";
+import { readText } from "../../core/runtime.ts";
 import { type Dirs, ownHandoff } from "../../base/paths.ts";
 import type { Sentence } from "../../base/remedy.ts";
 import { readJournal } from "../../state/read_journal.ts";

@@ -1,6 +1,6 @@
 /** Whether Claude Code is there, will start, will run our hooks, and will let the threshold be reached. */
 import { limitOf } from "../../core/checks.ts";
-import { object, peekJson, string } from "../../core/files.ts";
+import { object, peekJson, string } from "../../core/runtime.ts";
 import { isOn, windowOf } from "../../core/window.ts";
 import { thresholdText, tokensText } from "../../base/format.ts";
 import { ours } from "../../base/remedy.ts";

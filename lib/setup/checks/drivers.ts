@@ -1,7 +1,7 @@
 /** Whether anything on this machine can clear. */
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
-import { peekJson } from "../../core/files.ts";
+import { peekJson } from "../../core/runtime.ts";
 import { findProgram } from "../../base/processes.ts";
 import { ours, REINSTALL, type Remedy } from "../../base/remedy.ts";
 import type { DriverName, Settings } from "../../config/settings.ts";

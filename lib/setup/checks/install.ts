@@ -1,8 +1,7 @@
 /** Whether our hooks are wired in and run, and whether they will tomorrow. */
 import { existsSync, lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { object, peekJson, string } from "../../core/files.ts";
-import { env, messageOf } from "../../core/runtime.ts";
+import { env, messageOf, object, peekJson, string } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { ours, REINSTALL, type Remedy } from "../../base/remedy.ts";
 import { writingBar } from "../../claude/permissions.ts";

@@ -1,7 +1,6 @@
 /** The user's own hooks, skills and rules that have to do with clearing. None of them keeps ours from working. */
 import { basename } from "node:path";
-import { array, peekJson, readText, string } from "../../core/files.ts";
-import { list, stat } from "../../core/runtime.ts";
+import { array, list, peekJson, readText, stat, string } from "../../core/runtime.ts";
 import { ours } from "../../base/remedy.ts";
 import { DEFAULTS, type Settings } from "../../config/settings.ts";
 import { hookEntries } from "../../claude/hook_settings.ts";

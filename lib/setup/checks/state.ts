@@ -1,8 +1,7 @@
 /** Whether a lane can record its trouble and tell of it, and what the lanes report. */
 import * as fs from "node:fs";
 import { statSync } from "node:fs";
-import { newId } from "../../core/files.ts";
-import { ifExists, makeDir, messageOf } from "../../core/runtime.ts";
+import { ifExists, makeDir, messageOf, newId } from "../../core/runtime.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { ours } from "../../base/remedy.ts";
 import type { Target } from "../../config/targets.ts";

@@ -1,6 +1,5 @@
 /** `doctor --live`: each driver takes the node's own Claude Code through a whole cycle, with a scripted model. */
-import { peekJson, replaceFile, string } from "../../core/files.ts";
-import { messageOf } from "../../core/runtime.ts";
+import { messageOf, peekJson, replaceFile, string } from "../../core/runtime.ts";
 import { type Dirs, dirsOf } from "../../base/paths.ts";
 import { findProgram } from "../../base/processes.ts";
 import { ours, type Remedy } from "../../base/remedy.ts";

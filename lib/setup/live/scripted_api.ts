@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as readAll } from "node:stream/consumers";
-import { array, type Json, object, parseObject, string } from "../../core/files.ts";
+import { array, type Json, object, parseObject, string } from "../../core/runtime.ts";
 
 /** A request as a script sees it. */
 export interface View {

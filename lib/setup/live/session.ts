@@ -1,8 +1,7 @@
 /** The node's own Claude Code, in a scratch home and a private tmux server, with the installed hooks and mod. */
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import type { Json } from "../../core/files.ts";
-import { env } from "../../core/runtime.ts";
+import { env, type Json } from "../../core/runtime.ts";
 import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
 import type { DriverName } from "../../config/settings.ts";
 import { keybindingsPath } from "../../claude/keys.ts";
