@@ -19,7 +19,7 @@ export function runtimeFlags(runtime: "deno" | "bun", { net = false } = {}): str
 }
 
 /** The copy of the product that is running. */
-export const OWN_ROOT = `${import.meta.dirname}/../..`;
+export const OWN_ROOT = `${import.meta.dirname}`.replace(/\/lib\/base$/, "");
 
 /** This process's id. */
 export const ownPid: number = deno ? deno.pid : process.pid;

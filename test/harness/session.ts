@@ -96,7 +96,7 @@ async function launch(box, api, options) {
     until: (what, look, seconds) =>
       until(what, look, {
         seconds,
-        context: () => `${session.screen().trimEnd()}\n${box.journal().map((e) => `${e.ts} ${e.text}`).join("\n")}`,
+        context: () => evidenceOf(box, session),
       }),
     /** Waits for the `count`th journal entry of a kind, and gives it. */
     event: (event, count = 1, seconds) =>
@@ -134,6 +134,17 @@ async function launch(box, api, options) {
     return session.pid && session.screen().includes("❯\u00a0");
   }, 60);
   return session;
+}
+
+/** What a wait that has failed prints: the screen, the input box with its styles and cursor, the workers and the log. */
+function evidenceOf(box, { screen, tmux, pane }) {
+  const input = screen("-e").split("\n").findLast((line) => line.includes("❯"));
+  return [
+    screen().trimEnd().replace(/\n{3,}/g, "\n\n"),
+    `${JSON.stringify(input)}, cursor at ${tmux("display", "-p", "-t", pane, "#{cursor_x},#{cursor_y}").trim()}`,
+    ...workers(box).map(({ pid, args }) => `Worker ${pid}: ${/\S*worker\.ts/.exec(args)}`),
+    ...box.journal().map(({ ts, text }) => `${ts} ${text}`),
+  ].join("\n");
 }
 
 function registered(box) {

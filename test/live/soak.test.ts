@@ -24,10 +24,11 @@ test("the soak fails when /clear is typed into a draft", { needs }, async (box) 
 
 test("the soak fails when the briefing has none of the facts that next-cycle recorded", { needs }, async (box) => {
   const result = await soak(box, { driver: "tmux", clears: 2, seed: 3, broken: "facts", kinds: ["calm"] });
+  const { folders, tasks } = result.figures;
   const found = [
     "unknownDirectives: 2",
-    "unknownFolders: 1",
-    "unknownTasks: 1",
+    `unknownFolders: ${folders}`,
+    `unknownTasks: ${tasks}`,
     "unknownFailures: 1",
     "unknownRule: 2",
   ];
