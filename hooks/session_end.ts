@@ -1,4 +1,5 @@
 // SessionEnd: note that a clear has begun, or that someone has closed Claude Code, which tells an exit from a crash.
+import { movedSessions } from "../lib/claude/own_files.ts";
 import { readScheduling } from "../lib/claude/turn.ts";
 import { runHook, send } from "../lib/cycle/run_hook.ts";
 
@@ -9,6 +10,10 @@ await runHook("SessionEnd", (hook) => {
     const scheduling = lane.busy ? readScheduling(place.transcript, place.session, lane.stopAt) : undefined;
     send(hook, { type: "session-ended", reason: "clear", scheduling });
   }
-  // A signal gives `other`, and is a crash like any other.
-  if (cause === "prompt_input_exit" || cause === "logout") send(hook, { type: "session-ended", reason: "exit" });
+  // A signal gives `other`. That is a crash too, but one that is not undone.
+  if (cause === "other") send(hook, { type: "session-ended", reason: "signal" });
+  if (cause === "prompt_input_exit" || cause === "logout") {
+    const isMoved = movedSessions(place.claudeDir).some(({ from }) => from === place.session);
+    send(hook, { type: "session-ended", reason: isMoved ? "moved" : "exit" });
+  }
 });

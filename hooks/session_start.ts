@@ -22,7 +22,7 @@ function onOtherStart(hook: Hook): void {
   const isAnother = source === "startup" || lane.session !== place.session;
   const passesBriefingOn = source === "clear" && (lane.briefing || lane.skipped === place.session);
   if (isAnother && !passesBriefingOn) forgetSaid(dirs, place.key);
-  const resumes = source === "resume" ? claimSession(dirs, place) : undefined;
+  const resumes = source === "resume" || source === "fork" ? claimSession(dirs, place, source) : undefined;
   send(hook, { type: "session-started", source, chosen, archived: archiveUnused(dirs, place.key), resumes });
   // The dead process may have replaced the conversation just before it died.
   if (resumes) briefAfterSwap(hook, resumes.lane);

@@ -1,8 +1,8 @@
 // Stop: observe, let the lane decide, then ask for a handoff or set a clear going.
+import type * as jobs from "../lib/cycle/carry_out.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { END_OF_TURN } from "../lib/lane/prompts.ts";
 import { markerText } from "../lib/lane/sentences.ts";
-import type * as jobs from "../lib/cycle/carry_out.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";
 import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
@@ -18,7 +18,7 @@ await runHook("Stop", async (hook) => {
   }
   tellModel(hook, outcome, settings);
   if (has(outcome, "end-turn")) output.endTurn = END_OF_TURN;
-  if (!has(outcome, "clear-now")) return;
+  if (!has(outcome, "act-now")) return;
 
   // Few Stops get here, and loading the drivers would slow all the others. Deno loads any path that it can foresee.
   const { carryOut }: typeof jobs = await import(import.meta.resolve("../lib/cycle/carry_out.ts"));

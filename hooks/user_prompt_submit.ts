@@ -1,6 +1,7 @@
 // UserPromptSubmit: withdraw a pending clear, and give a round its line of context. It never blocks a prompt.
 import { readUsage } from "../lib/core/usage.ts";
 import { loadSettings } from "../lib/config/settings.ts";
+import { catchUp } from "../lib/cycle/dead_lanes.ts";
 import { briefIfOwed, briefNewStart } from "../lib/cycle/new_context.ts";
 import { measureLane, runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
 
@@ -19,4 +20,5 @@ await runHook("UserPromptSubmit", async (hook) => {
     throw error;
   }
   tellModel(hook, send(hook, { type: "prompted", prompt, settings, reading }), settings, reading);
+  catchUp(dirs);
 });

@@ -1,3 +1,5 @@
+import { MAX_DEPTH } from "../core/runtime.ts";
+
 /** A JSON value and where it stands in its text. */
 export interface Tree {
   start: number;
@@ -13,6 +15,7 @@ export interface Child {
   value: Tree;
 }
 
+const MAX_CHARACTERS = 2 << 20;
 // deno-lint-ignore no-control-regex
 const STRING = /"(?:[^"\\\x00-\x1f]+(?![^"\\\x00-\x1f])|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*"/y;
 const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
@@ -20,6 +23,7 @@ const SPACE = /[ \t\r\n]*/y;
 
 /** Parses a strict JSON object, keeping positions. Errors give file, line and cause, and quote none of the text. */
 export function parseTree(text: string, path: string): Tree {
+  if (text.length > MAX_CHARACTERS) throw new Error(`${path} is above the limit of 2 MB. Check what wrote it.`);
   let at = text.startsWith("\uFEFF") ? 1 : 0;
   const take = (pattern: RegExp): string | undefined => {
     pattern.lastIndex = at;
@@ -36,7 +40,8 @@ export function parseTree(text: string, path: string): Tree {
   const quoted = (otherwise: string): string =>
     take(STRING) ?? refuse(text[at] === '"' ? "a string that is cut short or has a bad escape" : otherwise);
 
-  function value(): Tree {
+  function value(depth = 0): Tree {
+    if (depth >= MAX_DEPTH) refuse(`a value that is nested more than ${MAX_DEPTH} deep`);
     const start = at;
     const close = take(/[[{]/y)?.replace("[", "]").replace("{", "}");
     const children: Child[] = [];
@@ -56,7 +61,7 @@ export function parseTree(text: string, path: string): Tree {
         child.key = String(JSON.parse(quoted("a name in double quotes was expected")));
         take(/[ \t\r\n]*:[ \t\r\n]*/y) ?? refuse("a colon was expected");
       }
-      children.push({ ...child, value: value() });
+      children.push({ ...child, value: value(depth + 1) });
       take(SPACE);
     }
     if (close) at++;

@@ -63,3 +63,8 @@ export function restOfBriefing(dirs: Dirs, key: string): string {
 export function saidFile(dirs: Dirs, key: string): string {
   return `${laneDir(dirs, key)}/next-cycle-said.md`;
 }
+
+/** The installer's record of what it did. */
+export function recordPath(dirs: Dirs): string {
+  return `${dirs.data}/install.json`;
+}

@@ -1,5 +1,5 @@
 /** Finding, starting and watching other processes. */
-import { deno, type Env, env, stat } from "../core/runtime.ts";
+import { deno, env, object, peekJson, stat, string } from "../core/runtime.ts";
 
 /** Whether a process of this user has that id. */
 export function isRunning(pid: number): boolean {
@@ -26,13 +26,30 @@ export const ownPid: number = deno ? deno.pid : process.pid;
 
 /** The runtime that runs this process. */
 const RUNTIME = deno ? "deno" : "bun";
-const runtimePath = (): string => deno ? deno.execPath() : process.execPath;
+
+/** The path that it was installed with, which outlives an upgrade of the runtime; else the program that runs. */
+function runtimePath(): string {
+  const dataDir = OWN_ROOT.replace(/\/(current|versions\/[^/]+)$/, "");
+  const { name, path } = object(peekJson(`${dataDir}/install.json`).runtime);
+  if (name === RUNTIME && stat(string(path))) return string(path);
+  return deno ? deno.execPath() : process.execPath;
+}
+
+/** This process's variables for another, less those that were set for this one alone. */
+export function inheritedEnv(): Record<string, string> {
+  const isOwn = (name: string): boolean =>
+    /^(BUN_JSC_useJIT|KEPT_(SCRIPT|FOR)|NOTIFY_ENTRIES|USUAL_DENO_DIR)$/.test(name);
+  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !isOwn(name)));
+  const usual = env.USUAL_DENO_DIR;
+  // A copy that was sent over SSH has a cache of its own, which is about to go.
+  if (usual !== undefined) inherited.DENO_DIR = usual;
+  if (usual === "") delete inherited.DENO_DIR;
+  return inherited as Record<string, string>;
+}
 
 /** Starts a program in a session of its own, holding none of this process's pipes, and gives its process id. */
-function detach(program: string, argv: string[], extraEnv: Env): number {
-  // The user's notify commands must not inherit it from the worker.
-  const { BUN_JSC_useJIT: _, ...inherited } = env;
-  const options = { cwd: "/", detached: true, env: { ...inherited, ...extraEnv } as Record<string, string> };
+export function detach(program: string, argv: string[], extraEnv: Record<string, string> = {}): number {
+  const options = { cwd: "/", detached: true, clearEnv: true, env: { ...inheritedEnv(), ...extraEnv } };
   const child = deno
     ? new deno.Command(program, { ...options, args: argv, stdin: "null", stdout: "null", stderr: "null" }).spawn()
     : process.getBuiltinModule("node:child_process").spawn(program, argv, { ...options, stdio: "ignore" });
@@ -41,19 +58,19 @@ function detach(program: string, argv: string[], extraEnv: Env): number {
 }
 
 /** Starts a script that may use the network, and does not wait for it. */
-export function startDetached(script: string, argv: string[], extraEnv: Env): void {
+export function startDetached(script: string, argv: string[], extraEnv: Record<string, string>): void {
   detach(runtimePath(), [...runtimeFlags(RUNTIME, { net: true }), script, ...argv], extraEnv);
 }
 
 /**
  * Starts a script under a **keeper**, and gives the keeper's process id. That is a shell, which starts the script again
- * whenever a signal ends it: for as long as the process `owner` lives, and once more.
+ * whenever a signal ends it: for as long as the process `owner` lives, and once more. Owner 0 never ends.
  *
  * The script is never compiled to machine code, which costs some 20 MB and gains nothing in a process that mostly
  * sleeps. Its path goes in a variable, so that killing it by name spares the keeper.
  */
-export function startKept(script: string, argv: string[], owner: number): number {
-  const flags = [...runtimeFlags(RUNTIME), deno ? "--v8-flags=--lite-mode" : "--smol"].join(" ");
+export function startKept(script: string, argv: string[], owner: number, { net = false } = {}): number {
+  const flags = [...runtimeFlags(RUNTIME, { net }), deno ? "--v8-flags=--lite-mode" : "--smol"].join(" ");
   const keeper = `while "$0" ${flags} "$KEPT_SCRIPT" "$@"; [ $? -gt 128 ] && [ -n "$KEPT_FOR" ]; ` +
     'do /bin/sleep 1; kill -0 "$KEPT_FOR" || KEPT_FOR=; done';
   const variables = { KEPT_SCRIPT: script, KEPT_FOR: `${owner}`, BUN_JSC_useJIT: "0" };

@@ -6,8 +6,8 @@ export interface Remedy {
   text: string;
   /** The words of each command. Ours start with `next-cycle`. */
   commands: string[][];
-  /** They are run on the node that has the trouble; else `here`, where they are read, or in a `clone`. */
-  where?: "here" | "clone";
+  /** They are run on the node that has the trouble, perhaps at a `terminal`; else `here`, or in a `clone`. */
+  where?: "terminal" | "here" | "clone";
 }
 
 /** Words for the user. `text` is whole as it stands, and ends in the wording of `fix`, if there is one. */
@@ -26,12 +26,20 @@ export interface Aim {
   lane?: string;
 }
 
-const LANE_VERBS = ["pause", "resume", "clear", "log"];
+const LANE_VERBS = ["pause", "resume", "clear", "stop", "send", "log"];
 
 /** A word as a shell must be given it. A leading `~/` still stands for the home folder. */
 export function shellWord(word: string): string {
   const [, home = "", rest = ""] = /^(~\/(?=.))?([\s\S]*)$/.exec(word) ?? [];
+  // A terminal, a messenger or our own wrapping would alter these.
+  if (/[\p{Cc}\p{Cf}`]/u.test(rest) || rest !== rest.normalize()) return `${home}"$(printf '${inOctal(rest)}')"`;
   return home + (/^[\p{L}\p{N}_@%+:,./-]+$/u.test(rest) ? rest : `'${rest.replaceAll("'", "'\\''")}'`);
+}
+
+/** A text as a format for `printf`, in plain ASCII. */
+function inOctal(text: string): string {
+  const escape = (byte: number): string => `\\${byte.toString(8).padStart(3, "0")}`;
+  return text.replace(/[^\w./]/gu, (char) => [...new TextEncoder().encode(char)].map(escape).join(""));
 }
 
 /** The remedy that is one command of ours. */
@@ -48,7 +56,8 @@ export function commandLines({ commands, where }: Remedy, aim: Aim = {}): string
     const rest = words.map(shellWord);
     if (first !== "next-cycle") {
       const line = [shellWord(first), ...rest].join(" ");
-      return ssh.map((command) => `${command} ${shellWord(line)}`).join("; ") || line;
+      const toNodes = where === "terminal" ? ssh.map((command) => command.replace("ssh ", "ssh -t ")) : ssh;
+      return toNodes.map((command) => `${command} ${shellWord(line)}`).join("; ") || line;
     }
     if (lane && LANE_VERBS.includes(words[0] ?? "") && !words.includes("--lane")) rest.push("--lane", shellWord(lane));
     const start = where === "clone" ? "sh bin/next-cycle" : program;
@@ -70,6 +79,11 @@ export function sentence(cause: string, advice: string | Remedy = ""): Sentence 
 /** A sentence whose remedy works where it is read. One that was stored with none is given as it is. */
 export function aimed({ text, fix }: Sentence, aim: Aim): string {
   return fix ? text.slice(0, -remedyText(fix).length) + remedyText(fix, aim) : text;
+}
+
+/** A sentence without its remedy. */
+export function withoutRemedy({ text, fix }: Sentence): string {
+  return fix ? text.slice(0, -remedyText(fix).length).trim() : text;
 }
 
 /** An error that has a remedy. */

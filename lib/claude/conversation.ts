@@ -10,7 +10,7 @@ export interface Prompt {
   kind: "prompt";
   text: string;
   /** `other` is a channel, another agent or another mod; `event` is a background task. */
-  from: "user" | "other" | "us" | "schedule" | "event";
+  from: "user" | "other" | "schedule" | "event";
   absorbed?: boolean;
 }
 
@@ -69,8 +69,7 @@ function senderOf(row: Json, text: string): Prompt["from"] {
   const { kind = "human", name } = object(row.origin);
   if (row.scheduledTaskId) return "schedule";
   if (isTaskEvent(text)) return "event";
-  if (name === "next-cycle") return "us";
-  return kind === "human" ? "user" : "other";
+  return kind === "human" || name === "next-cycle" ? "user" : "other";
 }
 
 /** What the user decided in the dialog that a tool's result comes from, if there was one. */

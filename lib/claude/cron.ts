@@ -99,3 +99,8 @@ export function nextWake(crons: readonly Cron[], since: number, { latest = false
   });
   return times.length > 0 ? Math.min(...times) : undefined;
 }
+
+/** Whether a cron is still to fire, and has not expired. */
+export function isStanding({ recurring, expiresAt, at }: Cron, now: number): boolean {
+  return now < ((recurring ? expiresAt : at) ?? Infinity);
+}

@@ -76,7 +76,9 @@ export function isTyped(text: string): boolean {
  */
 export function keysFor(text: string): string {
   if (!isTyped(text)) return CLEAR;
-  const plain = text.replace(/\r?\n/g, "\r").replace(/(?![\t\r])\p{Cc}/gu, "");
+  const plain = text.replace(/\r?\n/g, "\r").replace(/(?![\t\r])\p{Cc}/gu, "")
+    // At the start of the box it would turn on shell mode.
+    .replace(/^!/, " !");
   const [command = ""] = /^\/\w+ /.exec(plain) ?? [];
   const pastes = [command, plain.slice(command.length)].filter(Boolean);
   return pastes.map((part) => `\x1b[200~${part}\x1b[201~`).join("") + SUBMIT;

@@ -1,6 +1,6 @@
 /** Claude Code's own files: its settings, and what it keeps of its sessions and does not document. */
 import { array, type Json, list, object, peekJson, readText, stat, string } from "../core/runtime.ts";
-import { isRunning } from "../base/processes.ts";
+import { hasExited, isRunning } from "../base/processes.ts";
 
 /** The top of the git repository that a folder is in, and for a worktree that of its main checkout too. */
 export function repositoryRoots(folder: string): string[] {
@@ -59,6 +59,9 @@ export interface ProcessInfo {
   waitingFor: string;
   session: string;
   started?: number;
+  /** The name that the user has given the session, and that of its tmux session. */
+  name?: string;
+  tmuxSession?: string;
 }
 
 /** What Claude Code says about the process with that id. */
@@ -70,7 +73,22 @@ export function processInfo(claudeDir: string, pid?: number): ProcessInfo {
     waitingFor: string(info.waitingFor),
     session: string(info.sessionId),
     started: Number(info.startedAt) || undefined,
+    name: info.nameSource === "user" ? string(info.name).slice(0, 200) : undefined,
+    tmuxSession: /^(.+):@\d+\.%\d+$/.exec(string(info.tmux))?.[1],
   };
+}
+
+/** Whether a running process has that session open. */
+export function isSessionOpen(claudeDir: string, session: string): boolean {
+  const pids = list(`${claudeDir}/sessions`).flatMap((name) => /^(\d+)\.json$/.exec(name)?.[1] ?? []).map(Number);
+  return pids.some((pid) => processInfo(claudeDir, pid).session === session && !hasExited(pid));
+}
+
+/** The sessions that `/bg` has moved to the background, each with the one that it has there. */
+export function movedSessions(claudeDir: string): { from: string; to: string }[] {
+  return list(`${claudeDir}/jobs`).map((name) => peekJson(`${claudeDir}/jobs/${name}/state.json`))
+    .map(({ movedFromSessionId, sessionId }) => ({ from: string(movedFromSessionId), to: string(sessionId) }))
+    .filter(({ from }) => from);
 }
 
 /** The folders of the other running processes, leaving out `claude -p`. */

@@ -1,5 +1,5 @@
 /** The newest sign of progress in a session: a reply of the model or a tool's result, a subagent's too. */
-import { array, env, type Json, list, object, stat } from "../core/runtime.ts";
+import { array, env, type Json, list, object, stat, string } from "../core/runtime.ts";
 import { rowsBackward } from "../core/transcript.ts";
 import { isReply, timeOf } from "../core/usage.ts";
 
@@ -7,6 +7,8 @@ import { isReply, timeOf } from "../core/usage.ts";
 export interface Progress {
   at: number;
   toolMs: number;
+  /** The name of the first of those tools. */
+  tool?: string;
 }
 
 /** Only so many subagents are looked at: those that wrote last. */
@@ -14,7 +16,7 @@ const SUBAGENTS = 8;
 const BASH_LIMIT_MS = 120_000;
 const STEPS = /"type":\s*"(assistant|tool_result)"/;
 
-function limitOf({ name, input }: Json): number {
+function timeLimitOf({ name, input }: Json): number {
   const { timeout, timeout_ms } = object(input);
   const usual = name === "Bash" ? Number(env.BASH_DEFAULT_TIMEOUT_MS) || BASH_LIMIT_MS : 0;
   return Number(timeout ?? timeout_ms) || usual;
@@ -22,7 +24,7 @@ function limitOf({ name, input }: Json): number {
 
 /** Reads back through the newest reply, which is one row for each of its calls. */
 function progressIn(path: string): Progress {
-  const progress = { at: 0, toolMs: 0 };
+  const progress: Progress = { at: 0, toolMs: 0 };
   const answered = new Set<unknown>();
   let newest: Json | undefined;
   for (const row of rowsBackward(path, STEPS, { sidechains: true })) {
@@ -35,7 +37,9 @@ function progressIn(path: string): Progress {
     progress.at ||= timeOf(row);
     for (const block of array(message.content).map(object)) {
       if (block.type === "tool_result") answered.add(block.tool_use_id);
-      if (block.type === "tool_use" && !answered.has(block.id)) progress.toolMs += limitOf(block);
+      if (block.type !== "tool_use" || answered.has(block.id)) continue;
+      progress.toolMs += timeLimitOf(block);
+      progress.tool = /^[\w.-]{1,80}$/.exec(string(block.name))?.[0];
     }
   }
   return progress;
@@ -56,5 +60,6 @@ export function readProgress(transcript: string): Progress {
     .sort((a, b) => b.mtime - a.mtime).slice(0, SUBAGENTS);
   const all = [own, ...subagents.map(({ path }) => progressIn(path))];
   const at = Math.max(...all.map(({ at }) => at));
-  return { at, toolMs: Math.max(...all.map((one) => one.at + one.toolMs)) - at };
+  const tool = all.toSorted((a, b) => b.at - a.at).find((one) => one.tool)?.tool;
+  return { at, toolMs: Math.max(...all.map((one) => one.at + one.toolMs)) - at, tool };
 }

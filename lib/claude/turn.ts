@@ -3,7 +3,7 @@ import { array, type Json, object, sleep, string } from "../core/runtime.ts";
 import { rowsBackward, rowsOfContext } from "../core/transcript.ts";
 import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
 import { type Cron, cronOf } from "./cron.ts";
-import type { ApiError } from "./words.ts";
+import { type ApiError, commandOf, gistOf } from "./words.ts";
 
 /** The newest turn, as its transcript shows it. */
 export interface Turn {
@@ -53,6 +53,24 @@ export function hasToolSucceeded(path: string, since: number): boolean {
     if (timeOf(row) < since) break;
     const blocks = array(object(row.message).content).map(object);
     if (blocks.some((block) => block.type === "tool_result" && !block.is_error)) return true;
+  }
+  return false;
+}
+
+/** Whether a row gives the model that prompt: as it was typed, as a command in tags, or in the middle of a turn. */
+function givesPrompt(row: Json, prompt: string): boolean {
+  const { name, args } = commandOf(prompt);
+  if (name === "goal") return setsGoal(row) && gistOf(string(object(row.attachment).condition)) === gistOf(args);
+  if (row.reason === "absorbed_mid_turn") return gistOf(string(row.content)) === gistOf(prompt);
+  const gist = isPrompt(row) ? gistOf(textOf(object(row.message).content)) : "";
+  if (!name) return gist === gistOf(prompt);
+  return gist.includes(`<command-name>/${name}</command-name>${args && `<command-args>${gistOf(args)}</`}`);
+}
+
+/** Whether the model has had a prompt, in the part of a transcript from an offset on. */
+export function hasHadPrompt(path: string, from: number, prompt: string): boolean {
+  for (const row of rowsBackward(path, /"type":\s*"user"|"(absorbed_mid_turn|goal_status)"/, { from })) {
+    if (givesPrompt(row, prompt)) return true;
   }
   return false;
 }

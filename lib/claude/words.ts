@@ -36,3 +36,8 @@ export function isTaskEvent(prompt: string): boolean {
 export function isRefusal(error: string, status: number | undefined): boolean {
   return (status === 400 || status === 413) && error !== "billing_error";
 }
+
+/** A prompt without what the input box may do to it: it trims, turns tabs into spaces, and puts a long paste in tags. */
+export function gistOf(prompt: string): string {
+  return prompt.replace(/<\/?pasted_content id="\w+">|\s/g, "").normalize();
+}

@@ -1,6 +1,7 @@
 /** The verbs: what a file in commands/ exports, and how its command line is read. */
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import { type Json, messageOf } from "../core/runtime.ts";
+import { quoted } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, sentenceOf, Trouble } from "../base/remedy.ts";
@@ -25,6 +26,8 @@ export interface NodeJob<Options, Answer> {
   copy: Copy;
   /** It may write a lane, which only the installed copy may do: that alone is sure to share the hooks' format. */
   writesLanes?: boolean;
+  /** The seconds for which it waits on purpose, which come on top of a node's time limit. */
+  waits?(options: Options): number;
   run(dirs: Dirs, options: Options, channel: Channel): Answer | Promise<Answer>;
 }
 
@@ -79,7 +82,7 @@ export function parseCall(verb: string, { flags, takes }: Command, args: string[
   if (unknown) refuse(`Unknown flag ${unknown.rawName}.${suggest(unknown.name, Object.keys(options), "--")}`);
   const { values, positionals } = usage(() => parseArgs({ args, options, allowPositionals: true }));
   const extra = positionals[takes?.split(" ").length ?? 0];
-  if (extra !== undefined) refuse(`Did not expect ${JSON.stringify(extra)}.`);
+  if (extra !== undefined) refuse(`Did not expect ${quoted(extra)}.`);
   if (takes && !takes.startsWith("[") && positionals.length === 0) refuse(`${takes} is missing.`);
   return {
     words: positionals,
@@ -94,6 +97,8 @@ export const VERBS = [
   "report",
   "log",
   "doctor",
+  "send",
+  "stop",
   "clear",
   "pause",
   "resume",

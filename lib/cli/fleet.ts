@@ -3,15 +3,15 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
 import { env, type Json } from "../core/runtime.ts";
-import { expandHome, parseSeconds } from "../core/values.ts";
+import { expandHome, parseSeconds, quoted } from "../core/values.ts";
 import { dirsOf } from "../base/paths.ts";
 import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";
+import { nodeName } from "../notify/message.ts";
 import { buildOf, currentBuild, otherInstalledCopy, ROOT } from "../setup/copies.ts";
 import { realPath } from "../setup/edits.ts";
 import { launcherPath } from "../setup/launcher.ts";
-import { nodeName } from "../setup/record.ts";
 import { askNodes } from "../remote/ask_nodes.ts";
-import { chooseNodes, type NodeList, readNodeList } from "../remote/node_list.ts";
+import { allNodes, chooseNodes, type NodeList } from "../remote/node_list.ts";
 import { type NodeResult, PROTOCOL } from "../remote/protocol.ts";
 import { sshToType } from "../remote/ssh.ts";
 import { type Call, type NodeJob, usage, UsageError } from "./command.ts";
@@ -23,7 +23,7 @@ const USUAL_SECONDS = 60;
 /** The nodes that `--nodes` names. Without that flag there is no fleet, and a job runs in this process. */
 export interface Fleet extends NodeList {
   seconds: number;
-  /** What nodes.json holds, which a remedy need not repeat. */
+  /** What `all` means, which a remedy need not repeat. */
   remembered: NodeList;
 }
 
@@ -43,12 +43,12 @@ export function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): Fleet |
     return undefined;
   }
   const dirs = dirsOf(env);
-  const remembered = readNodeList(dirs);
+  const remembered = allNodes(dirs);
   const chosen = usage(() => chooseNodes(remembered, names));
   const sshConfig = config ? resolve(expandHome(config, dirs.home)) : chosen.sshConfig;
   if (sshConfig && !existsSync(sshConfig)) throw new UsageError(`${sshConfig} is missing. Check --ssh-config.`);
   const timeout = call.value("timeout") ?? usualTimeout;
-  const seconds = usage(() => parseSeconds(timeout), `--timeout: "${timeout}" `);
+  const seconds = usage(() => parseSeconds(timeout), `--timeout: ${quoted(timeout)} `);
   return { nodes: chosen.nodes, sshConfig, seconds, remembered };
 }
 
@@ -69,7 +69,8 @@ export function startOn<Options extends object, Answer>(
   if (!fleet && !root) {
     return [runJob(job, options, { step: (text) => onStep?.("local", text), part: (part) => onPart?.("local", part) })];
   }
-  const { nodes = ["local"], sshConfig, seconds = USUAL_SECONDS } = fleet ?? {};
+  const { nodes = ["local"], sshConfig, seconds: limit = USUAL_SECONDS } = fleet ?? {};
+  const seconds = limit + (job.waits?.(options) ?? 0);
   const request = { job: job.verb, protocol: PROTOCOL, options, interruptible };
   const results = askNodes<Answer>(nodes, request, { copy: job.copy, root, sshConfig, seconds, onStep, onPart });
   return fleet ? results : results.map(async (result) => ({ ...await result, node: nodeName(dirs) }));

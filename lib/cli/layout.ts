@@ -1,6 +1,6 @@
 /** Tables for a wide terminal, cards for a narrow one, and the times in them. */
 import { basename } from "node:path";
-import { parseSeconds } from "../core/values.ts";
+import { parseSeconds, quoted } from "../core/values.ts";
 import { usage } from "./command.ts";
 import { columns, hanging, paint, plain, type Style } from "./terminal.ts";
 import { clip, fill, widthOf } from "./wrap.ts";
@@ -15,14 +15,21 @@ function cellOf(cell: Cell = ""): { text: string; style?: Style } {
   return { text: plain(text), style };
 }
 
-/** A project's folder name, short enough for a column. */
-export function projectName(project: string): string {
-  return clip(plain(basename(project)), 16) || "-";
+/** What a lane is known by. */
+export interface Titled {
+  lane: string;
+  project: string;
+  name?: string | null;
+}
+
+/** The name of a lane's session, or else of its project's folder, short enough for a column. */
+export function laneName({ project, name }: Titled): string {
+  return clip(plain(name || basename(project)), 16) || "-";
 }
 
 /** A heading for one lane. The node is left out where there is only this machine. */
-export function laneTitle(node: string | undefined, { lane, project }: { lane: string; project: string }): string {
-  const name = `${projectName(project)} ${clip(plain(lane), 10)}`;
+export function laneTitle(node: string | undefined, titled: Titled): string {
+  const name = `${laneName(titled)} ${clip(plain(titled.lane), 10)}`;
   return node === undefined ? name : `${node} · ${name}`;
 }
 
@@ -72,7 +79,7 @@ export function parseSince(text: string): number {
   const withTime = text.length === 10 ? `${text}T00:00` : text;
   const date = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(withTime) : NaN;
   if (!Number.isNaN(date)) return date;
-  const seconds = usage(() => parseSeconds(text.replace(/ ago$/, "")), `--since: "${text}" `);
+  const seconds = usage(() => parseSeconds(text.replace(/ ago$/, "")), `--since: ${quoted(text)} `);
   return Math.max(0, Date.now() - seconds * 1000);
 }
 

@@ -34,7 +34,7 @@ async function overview(): Promise<string> {
     ...list(verbs),
     ...exampleLines(["status --nodes all", "log --help", "--version"]),
     "",
-    hanging("", "Exit codes: 0 done, 1 failed, 2 a wrong command line."),
+    hanging("", "Exit codes: 0 done, 1 failed, 2 a wrong command line, 3 a prompt is still queued."),
   ].join("\n");
 }
 
@@ -54,7 +54,8 @@ function verbHelp(verb: string, { about, takes, flags, examples }: Command): str
 async function run([verb = "help", ...args]: string[]): Promise<number> {
   if (verb === "node-job") return serveJob();
   if (verb === "help" && args[0]) return run([args[0], "--help"]);
-  const has = (...flags: string[]): boolean => [verb, ...args].some((arg) => flags.includes(arg));
+  const beforeText = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
+  const has = (...flags: string[]): boolean => [verb, ...beforeText].some((arg) => flags.includes(arg));
   if (has("--version", "-V")) {
     print(VERSION);
     return 0;

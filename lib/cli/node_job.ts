@@ -1,11 +1,11 @@
 /** Running a verb's job on this machine, for itself or for another. */
-import { readFileSync } from "node:fs";
 import { release } from "node:os";
 import process from "node:process";
+import { readAllInput } from "../core/event.ts";
 import { env } from "../core/runtime.ts";
 import { dirsOf } from "../base/paths.ts";
 import { sentenceOf } from "../base/remedy.ts";
-import { nodeName } from "../setup/record.ts";
+import { nodeName } from "../notify/message.ts";
 import { type NodeReply, type NodeRequest, type NodeResult, PROTOCOL, replyLine } from "../remote/protocol.ts";
 import { type Channel, loadCommand, type NodeJob } from "./command.ts";
 import { onOutputClosed, print } from "./terminal.ts";
@@ -38,7 +38,7 @@ function reply(message: NodeReply): void {
 /** `next-cycle node-job`, the other end of `--nodes`: reads a request from standard input, and answers it. */
 export async function serveJob(): Promise<number> {
   reply({ step: "working", protocol: PROTOCOL });
-  const { job: verb, protocol, options, interruptible }: NodeRequest = JSON.parse(readFileSync(0, "utf8"));
+  const { job: verb, protocol, options, interruptible }: NodeRequest = JSON.parse(await readAllInput(32));
   const job = protocol === PROTOCOL ? (await loadCommand(verb))?.job : undefined;
   if (!job) {
     reply({ result: { error: "Its next-cycle is newer than this one. Upgrade this one.", errorCode: "failed" } });

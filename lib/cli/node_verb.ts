@@ -22,6 +22,8 @@ interface NodeVerb<Outcome> extends Omit<Command, "run"> {
   timeout?(call: Call): string | undefined;
   ask(call: Call, fleet: Fleet | undefined): Promise<Outcome>;
   print(outcome: Outcome, fleet: Fleet | undefined, call: Call): void;
+  /** The exit code, where it is not that of `isOk`. */
+  exitCode?(outcome: Outcome): number | undefined;
   /** Its printing sees to `--json` as well. */
   printsJson?: boolean;
 }
@@ -38,7 +40,7 @@ export function nodeVerb<Outcome extends Found>(verb: NodeVerb<Outcome>): Comman
     const outcome = await verb.ask(call, fleet);
     if (call.flag("json") && !verb.printsJson) printJson({ ...outcome, ok: isOk(outcome) });
     else verb.print(outcome, fleet, call);
-    return isOk(outcome) ? 0 : 1;
+    return verb.exitCode?.(outcome) ?? (isOk(outcome) ? 0 : 1);
   }
   return { ...verb, flags: { ...verb.flags, ...NODE_FLAGS, json: verb.flags.json ?? JSON_FLAG.json }, run };
 }

@@ -1,8 +1,8 @@
 /** Getting a notify target from the user. It holds secrets, so it comes on standard input and is never shown. */
-import { readFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
+import { readAllInput } from "../core/event.ts";
 import { type Json, parseObject } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { NOTIFY_EVENTS, parseTargetType, TARGET_TYPES } from "../config/targets.ts";
@@ -60,7 +60,7 @@ async function askOnTerminal(): Promise<Json> {
 /** One entry for `notify`, unchecked: JSON from a pipe, or the answers to a few questions on a terminal. */
 export async function readTarget(): Promise<Json> {
   if (process.stdin.isTTY) return await askOnTerminal();
-  const text = new TextDecoder().decode(readFileSync(0));
+  const text = await readAllInput(1, { fatal: true });
   if (!text.trim()) throw new Error('standard input is empty. Give it JSON, like {"type": "webhook", "url": "…"}');
   parseTree(text, "standard input");
   return parseObject(text);

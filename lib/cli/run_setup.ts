@@ -24,8 +24,8 @@ function changeLines({ changes = [] }: Result, dryRun: boolean): string[] {
 }
 
 /** A finding does not undo an install, so none is shown as a failure. */
-function asWarnings({ node, findings = [] }: Result) {
-  return { node, findings: findings.map((finding) => ({ ...finding, level: "warn" as const })) };
+function asWarnings({ node, home, findings = [] }: Result) {
+  return { node, home, findings: findings.map((finding) => ({ ...finding, level: "warn" as const })) };
 }
 
 function printNodes(fleet: Fleet, results: Result[], dryRun: boolean): void {

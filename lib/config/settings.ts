@@ -1,6 +1,15 @@
 import type { Threshold } from "../core/checks.ts";
 import { type Env, type Json, parseObject, readUtf8 } from "../core/runtime.ts";
-import { parseAt, parsePath, parseSeconds, parseThreshold, parseTokens, parseWindow, typed } from "../core/values.ts";
+import {
+  parseAt,
+  parsePath,
+  parseSeconds,
+  parseThreshold,
+  parseTokens,
+  parseWindow,
+  quoted,
+  typed,
+} from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
@@ -23,10 +32,12 @@ export interface Settings {
   minGrowth: number;
   stallAfter: number;
   revive: "on" | "off";
+  /** The shell command that starts Claude Code. */
+  relaunch: string | undefined;
   notify: Target[];
 }
 
-/** A setting that has a variable and a flag: all but `notify`, since a project can set variables. */
+/** A setting that is one value, and has a flag: all but `notify`. */
 export type Key = Exclude<keyof Settings, "notify">;
 
 interface Setting<Value> {
@@ -34,6 +45,8 @@ interface Setting<Value> {
   /** The default, as a person would type it. */
   usual: string;
   help: string;
+  /** It has no variable, since a project can set those. */
+  fileOnly?: boolean;
   parse(value: unknown, home: string): Value;
 }
 
@@ -49,6 +62,15 @@ export function parseChoice<Word extends string>(value: unknown, words: readonly
   if (word) return word;
   const near = nearest(typed(value), words, 2);
   throw new Error(`must be one of ${words.join(", ")}${near ? `; did you mean ${near}?` : ""}`);
+}
+
+function parseRelaunch(value: unknown): string | undefined {
+  if (value === null || /^(none|off|)$/.test(typed(value))) return;
+  const command = String(value).trim();
+  if (/^(on|yes|true|\d+)$/i.test(command) || /\p{Cc}|[;&|]$/u.test(command)) {
+    throw new Error("must be none, or one line that starts Claude Code, like claude --permission-mode acceptEdits");
+  }
+  return command;
 }
 
 function choice<const Word extends string>(words: [Word, ...Word[]], help: string): Setting<Word> {
@@ -104,6 +126,13 @@ export const SETTINGS: { [K in Key]: Setting<Settings[K]> } = {
     parse: parseSeconds,
   },
   revive: choice(["on", "off"], "Go on after a passing API fault: on, or off to report it only"),
+  relaunch: {
+    default: undefined,
+    usual: "none",
+    help: "The command that starts Claude Code again after a crash",
+    fileOnly: true,
+    parse: parseRelaunch,
+  },
 };
 
 /** The keys of `SETTINGS`. */
@@ -147,6 +176,13 @@ export function readConfig(path: string): Json {
   return parseObject(text);
 }
 
+/** Throws unless a file's `version` is the one that we read and write. */
+export function checkVersion(version: unknown, path: string): void {
+  if (version === undefined || version === 1) return;
+  if (typeof version === "number" && version > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
+  throw new Error(`${path}: "version" must be the number 1, with no quotes, and is ${quoted(version)}. Mend it.`);
+}
+
 /** Defaults, under the file's entries, under the variables. Any fault throws, so that nothing runs on a wrong value. */
 export function settingsFrom(config: Json, path: string, variables: Env, home: string): Settings {
   const parsed: Json = {};
@@ -155,12 +191,14 @@ export function settingsFrom(config: Json, path: string, variables: Env, home: s
     if (key) parsed[key] = parseSetting(key, value, `${name} in ${path}`, home);
     else if (name === "notify") parsed.notify = parseTargets(value, path);
     else if (name !== "version") {
-      throw new Error(`${path}: unknown setting "${name}". The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`);
-    } else if (value !== 1) throw new Error(`${path} is not in format version 1. Upgrade next-cycle.`);
+      throw new Error(
+        `${path}: unknown setting ${quoted(name)}. The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`,
+      );
+    } else checkVersion(value, path);
   }
   for (const [name, value] of Object.entries(variables)) {
     const key = KEYS.find((key) => variableOf(key) === name);
-    if (key) parsed[key] = parseSetting(key, value, name, home);
+    if (key && !SETTINGS[key].fileOnly) parsed[key] = parseSetting(key, value, name, home);
     // Other NEXT_CYCLE_ names may belong to the user's own scripts.
     const meant = key ? undefined : nearest(name, KEYS.map(variableOf), 2);
     if (meant) throw new Error(`unknown variable ${name}. Did you mean ${meant}?`);

@@ -1,5 +1,6 @@
 /** The `notify` setting. Errors name the field and never the value, which may be a secret. */
-import { array, type Json, messageOf, object, string } from "../core/runtime.ts";
+import { array, type Json, object, string } from "../core/runtime.ts";
+import { quoted } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 
 /** What a target can ask for. */
@@ -15,6 +16,9 @@ export type Address =
 
 /** One entry of the `notify` setting. */
 export type Target = Address & { events: NotifyEvent[] };
+
+/** In a webhook's URL, this stands for the node's name. */
+export const NODE_IN_URL = "{node}";
 
 /** Each type's own fields, and the events that it gets if it names none. A program gets no event that is new to it. */
 export const TARGET_TYPES: Record<Address["type"], { fields: string[]; events: NotifyEvent[] }> = {
@@ -52,13 +56,16 @@ function parseCommand(entry: Json): Address {
   if (!command[0] || command.some((word) => typeof word !== "string")) {
     throw new Error('"command" must be a list of strings, like ["/path/to/program", "--flag"]');
   }
+  if (/^[^/]+\//.test(string(command[0]))) {
+    throw new Error('"command" must start with an absolute path, or a name on PATH');
+  }
   return { type: "command", command: command.map(string) };
 }
 
 const PARSERS = { webhook: parseWebhook, telegram: parseTelegram, command: parseCommand };
 
 function parseEvent(name: unknown): NotifyEvent {
-  const event = NOTIFY_EVENTS.find((event) => event === string(name).toLowerCase());
+  const event = NOTIFY_EVENTS.find((event) => event === string(name).trim().toLowerCase());
   if (!event) throw new Error(`"events" may hold ${NOTIFY_EVENTS.join(", ")}`);
   return event;
 }
@@ -77,7 +84,7 @@ export function parseTarget(value: unknown): Target {
   const fields = ["type", "events", ...TARGET_TYPES[type].fields];
   const unknown = Object.keys(entry).find((name) => !fields.includes(name));
   if (unknown !== undefined) {
-    throw new Error(`unknown field "${unknown}". The nearest is "${nearest(unknown, fields)}"`);
+    throw new Error(`unknown field ${quoted(unknown)}. The nearest is "${nearest(unknown, fields)}"`);
   }
   const events = [entry.events ?? TARGET_TYPES[type].events].flat().map(parseEvent);
   return { ...PARSERS[type](entry), events };
@@ -89,13 +96,13 @@ export function targetEntries(value: unknown, path: string): unknown[] {
   return value;
 }
 
-/** Checks the `notify` setting. */
+/** The valid targets of the `notify` setting. One that is not valid stops nothing else: the sender and doctor name it. */
 export function parseTargets(value: unknown, path: string): Target[] {
-  return targetEntries(value, path).map((entry, index) => {
+  return targetEntries(value, path).flatMap((entry) => {
     try {
       return parseTarget(entry);
-    } catch (error) {
-      throw new Error(`notify entry ${index + 1} in ${path}: ${messageOf(error)}.`);
+    } catch {
+      return [];
     }
   });
 }

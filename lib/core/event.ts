@@ -4,21 +4,28 @@ import { codeOf, env, type Json, object, parseObject, readInput, sleep } from ".
 /** Who runs: the session at its terminal, a subagent in it, or `claude -p` and the SDK. */
 export type Runner = "session" | "subagent" | "not-interactive";
 
-const MAX_EVENT_BYTES = 32 << 20;
-
-/** The JSON object on standard input. */
-export async function readEvent(): Promise<Json> {
+/** All of standard input, which may have so many megabytes at most. With `fatal`, it must be UTF-8. */
+export async function readAllInput(megabytes: number, { fatal = false } = {}): Promise<string> {
   const buffer = new Uint8Array(65536);
-  const decoder = new TextDecoder();
+  const decoder = new TextDecoder("utf-8", { fatal });
   let text = "";
   let size = 0;
   while (true) {
     const count = await readSome(buffer);
-    text += decoder.decode(buffer.subarray(0, count), { stream: count > 0 });
     size += count;
-    if (count === 0) break;
-    if (size > MAX_EVENT_BYTES) throw new Error("the event on standard input is above the limit of 32 MB");
+    if (size > megabytes << 20) throw new Error(`standard input is above the limit of ${megabytes} MB`);
+    try {
+      text += decoder.decode(buffer.subarray(0, count), { stream: count > 0 });
+    } catch {
+      throw new Error("standard input is not UTF-8");
+    }
+    if (count === 0) return text;
   }
+}
+
+/** The JSON object on standard input. */
+export async function readEvent(): Promise<Json> {
+  const text = await readAllInput(32);
   const event = parseObject(text);
   if (event.session_id || event.transcript_path) return event;
   const found = text.trim() ? "is not a JSON object with a session_id" : "is empty";

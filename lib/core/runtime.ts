@@ -37,8 +37,11 @@ export function ifExists<T>(action: () => T): T | undefined {
 /** Size and modification time, or undefined unless `path` is a regular file. */
 export function stat(path: string): { size: number; mtime: number } | undefined {
   const info = ifExists(() => fs.statSync(path));
-  const isFile = typeof info?.isFile === "function" ? info.isFile() : info?.isFile;
-  return info && isFile ? { size: info.size, mtime: info.mtime?.getTime() ?? 0 } : undefined;
+  return info && isFile(info) ? { size: info.size, mtime: info.mtime?.getTime() ?? 0 } : undefined;
+}
+
+function isFile(info: { isFile: boolean | (() => boolean) }): boolean {
+  return typeof info.isFile === "function" ? info.isFile() : info.isFile;
 }
 
 /** The names in a folder; none if it is missing. */
@@ -46,8 +49,14 @@ export function list(dir: string): string[] {
   return ifExists(() => deno ? [...deno.readDirSync(dir)].map((entry) => entry.name) : node().readdirSync(dir)) ?? [];
 }
 
+const MAX_FILE_BYTES = 16 << 20;
+
 /** A whole file, or undefined if it is missing. */
 export function readBytes(path: string): Uint8Array | undefined {
+  const info = ifExists(() => fs.statSync(path));
+  if (!info) return;
+  if (!isFile(info)) throw new Error(`${path} is not a file. Move it away.`);
+  if (info.size > MAX_FILE_BYTES) throw new Error(`${path} is above the limit of 16 MB. Check what wrote it.`);
   return ifExists(() => fs.readFileSync(path));
 }
 
@@ -93,7 +102,11 @@ export function remove(path: string): boolean {
 
 /** Removes a folder, if it is there and empty. */
 export function removeDir(dir: string): void {
-  if (list(dir).length === 0) ifExists(() => deno ? deno.removeSync(dir) : node().rmdirSync(dir));
+  try {
+    if (list(dir).length === 0) ifExists(() => deno ? deno.removeSync(dir) : node().rmdirSync(dir));
+  } catch (error) {
+    if (codeOf(error) !== "ENOTEMPTY") throw error;
+  }
 }
 
 /** Resolves after `ms` milliseconds. */
@@ -127,6 +140,20 @@ export function parseObject(text: string): Json {
   }
 }
 
+/** No JSON of ours, or of Claude Code's settings, is nested deeper. */
+export const MAX_DEPTH = 100;
+
+function isDeeper(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((member) => isDeeper(member, depth - 1));
+}
+
+/** The same as `parseObject`, for JSON that is copied or printed again, which too deep a nesting would break. */
+export function parseShallow(text: string): Json {
+  const parsed = parseObject(text);
+  return isDeeper(parsed, MAX_DEPTH) ? {} : parsed;
+}
+
 /** A file's text, or undefined if it is missing. Whatever a crash has left in it, it can be read. */
 export function readText(path: string): string | undefined {
   const bytes = readBytes(path);
@@ -147,7 +174,7 @@ export function readUtf8(path: string, { ignoreBOM = false } = {}): string | und
 /** Someone else's JSON file, read leniently: missing, unreadable and broken all give an empty object. */
 export function peekJson(path: string): Json {
   try {
-    return parseObject(readText(path) ?? "");
+    return parseShallow(readText(path) ?? "");
   } catch {
     return {};
   }
@@ -161,11 +188,11 @@ export function newId(): string {
 /** Replaces a file in one step. A link at `path` is replaced, never followed. */
 export function replaceFile(path: string, text: string): void {
   const draft = `${path}.${newId()}.tmp`;
-  write(draft, text);
   try {
+    write(draft, text);
     rename(draft, path);
   } catch (error) {
-    remove(draft);
+    if (stat(draft)) remove(draft);
     throw error;
   }
 }

@@ -5,6 +5,7 @@ import { type Env, env, messageOf } from "./runtime.ts";
 /** Each parser takes a value as people type it, and throws the end of a sentence that begins with that value. */
 export function typed(value: unknown): string {
   if (typeof value !== "string" && typeof value !== "number") throw new Error("must be a string or a number");
+  if (String(value).length > 4096) throw new Error("is above the limit of 4,096 characters");
   return String(value).normalize("NFKC").trim().toLowerCase();
 }
 
@@ -80,8 +81,15 @@ export function claudeDirOf({ CLAUDE_CONFIG_DIR = "", HOME = "" }: Env): string 
 /** An absolute path, or one that starts with `~/`. */
 export function parsePath(value: unknown, home = env.HOME ?? ""): string {
   const path = typeof value === "string" ? expandHome(value.trim(), home) : "";
+  if (path.length > 4096) throw new Error("is above the limit of 4,096 characters");
   if (!path.startsWith("/") || path.endsWith("/")) throw new Error("must be a file's path that starts with / or ~/");
   return path;
+}
+
+/** A value for a message, in which a long one would bury the cause. */
+export function quoted(value: unknown): string {
+  const text = JSON.stringify(value) ?? "";
+  return text.length > 100 ? `${text.slice(0, 80).toWellFormed()}…` : text;
 }
 
 /** Parses a value. `where` names the flag, the variable or the file's entry in the error. */
@@ -89,7 +97,7 @@ export function parseAt<T>(where: string, value: unknown, parse: (value: unknown
   try {
     return parse(value);
   } catch (error) {
-    throw new Error(`${where}: ${JSON.stringify(value)} ${messageOf(error)}`);
+    throw new Error(`${where}: ${quoted(value)} ${messageOf(error)}`);
   }
 }
 

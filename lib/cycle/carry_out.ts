@@ -1,9 +1,11 @@
 /** Takes a lane's job through a driver: check, prepare, check again, claim, act, and see whether it landed. */
+import { stat } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import { type Activity, observeActivity } from "../claude/activity.ts";
+import { driversFor } from "../lane/attempts.ts";
 import type { LaneEvent, Means } from "../lane/events.ts";
-import { driversFor, jobOf } from "../lane/jobs.ts";
+import { jobOf } from "../lane/jobs.ts";
 import { freshFrom, type Lane, type Obstacle } from "../lane/lane.ts";
 import { hasDied } from "../state/lane_files.ts";
 import type { Outcome } from "../state/store.ts";
@@ -11,6 +13,7 @@ import { type Driver, marker, type Order, type Readiness, type Result } from "..
 import { meansOf, mod } from "../drivers/mod.ts";
 import { tmux } from "../drivers/tmux.ts";
 import { carriedWords, swapMessage } from "./briefing.ts";
+import { noteDeath } from "./dead_lanes.ts";
 import { dispatch, has } from "./dispatch.ts";
 import { sayingsOf } from "./keepsakes.ts";
 
@@ -22,15 +25,17 @@ export interface Outside {
   dispatch(event: LaneEvent): Outcome | undefined;
   activity(closely: boolean): Activity;
   hasDied(): boolean;
+  noteDeath(): void;
 }
 
-/** Tries once to do the job that is due, and gives the lane after that. `ahead` is for a clear from the Stop hook. */
+/** Tries once to do the job that is due, and gives the lane after that. `ahead` is for the Stop hook. */
 export async function carryOut(dirs: Dirs, lane: Lane, settings: Settings, ahead = false): Promise<Lane> {
   let latest = lane;
   const outside: Outside = {
     now: Date.now,
     activity: (closely) => observeActivity(lane, { closely }),
     hasDied: () => hasDied(lane),
+    noteDeath: () => latest = noteDeath(dirs, lane),
     dispatch(event) {
       const outcome = dispatch(dirs, lane.key, event);
       latest = outcome?.lane ?? latest;
@@ -40,6 +45,7 @@ export async function carryOut(dirs: Dirs, lane: Lane, settings: Settings, ahead
   const order = takeUp(outside, { dirs, lane, settings, ahead }, meansOf(dirs, lane));
   if (!order) return latest;
   if (order.job.kind === "clear") addWords(order);
+  if (order.job.kind === "send") order.offset = stat(lane.transcript)?.size;
   const ready = await DRIVERS[order.driver].prepare(order);
   try {
     if (claim(outside, order, ready) && "act" in ready) {
@@ -83,19 +89,19 @@ export function claim(outside: Outside, order: Order, ready: Readiness): boolean
   const obstacle = "obstacle" in ready ? ready.obstacle : hindrance(outside, order);
   const event: LaneEvent = obstacle
     ? { type: "job-blocked", job, obstacle }
-    : { type: "job-claimed", job, driver, promptAt: lane.promptAt, settings };
+    : { type: "job-claimed", job, driver, promptAt: lane.promptAt, settings, offset: order.offset };
   return has(outside.dispatch(event), "granted");
 }
 
 /** The third stage: record what came of it. */
 export function finish(outside: Outside, order: Order, told: Result): void {
-  const { lane, settings, job, driver } = order;
+  const { job, driver } = order;
   // The mod is right to leave an order alone if a turn has begun meanwhile.
   const result = told === "mod-silent" && hindrance(outside, order) ? "held" : told;
   if (result === "sent" || result === "done" || result === "held") {
     outside.dispatch({ type: "job-ended", job, outcome: result });
-  } else if (outside.hasDied()) outside.dispatch({ type: "found-dead", started: lane.started, settings });
-  else outside.dispatch({ type: "job-failed", job, driver, failure: result });
+  } else if (!outside.hasDied()) outside.dispatch({ type: "job-failed", job, driver, failure: result });
+  else outside.noteDeath();
 }
 
 /** Why the job cannot be done now. */

@@ -7,27 +7,91 @@ import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { loadSettings, type Settings } from "../config/settings.ts";
 import { observeActivity } from "../claude/activity.ts";
 import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
+import { canPrompt } from "../lane/attempts.ts";
 import type { GateFacts, OtherEvent } from "../lane/events.ts";
-import { type Lane, phaseOf } from "../lane/lane.ts";
-import { markerText } from "../lane/sentences.ts";
+import { isHalting, isUnattended, type Lane, phaseOf } from "../lane/lane.ts";
+import { markerText, OBSTACLES, STOPPED } from "../lane/sentences.ts";
 import { findHandoffs } from "../state/handoffs.ts";
-import { laneKeys, liveLanes } from "../state/lane_files.ts";
+import { laneKeys, liveLanes, readLane } from "../state/lane_files.ts";
 import { meansOf } from "../drivers/mod.ts";
 import { carryOut } from "./carry_out.ts";
-import { dispatch, ensureWorker, has } from "./dispatch.ts";
+import { confirmGiven, dispatch, ensureWorker, has } from "./dispatch.ts";
 import { measureLane } from "./run_hook.ts";
 
 /** Whether a command was carried out, and a sentence about it. */
 export interface LaneAnswer extends Sentence {
   ok: boolean;
+  /** The model has not had the prompt yet. */
+  queued?: boolean;
 }
 
 const GOAL_MS = 10_000;
+/** How long `stop` waits to say that an idle lane has stopped. */
+const STOPPING_MS = 15_000;
+const MOST_QUEUED = 20;
 const GONE = { ok: false, text: "The lane has just ended." };
 
 function command(dirs: Dirs, lane: Lane, event: OtherEvent): LaneAnswer {
-  const note = dispatch(dirs, lane.key, event)?.notes.at(-1);
+  const outcome = dispatch(dirs, lane.key, event);
+  const note = outcome?.notes.at(-1);
+  if (outcome) wakeWorker(dirs, outcome.lane);
   return note ? { ok: true, text: note.text, fix: note.fix } : GONE;
+}
+
+/** Sees to it that the lane has a worker. One that a hook has started stays, since it has the session's variables. */
+function wakeWorker(dirs: Dirs, lane: Lane): void {
+  ensureWorker(dirs, lane, { root: OWN_ROOT });
+}
+
+/** The refusal for a lane in which nothing can be submitted. */
+function withoutDriver(dirs: Dirs, lane: Lane): LaneAnswer | undefined {
+  const settings = loadSettings(dirs, lane.variables);
+  if (canPrompt({ ...lane, failedDrivers: undefined }, settings, meansOf(dirs, lane))) return;
+  const remedy = ours("Start Claude Code again, in tmux, with", "config", "driver", "auto");
+  return { ok: false, ...sentence("No driver can type there, so nothing was done.", remedy) };
+}
+
+/** Queues a prompt, and waits so many seconds for the model to have it. */
+export async function sendToLane(dirs: Dirs, lane: Lane, { text = "", seconds = 0 }): Promise<LaneAnswer> {
+  const refusal = withoutDriver(dirs, lane);
+  if (refusal) return refusal;
+  if ((lane.queue?.length ?? 0) >= MOST_QUEUED) {
+    return {
+      ok: false,
+      ...sentence(`${MOST_QUEUED} prompts wait there already, so this one was not queued.`, ours("See", "status")),
+    };
+  }
+  const id = newId();
+  if (!command(dirs, lane, { type: "queued", id, text }).ok) return GONE;
+  // After a crash, the prompt goes on waiting in the lane that takes over.
+  const holders = new Set([lane.key]);
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(100)) {
+    for (const other of laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? [])) {
+      const { queue = [] } = other.end ? other : confirmGiven(dirs, other);
+      if (queue.some((queued) => queued.id === id)) holders.add(other.key);
+      else if (holders.has(other.key)) return { ok: true, text: "The model has it." };
+    }
+  }
+  const remedy = ours("Do not send it again. See", "status");
+  return { ok: true, queued: true, ...sentence("It is queued, and is given when the session is free.", remedy) };
+}
+
+/** Stops a lane's work now, in so many seconds, or never. An idle lane's answer waits for Claude Code's own word. */
+export async function stopLane(dirs: Dirs, lane: Lane, { seconds = 0, never = false }): Promise<LaneAnswer> {
+  const refusal = !never && !lane.end && isUnattended(lane) && withoutDriver(dirs, lane);
+  if (refusal) return refusal;
+  const isIdle = !lane.end && observeActivity(lane).state === "idle";
+  const answer = command(dirs, lane, { type: "stop-commanded", ms: never ? "never" : seconds * 1000 });
+  const halting = readLane(dirs, lane.key);
+  if (!isIdle || !halting || !isHalting(halting, Date.now())) return answer;
+  for (const deadline = Date.now() + STOPPING_MS; Date.now() < deadline; await sleep(100)) {
+    const { halt, reports, obstacle } = readLane(dirs, lane.key) ?? lane;
+    const trouble = (halt?.phase === "asked" && reports["not-stopped"]) || reports.driver;
+    if (trouble) return { ok: false, text: trouble.text, fix: trouble.fix };
+    if (halt?.phase === "done") return { ok: true, ...STOPPED };
+    if (obstacle) return { ok: true, text: `It stops as soon as it can. For now ${OBSTACLES[obstacle].cause}.` };
+  }
+  return answer;
 }
 
 /** Pauses a lane; with no `seconds`, until it is resumed. */
@@ -35,7 +99,7 @@ export function pauseLane(dirs: Dirs, lane: Lane, { seconds }: { seconds?: numbe
   return command(dirs, lane, { type: "paused", ms: seconds && seconds * 1000 });
 }
 
-/** Ends a lane's pause. */
+/** Ends a lane's pause, or starts again what `stop` has ended. */
 export function resumeLane(dirs: Dirs, lane: Lane): LaneAnswer {
   return command(dirs, lane, { type: "resumed" });
 }
@@ -98,8 +162,8 @@ export async function clearLane(dirs: Dirs, found: Lane): Promise<LaneAnswer> {
   if (!outcome) return GONE;
   if (!idle) return { ok: true, text: "It will be cleared when this turn ends, once it has a fresh handoff." };
 
-  const lane = has(outcome, "clear-now") ? await carryOut(dirs, outcome.lane, settings) : outcome.lane;
-  ensureWorker(dirs, lane, { root: OWN_ROOT });
+  const lane = has(outcome, "act-now") ? await carryOut(dirs, outcome.lane, settings) : outcome.lane;
+  wakeWorker(dirs, lane);
   const verdict = outcome.notes.find((note) => note.event === "stop");
   if (verdict?.action === "ask" && !lane.pendingPrompt) {
     return {

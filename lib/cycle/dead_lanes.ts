@@ -1,17 +1,19 @@
 /** What becomes of lanes whose process has gone: they are reported, taken over, and in the end removed. */
 import { readText, replaceFile, stat } from "../core/runtime.ts";
 import { type Dirs, laneDir, ownHandoff, restOfBriefing } from "../base/paths.ts";
-import { isRunning } from "../base/processes.ts";
+import { isRunning, OWN_ROOT } from "../base/processes.ts";
 import { usableSettings } from "../config/settings.ts";
+import { movedSessions, processInfo } from "../claude/own_files.ts";
 import { readScheduling } from "../claude/turn.ts";
 import type { Resumed } from "../lane/events.ts";
-import { hasLoop, isPaused, type Lane, type Place } from "../lane/lane.ts";
+import { isPaused, isWatched, type Lane, type Place } from "../lane/lane.ts";
 import { startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/handoffs.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { hasDied, isLive, laneKeys, readLane, readStored } from "../state/lane_files.ts";
 import { readSaid, writeSaid } from "../state/said.ts";
-import { dispatch, has } from "./dispatch.ts";
+import { ensureSender } from "../notify/outbox.ts";
+import { confirmGiven, dispatch, ensureWorker, has } from "./dispatch.ts";
 
 const DAY_MS = 86_400_000;
 /** A dead lane's crons can be restored for as long as a cron lives. */
@@ -21,12 +23,34 @@ const CRON_DAYS = 30;
 export function noteDeath(dirs: Dirs, lane: Lane): Lane {
   if (lane.end) return lane;
   const settings = usableSettings(dirs, lane.variables);
-  return dispatch(dirs, lane.key, { type: "found-dead", started: lane.started, settings })?.lane ?? lane;
+  const { key, started } = confirmGiven(dirs, lane);
+  // A process that has time to end well takes its file away.
+  const abruptly = processInfo(lane.claudeDir, lane.pid).started === started;
+  const dead = dispatch(dirs, key, { type: "found-dead", started, settings, abruptly })?.lane ?? lane;
+  ensureWorker(dirs, dead, { root: OWN_ROOT });
+  return dead;
+}
+
+/** Tells what no worker or sender has, as it was ended together with its Claude Code or by a reboot. */
+export function catchUp(dirs: Dirs): void {
+  for (const key of laneKeys(dirs).filter((key) => /^\d+$/.test(key) && !isRunning(Number(key)))) {
+    const lane = readLane(dirs, key);
+    if (lane) noteDeath(dirs, lane);
+  }
+  ensureSender(dirs);
 }
 
 /** Whether `status` still shows a dead lane. */
 export function isRecentCrash({ end }: Lane, now: number): boolean {
   return end !== undefined && end.crashed && !end.resumed && now - end.at < DAY_MS;
+}
+
+/** The lanes that are live, or have crashed within a day. */
+export function presentLanes(dirs: Dirs): Lane[] {
+  catchUp(dirs);
+  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  return lanes.map((lane) => lane.pid && hasDied(lane) ? noteDeath(dirs, lane) : lane)
+    .filter((lane) => isLive(lane) || isRecentCrash(lane, Date.now()));
 }
 
 /** Moves a dead lane's own handoff, if it has one, to the archive. */
@@ -45,42 +69,44 @@ function archiveHandoffOf(dirs: Dirs, key: string, lane?: Lane): void {
 /** Takes over the newest dead lane that is `wanted`, if there is one and no other process has it. */
 function claimDeadLane(dirs: Dirs, wanted: (lane: Lane) => boolean): Lane | undefined {
   const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
-  const dead = lanes.filter((lane) => wanted(lane) && !lane.end?.resumed && hasDied(lane))
+  const dead = lanes.filter((lane) => wanted(lane) && !lane.end?.resumed)
     .sort((a, b) => b.stopAt - a.stopAt)[0];
   if (!dead) return;
-  archiveHandoffOf(dirs, dead.key, dead);
+  archiveHandoffOf(dirs, dead.key, confirmGiven(dirs, dead));
   const outcome = dispatch(dirs, dead.key, { type: "taken-over", started: dead.started });
   return has(outcome, "granted") ? outcome?.lane : undefined;
 }
 
-/** Takes over the dead lane whose session a process has resumed, with what was said in it. */
-export function claimSession(dirs: Dirs, place: Place): Resumed | undefined {
+/** Takes over the lane whose session a process has resumed or got from `/bg`, with what was said in it. */
+export function claimSession(dirs: Dirs, place: Place, source: "resume" | "fork"): Resumed | undefined {
+  const moved = source === "fork";
+  const from = moved ? movedSessions(place.claudeDir).find(({ to }) => to === place.session)?.from : undefined;
   // A process that dies just after a clear leaves no transcript of its last session, so the one before is resumed.
   const wasThere = (lane: Lane): boolean =>
     lane.session === place.session || (lane.previous === place.session && lane.briefing?.inPlace === false);
-  const lane = claimDeadLane(dirs, wasThere);
+  const lane = claimDeadLane(dirs, (lane) => moved ? lane.session === from : wasThere(lane) && hasDied(lane));
   if (!lane) return;
   const said = readSaid(dirs, lane.key);
   if (said.length > 0) writeSaid(dirs, place.key, said);
   const rest = readText(restOfBriefing(dirs, lane.key));
   if (rest && said.length > 0) replaceFile(restOfBriefing(dirs, place.key), rest);
-  return { lane, scheduling: readScheduling(lane.transcript, lane.session, lane.stopAt) };
+  return { lane, moved, scheduling: readScheduling(lane.transcript, lane.session, lane.stopAt) };
 }
 
 /** Takes over the dead lane of this project whose unfinished loop or goal a prompt starts again. */
 export function claimUnfinishedWork(dirs: Dirs, { key, project }: Place, prompt: string): Lane | undefined {
   return claimDeadLane(
     dirs,
-    (lane) => lane.key !== key && lane.project === project && startsWorkOf(lane, prompt, Date.now()),
+    (lane) => lane.key !== key && lane.project === project && startsWorkOf(lane, prompt, Date.now()) && hasDied(lane),
   );
 }
 
 function isWorthKeeping(lane: Lane, now: number): boolean {
   if (!lane.end || lane.end.resumed) return false;
-  const hasCrons = lane.crons.some((cron) => !cron.wakeUp) || Boolean(lane.lostCrons?.length);
+  const hasCrons = [...lane.crons, ...lane.lostCrons ?? [], ...lane.halt?.crons ?? []].some((cron) => !cron.wakeUp);
   const age = now - lane.end.at;
   if (hasCrons) return age < CRON_DAYS * DAY_MS;
-  if (hasLoop(lane) || lane.goal !== undefined) return age < UNFINISHED_MS;
+  if (isWatched(lane) || lane.halt) return age < UNFINISHED_MS;
   return age < DAY_MS && (lane.end.crashed || lane.startedByClear || isPaused(lane, now));
 }
 

@@ -1,16 +1,19 @@
 /** The one way from an event to its consequences: apply and store, journal, notify, and keep a worker going. */
-import { messageOf, newId, object, peekJson, readText, remove, stat, write } from "../core/runtime.ts";
+import { array, messageOf, newId, object, peekJson, readText, remove, stat, write } from "../core/runtime.ts";
 import { configPath, type Dirs, pin } from "../base/paths.ts";
 import { isRunning, OWN_ROOT, ownPid, startDetached, startKept } from "../base/processes.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
+import { hasHadPrompt } from "../claude/turn.ts";
 import type { Effect, LaneEvent } from "../lane/events.ts";
 import { type Lane, needsWorker } from "../lane/lane.ts";
 import { type Entry, entryOf, journal } from "../state/journal.ts";
 import type { Stored } from "../state/lane_files.ts";
 import { changeLane, type Outcome } from "../state/store.ts";
+import { ensureSender, keepAlert } from "../notify/outbox.ts";
 
-/** The journal's events that a notify target may want. Most want no `stop`, which comes at every round. */
-const NOTIFIED = ["stop", "cleared", "report", "recovered", "ended", "heartbeat"];
+/** The journal's events that a notify target may want: alerts, which wait until they are sent, and figures, which do not. */
+const KEPT = ["cleared", "report", "recovered", "ended"];
+const FLEETING = ["stop", "heartbeat"];
 /** A state folder that cannot be written is told of this often. */
 const UNWRITABLE_MS = 6 * 3_600_000;
 
@@ -41,6 +44,13 @@ export function has(outcome: Outcome | undefined, type: Effect["type"]): boolean
   return outcome?.effects.some((effect) => effect.type === type) ?? false;
 }
 
+/** Takes a lane's first queued prompt off its queue, if the transcript shows that the model has had it. */
+export function confirmGiven(dirs: Dirs, lane: Lane): Lane {
+  const { id = "", text = "", seek } = lane.queue?.[0] ?? {};
+  if (!seek || !hasHadPrompt(seek.path, seek.from, text)) return lane;
+  return dispatch(dirs, lane.key, { type: "given", id })?.lane ?? lane;
+}
+
 /** The marker names its lane, since two lanes may share the path. */
 function removeMarker(path: string, key: string): void {
   if (stat(path) && readText(path) === `${key}\n`) remove(path);
@@ -48,14 +58,29 @@ function removeMarker(path: string, key: string): void {
 
 /** Leaves the sending to a process of its own, so that no hook waits for it. */
 function notify(dirs: Dirs, entries: Entry[]): void {
-  const news = entries.filter((entry) => NOTIFIED.includes(entry.event) && entry.mode !== "off");
-  if (news.length === 0) return;
-  const { notify: targets } = peekJson(configPath(dirs));
-  if (!Array.isArray(targets) || targets.length === 0) return;
+  const news = entries.filter(({ event, mode }) => [...KEPT, ...FLEETING].includes(event) && mode !== "off");
+  if (news.length === 0 || !stat(configPath(dirs))) return;
+  const config = peekJson(configPath(dirs));
+  const targets = array(config.notify);
+  // A file that cannot be read may have targets, once it is mended.
+  if (targets.length === 0 && Object.keys(config).length > 0) return;
   const wantsReadings = targets.some((target) => /reading/i.test(String(object(target).events)));
-  if (!wantsReadings && news.every((entry) => entry.event === "stop")) return;
-  const extraEnv = { NOTIFY_ENTRIES: JSON.stringify(news) };
-  startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), extraEnv);
+  const wanted = news.filter(({ event }) => event !== "stop" || wantsReadings);
+  const notKept = wanted.filter((entry) => !KEPT.includes(entry.event) || !isKept(dirs, entry));
+  if (notKept.length < wanted.length) ensureSender(dirs);
+  if (notKept.length > 0) {
+    startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), { NOTIFY_ENTRIES: JSON.stringify(notKept) });
+  }
+}
+
+/** Puts an alert on disk. False if that is full, which may be the very thing to tell of. */
+function isKept(dirs: Dirs, entry: Entry): boolean {
+  try {
+    keepAlert(dirs, entry);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** The sentence for a state folder that cannot be written. */

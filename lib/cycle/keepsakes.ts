@@ -6,7 +6,7 @@ import { type Happening, readConversation } from "../claude/conversation.ts";
 import { openTasks } from "../claude/own_files.ts";
 import { readGoal } from "../claude/turn.ts";
 import type { Handoff, Lane } from "../lane/lane.ts";
-import { readSaid, writeSaid } from "../state/said.ts";
+import { readSaid, type Said, writeSaid } from "../state/said.ts";
 import type { Keepsakes, Sayings } from "./briefing.ts";
 import { aftermathOf, chooseSaid, lastExchange, mergeSaid, saidIn, skillsIn } from "./recall.ts";
 
@@ -16,7 +16,9 @@ const GIT_MS = 2000;
 
 /** What a lane has kept of the user's words, with those of its newest context. */
 export function sayingsOf(dirs: Dirs, lane: Lane, steps: Happening[] = readConversation(lane.transcript)): Sayings {
-  const recent = mergeSaid([], saidIn(steps));
+  // A round that we have submitted again is not the user's word, unless the user began the loop with it.
+  const isRound = ({ text }: Said): boolean => text === lane.roundPrompt && text !== (lane.loopPrompt ?? text).trim();
+  const recent = mergeSaid([], saidIn(steps).filter((said) => !isRound(said)));
   return { all: mergeSaid(readSaid(dirs, lane.key), recent), recent };
 }
 

@@ -1,7 +1,7 @@
 /** The rows of `status`. Looking also makes up for a worker that has died. */
 import { limitOf } from "../core/checks.ts";
 import { messageOf, newId, remove, stat, write } from "../core/runtime.ts";
-import { clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
+import { abridge, clockText, durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { hasExited, isRunning, OWN_ROOT } from "../base/processes.ts";
 import { type Sentence, sentence } from "../base/remedy.ts";
@@ -9,11 +9,12 @@ import { loadSettings, type Settings } from "../config/settings.ts";
 import { nextWake } from "../claude/cron.ts";
 import { processInfo } from "../claude/own_files.ts";
 import type { Damage } from "../lane/events.ts";
-import { inScope, isPaused, isWatched, type Lane, type Phase, phaseOf } from "../lane/lane.ts";
+import { inScope, isHalting, isPaused, isWatched, type Lane, type Phase, phaseOf, type Report } from "../lane/lane.ts";
 import { type Health, healthOf, lastSeen } from "../lane/progress.ts";
-import { OBSTACLES, PAUSED, REPORTS } from "../lane/sentences.ts";
-import { handoffPlaces } from "../state/handoffs.ts";
-import { hasDied, laneKeys, readStored } from "../state/lane_files.ts";
+import { OBSTACLES, PAUSED, REPORTS, STOPPED, timed } from "../lane/sentences.ts";
+import { handoffPlaces, handoffToShow, needIn } from "../state/handoffs.ts";
+import { hasDied, laneKeys, nameOf, readStored } from "../state/lane_files.ts";
+import { ensureSender } from "../notify/outbox.ts";
 import { isRecentCrash, noteDeath } from "./dead_lanes.ts";
 import { ensureWorker, unwritable } from "./dispatch.ts";
 
@@ -21,6 +22,8 @@ import { ensureWorker, unwritable } from "./dispatch.ts";
 export interface LaneStatus {
   lane: string;
   project: string;
+  name: string | null;
+  mode: Settings["mode"] | null;
   phase: Phase | "damaged";
   tokens: number | null;
   window: number | null;
@@ -37,16 +40,22 @@ export interface LaneStatus {
   health: Health;
   /** In a pause: since when, and what would be reported without it. */
   paused: { since: string | null; unsaid: string | null } | null;
+  /** The start of each prompt that waits for the model. */
+  queued: string[];
+  stopIn: number | null;
+  /** What the handoff says that it needs of the user, while that is reported. */
+  needsYou: string | null;
   stuck: boolean;
   waitingFor: string;
   /** The same, with its remedies as data. */
-  sentences: Sentence[];
+  sentences: Report[];
 }
 
 /** The lanes of this machine that are live, or have crashed within a day. */
 export function status(dirs: Dirs): LaneStatus[] {
   const keys = laneKeys(dirs);
   const cannotWrite = keys.length > 0 ? writingProblem(dirs) : undefined;
+  ensureSender(dirs);
   return keys.flatMap((key) => rowOf(dirs, key, cannotWrite) ?? []);
 }
 
@@ -69,7 +78,7 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
   let lane = stored;
   if (!cannotWrite) {
     const hasNoWorker = stored.workerProcess && hasExited(stored.workerProcess.pid);
-    if (lives) ensureWorker(dirs, stored, { root: OWN_ROOT, fresh: hasNoWorker });
+    if (lives || stored.end) ensureWorker(dirs, stored, { root: OWN_ROOT, fresh: hasNoWorker });
     else lane = noteDeath(dirs, stored);
   }
   const now = Date.now();
@@ -79,7 +88,7 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
   const health = isUnrecorded ? "stopped" : healthOf(lane, now);
 
   const problems = [cannotWrite, damage && sentence(REPORTS.damaged(damage))].filter((text) => text !== undefined);
-  if (isUnrecorded) problems.unshift(sentence(REPORTS.crashed(lane)));
+  if (isUnrecorded) problems.unshift(REPORTS.crashed(lane));
   if (health === "unwatched") problems.push(sentence(REPORTS.unwatched(now - lastSeen(lane))));
   let settings;
   try {
@@ -87,7 +96,7 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
   } catch (error) {
     problems.push(sentence(`For its settings to be mended: ${messageOf(error)}`));
   }
-  const reports = problems.length > 0 ? problems : Object.values(lane.reports);
+  const reports = problems.length > 0 ? problems : Object.values(lane.reports).map((report) => timed(report, now));
   const sentences = settings && reports.length === 0 ? [waitingFor(lane, settings, now)] : reports;
   const { reading } = lane;
   const written = handoffPlaces(dirs, lane).flatMap((path) => stat(path)?.mtime ?? [])[0];
@@ -96,6 +105,8 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
   return {
     lane: key,
     project: lane.project,
+    name: nameOf(lane) ?? null,
+    mode: settings?.mode ?? null,
     phase: isUnrecorded ? "crashed" : phaseOf(lane, now),
     tokens: reading?.tokens ?? null,
     window: reading?.window ?? null,
@@ -108,15 +119,18 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
     driver: lane.driver ?? null,
     clearsLastDay: lane.clears.filter((at) => now - at < 86_400_000).length,
     health,
-    paused: isPaused(lane, now) ? pauseOf(lane) : null,
+    paused: isPaused(lane, now) ? pauseOf(lane, now) : null,
+    queued: lane.queue?.map(({ text }) => abridge(text.replace(/\s+/g, " "), 60)) ?? [],
+    stopIn: lane.halt?.phase === "set" ? Math.max(0, Math.round((lane.halt.at - now) / 1000)) : null,
+    needsYou: lane.reports["needs-you"] ? needIn(handoffToShow(dirs, lane)?.text ?? "") ?? null : null,
     stuck: reports.length > 0,
     waitingFor: sentences.map(({ text }) => text).join(" "),
     sentences,
   };
 }
 
-function pauseOf({ pausedAt, unsaid }: Lane): LaneStatus["paused"] {
-  return { since: pausedAt ? new Date(pausedAt).toISOString() : null, unsaid: unsaid?.text ?? null };
+function pauseOf({ pausedAt, unsaid }: Lane, now: number): LaneStatus["paused"] {
+  return { since: pausedAt ? new Date(pausedAt).toISOString() : null, unsaid: unsaid ? timed(unsaid, now).text : null };
 }
 
 function damagedRow(key: string, damage: Damage): LaneStatus {
@@ -126,6 +140,11 @@ function damagedRow(key: string, damage: Damage): LaneStatus {
   return {
     lane: key,
     project: "",
+    name: null,
+    mode: null,
+    queued: [],
+    stopIn: null,
+    needsYou: null,
     phase: "damaged",
     ...figures,
     ...times,
@@ -140,6 +159,7 @@ function damagedRow(key: string, damage: Damage): LaneStatus {
 /** In plain words, what a lane with no open report is waiting for. */
 function waitingFor(lane: Lane, settings: Settings, now: number): Sentence {
   const hasNoEnd = lane.pausedUntil === Number.MAX_SAFE_INTEGER && settings.mode !== "off" && !lane.end;
+  if (lane.halt?.phase === "done" && phaseOf(lane, now) === "resting") return STOPPED;
   return hasNoEnd ? PAUSED : sentence(phaseText(lane, settings, now));
 }
 
@@ -162,7 +182,7 @@ function phaseText(lane: Lane, settings: Settings, now: number): string {
     case "sent":
       return "For the clear that was sent.";
     case "prompting":
-      return `To submit a prompt of ours${lane.obstacle ? `: ${obstacle}` : ""}.`;
+      return `To ${isHalting(lane, now) ? "stop the work" : "submit a prompt"}${lane.obstacle ? `: ${obstacle}` : ""}.`;
     case "stopped":
       return `To try again after ${outage?.error}, in ${durationText((outage?.nextAt ?? now) - now)}.`;
     case "asking":

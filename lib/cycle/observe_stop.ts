@@ -1,5 +1,5 @@
 /** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is read when needed. */
-import { isOver } from "../core/checks.ts";
+import { isOver, readHandoff } from "../core/checks.ts";
 import { type Json, makeDir, newId, replaceFile, stat } from "../core/runtime.ts";
 import { awaitUsage, firstTokens, type Usage } from "../core/usage.ts";
 import { laneDir, ownHandoff } from "../base/paths.ts";
@@ -8,8 +8,8 @@ import { CERTAIN_CHARACTERS, type Cron, cronOf, isPromptOf, isSameCron } from ".
 import { durableCrons, hasOtherStopHooks } from "../claude/own_files.ts";
 import { hasQueuedPrompt, hasToolSucceeded, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
 import type { StopFacts } from "../lane/events.ts";
-import { asksSince } from "../lane/lane.ts";
-import { findHandoffs, taggedHandoff } from "../state/handoffs.ts";
+import { asksSince, inScope } from "../lane/lane.ts";
+import { findHandoffs, handoffPlaces, needIn, taggedHandoff } from "../state/handoffs.ts";
 import { meansOf } from "../drivers/mod.ts";
 import { type Hook, measureLane } from "./run_hook.ts";
 
@@ -47,6 +47,7 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
     facts.scheduling = scheduling;
     facts.crons = facts.crons?.map((cron) => withWholePrompt(cron, scheduling.made));
   }
+  if (inScope(lane, settings) || lane.inJob) facts.needsYou = readNeed(hook);
   if (!over && !inDoubt) return facts;
 
   const turn = readTurn(place.transcript);
@@ -56,10 +57,22 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
 
   const wasAsked = settings.mode === "on" && !facts.queued && asksSince(lane, turn.seenAt) > 0;
   if (wasAsked) keepTaggedHandoff(hook);
+  if (wasAsked) facts.needsYou = readNeed(hook);
   facts.handoffs = findHandoffs(dirs, place, turn);
   facts.firstTokens = lane.startedByClear ? lane.firstTokens ?? firstTokens(place.transcript) : undefined;
   facts.otherStopHooks = hasOtherStopHooks(place.claudeDir, place.project);
   return facts;
+}
+
+/** Whether the handoff that this turn has written says that it needs the user; undefined if it has written none. */
+function readNeed({ dirs, place, lane }: Hook): boolean | undefined {
+  const places = handoffPlaces(dirs, place);
+  const path = places.find((path) => (stat(path)?.mtime ?? -1) >= lane.promptAt);
+  if (!path) return;
+  const handoff = path === places[0]
+    ? readHandoff(path)
+    : findHandoffs(dirs, place, readTurn(place.transcript)).find((found) => found.path === path && !found.foreign);
+  if (handoff && !handoff.flaw) return needIn(handoff.text) !== undefined;
 }
 
 function transcriptState(path: string, usage: Usage): StopFacts["transcript"] {

@@ -13,7 +13,7 @@ import { hasLeft, type Lane, type Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { hasDied, type Stored } from "../state/lane_files.ts";
 import { laneAt, openLane, type Outcome } from "../state/store.ts";
-import { dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
+import { confirmGiven, dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
 import { wordsFor } from "./wording.ts";
 
 /** One event in one lane. */
@@ -55,7 +55,7 @@ export async function runHook(name: string, handle: (hook: Hook) => Promise<void
       return;
     }
     const stored = openLane(dirs, place.key);
-    const lane = laneAt(place, stored.lane, input.cause === "startup");
+    const lane = confirmGiven(dirs, laneAt(place, stored.lane, input.cause === "startup"));
     if (hasLeft(lane, place.session) && !OF_ANY_SESSION.includes(name)) return;
     hook = { name, input, dirs, place, lane, latest: lane, stored, output };
     // A hook can outlive its process, so that it runs proves nothing.
@@ -74,24 +74,27 @@ export async function runHook(name: string, handle: (hook: Hook) => Promise<void
 }
 
 function placeOf({ pid, session, transcript, project, pane, permissionMode }: HookInput, dirs: Dirs): Place {
+  const { started, name, tmuxSession } = processInfo(dirs.claude, pid);
   return {
     key: laneKey(pid, session),
     pid,
-    started: processInfo(dirs.claude, pid).started,
+    started,
+    name,
     session,
     transcript: expandHome(transcript, dirs.home),
     project,
     claudeDir: dirs.claude,
     variables: variablesIn(env),
-    pane,
+    pane: pane && { ...pane, session: tmuxSession },
     permissionMode: permissionMode || undefined,
   };
 }
 
-/** A new request gets a new worker, which looks at once; so does a new context, as typing has made the old one grow. */
+/** A new job gets a new worker, which looks at once; so does a new context, as typing has made the old one grow. */
 function hasNewWork(before: Lane, after: Lane): boolean {
   const isRequested = after.request?.phase === "requested" && after.request.id !== before.request?.id;
-  return isRequested || after.session !== before.session || after.swap !== before.swap;
+  const isHeld = after.goalState === "held" && before.goalState !== "held";
+  return isRequested || isHeld || after.session !== before.session || after.swap !== before.swap;
 }
 
 function recordFault(hook: Hook, fault: Sentence): void {

@@ -1,6 +1,7 @@
 /** The worker: one detached process for each lane with a loop, a goal or a job. It looks, and `apply` decides. */
 import { messageOf, sleep } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
+import { detach, findProgram, ownPid } from "../base/processes.ts";
 import { RUN_DOCTOR, sentence } from "../base/remedy.ts";
 import { DEFAULTS, loadSettings, type Settings } from "../config/settings.ts";
 import { type Activity, observeActivity } from "../claude/activity.ts";
@@ -8,12 +9,14 @@ import { hasOurHook } from "../claude/own_files.ts";
 import { type Progress, readProgress } from "../claude/progress.ts";
 import { readScheduling } from "../claude/turn.ts";
 import type { Span } from "../lane/events.ts";
-import { type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
+import { isWatched, type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
 import { hasDied, isLive, readStored } from "../state/lane_files.ts";
 import { meansOf } from "../drivers/mod.ts";
+import { ensureSender } from "../notify/outbox.ts";
 import { carryOut, inspectAttempt } from "./carry_out.ts";
 import { noteDeath } from "./dead_lanes.ts";
-import { dispatch, tellUnwritable } from "./dispatch.ts";
+import { confirmGiven, dispatch, tellUnwritable } from "./dispatch.ts";
+import { tendDeadLane } from "./relaunch.ts";
 
 const IDLE_MS = 2500;
 const WAITING_MS = 250;
@@ -32,6 +35,7 @@ const CLOSE_LOOK_AFTER_SENDING_MS = 2000;
 const SAVING_MS = 2000;
 
 let looks = 0;
+let hasAskedToStayAwake = false;
 let lookedCloselyAt = Date.now();
 let awake: Span[] = [{ from: Date.now(), to: Date.now() }];
 let progress: Progress = { at: 0, toolMs: 0 };
@@ -55,7 +59,13 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
   let latest = lane;
   let { stallAfter } = DEFAULTS;
   try {
-    if (isGone(lane)) return void noteDeath(dirs, lane);
+    ensureSender(dirs);
+    if (isWatched(lane)) keepAwake();
+    if (lane.end || isGone(lane)) {
+      tendDeadLane(dirs, noteDeath(dirs, lane));
+      return WAITING_MS;
+    }
+    if (confirmGiven(dirs, lane) !== lane) return 0;
     const settings = settingsOf(dirs, lane);
     if (settings) {
       stallAfter = settings.stallAfter;
@@ -92,9 +102,17 @@ function awakeUntil(now: number): Span[] {
 
 /** The newest progress. Transcripts are read only once what is known of it is `stallAfter` old. */
 function progressOf(lane: Lane, { state, at }: Activity, stallAfter: number): Progress {
-  const matters = state === "busy" || lane.tasks.length > 0 || lane.reports["no-progress"];
+  const matters = state !== "idle" || lane.tasks.length > 0 || lane.reports["no-progress"];
   if (matters && Math.abs(at - progress.at) >= stallAfter * 1000) progress = readProgress(lane.transcript);
   return progress;
+}
+
+/** Keeps a Mac on mains power from sleeping, for as long as this worker lives. */
+function keepAwake(): void {
+  if (hasAskedToStayAwake) return;
+  hasAskedToStayAwake = true;
+  const caffeinate = findProgram("caffeinate");
+  if (caffeinate) detach(caffeinate, ["-s", "-w", `${ownPid}`]);
 }
 
 function isGone(lane: Lane): boolean {
@@ -107,7 +125,9 @@ function isGone(lane: Lane): boolean {
 function waitAfter(lane: Lane, stallAfter: number): number {
   const phase = phaseOf(lane, Date.now());
   looks++;
-  const hasJob = phase === "requested" || phase === "prompting" || phase === "sent";
+  const isCommanded = lane.queue?.length || lane.attempt;
+  const hasJob = phase === "requested" || phase === "prompting" || phase === "sent" ||
+    (phase === "paused" && isCommanded);
   if (hasJob) return looks < EAGER_LOOKS ? EAGER_MS : WAITING_MS;
   // It looks at least twice in the time that a stall may last untold.
   return Math.min(IDLE_MS, stallAfter * 1000 / 2);

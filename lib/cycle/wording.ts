@@ -49,7 +49,7 @@ function roundLine(size: string, threshold: string, path?: string): string {
   const rule = path
     ? `Rewrite the handoff ${path} ${TOOL}, in the same step as this round's last tool call (such as ` +
       "ScheduleWakeup), not in a step of its own. Say what is done, next and awaited, and claim no result that you " +
-      "have not seen."
+      "have not seen. If the work waits for the user, add a line that starts: Needs you:"
     : "You will be asked for a handoff first.";
   return `next-cycle: the context is ${size}; it is cleared at ${threshold}. ${rule}`;
 }

@@ -17,6 +17,8 @@ export interface Order {
   ahead: boolean;
   /** For a clear in place: the one message that is left of the conversation. */
   message?: string;
+  /** For a prompt from `send`: how long the transcript is before it. */
+  offset?: number;
 }
 
 /** `sent` waits for Claude Code to confirm it, `done` needs no turn, and `held` did nothing, as something came up. */

@@ -20,11 +20,11 @@ export const mod: Driver = {
   inspect(dirs, lane, { job, sent }) {
     // A mod that fails at an order hides itself.
     if (!hasMod(dirs, lane)) return Promise.resolve("mod-silent");
-    return Promise.resolve(sent && hasOutcome(dirs, lane, job, "skipped") ? "held" : undefined);
+    return Promise.resolve(sent ? setbackOf(dirs, lane, job) : undefined);
   },
 };
 
-/** Where the mod says what became of an order that starts no turn: `swapped`, `skipped` or `done`. */
+/** Where the mod says what became of an order that starts no turn: `swapped`, `skipped`, `refused` or `done`. */
 function outcomePath(dirs: Dirs, { key }: Lane): string {
   return `${laneDir(dirs, key)}/outcome.json`;
 }
@@ -32,6 +32,12 @@ function outcomePath(dirs: Dirs, { key }: Lane): string {
 function hasOutcome(dirs: Dirs, lane: Lane, job: Job, outcome: string): boolean {
   const said = peekJson(outcomePath(dirs, lane));
   return said.id === job.id && said.outcome === outcome;
+}
+
+/** Why the mod has not carried out an order that it took, if it has said so. */
+function setbackOf(dirs: Dirs, lane: Lane, job: Job): "held" | "mod-refused" | undefined {
+  if (hasOutcome(dirs, lane, job, "skipped")) return "held";
+  if (hasOutcome(dirs, lane, job, "refused")) return "mod-refused";
 }
 
 /** The id of the clear for which the mod has replaced this session's conversation, if the lane does not know yet. */
@@ -46,10 +52,14 @@ async function deliver({ dirs, lane, job, after, ahead, message }: Order): Promi
   const path = `${laneDir(dirs, lane.key)}/job.json`;
   const until = Date.now() + ORDER_MS;
   const crons = job.kind === "restore-crons" ? lane.lostCrons : undefined;
+  const unschedule = job.kind === "end-loop"
+    ? { durable: lane.crons.flatMap(({ id, durable }) => durable && id || []) }
+    : undefined;
   const swap = message === undefined ? undefined : { message, instructions: OUR_COMPACTION };
   const { id, text } = job;
-  if (hasOutcome(dirs, lane, job, "skipped")) remove(outcomePath(dirs, lane));
-  replaceFile(path, JSON.stringify({ v: 2, id, session: lane.session, text, after, ahead, until, crons, swap }));
+  if (setbackOf(dirs, lane, job) || hasOutcome(dirs, lane, job, "done")) remove(outcomePath(dirs, lane));
+  const order = { v: 2, id, session: lane.session, text, after, ahead, until, crons, unschedule, swap };
+  replaceFile(path, JSON.stringify(order));
 
   const isWanted = (): boolean => {
     const now = readLane(dirs, lane.key);
@@ -57,13 +67,15 @@ async function deliver({ dirs, lane, job, after, ahead, message }: Order): Promi
   };
   while (stat(path) && Date.now() < until && isWanted() && hasMod(dirs, lane)) await sleep(10);
   if (remove(path)) return isWanted() ? "mod-silent" : "held";
-  return crons ? awaitCrons(dirs, lane, job) : "sent";
+  return crons || unschedule ? awaitCrons(dirs, lane, job) : "sent";
 }
 
-/** Making crons starts no turn, so no hook confirms it: the mod says when it has found them all in the list. */
+/** Making or deleting crons starts no turn, so no hook confirms it: the mod says when the list is as it should be. */
 async function awaitCrons(dirs: Dirs, lane: Lane, job: Job): Promise<Result> {
   for (const deadline = Date.now() + CRONS_MS; Date.now() < deadline && hasMod(dirs, lane); await sleep(25)) {
     if (hasOutcome(dirs, lane, job, "done")) return "done";
+    const setback = setbackOf(dirs, lane, job);
+    if (setback) return setback;
   }
   return "mod-silent";
 }

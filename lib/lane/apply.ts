@@ -1,5 +1,6 @@
+import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed, onSummarising } from "./attempts.ts";
+import { followHalt, onGiven, onPause, onQueued, onRelease, onResume, onStopCommanded } from "./commands.ts";
 import type { Change, Effect, LaneEvent, Note } from "./events.ts";
-import { onJobBlocked, onJobClaimed, onJobEnded, onJobFailed, onSummarising } from "./jobs.ts";
 import { hasLeft, type Lane, type LaneState, needsWorker } from "./lane.ts";
 import { onEarlierTurnFailed, onTurnFailed } from "./outage.ts";
 import { report } from "./reports.ts";
@@ -8,7 +9,15 @@ import * as session from "./session.ts";
 import { onCleared } from "./session.ts";
 import { onTick } from "./stalls.ts";
 import { onClearCommanded, onStop } from "./stop.ts";
-import { onHandoffArchived, onStartedAnew, onTakenOver } from "./take_over.ts";
+import {
+  onFoundAlive,
+  onFoundDead,
+  onHandoffArchived,
+  onNotBack,
+  onRelaunching,
+  onStartedAnew,
+  onTakenOver,
+} from "./take_over.ts";
 import { onCompacting, onFault, onPrompt, onToolBatch } from "./turn.ts";
 
 /** A lane after an event, with the journal's lines and what is to be done. */
@@ -23,6 +32,7 @@ export function apply(before: Lane, event: LaneEvent, now: number): Applied {
   const lane: LaneState = JSON.parse(JSON.stringify(before));
   const change: Change = { lane, now, notes: [], effects: [] };
   route(change, event);
+  followHalt(change);
   session.noteEndings(change, before);
   // The worker leaves when it reads this state. Its process may linger, and must not be taken for one that watches.
   if (!needsWorker(lane)) lane.worker = undefined;
@@ -68,9 +78,13 @@ function route(change: Change, event: LaneEvent): void {
     case "tick":
       return onTick(change, event.facts);
     case "found-dead":
-      return session.onFoundDead(change, event);
+      return onFoundDead(change, event);
+    case "relaunching":
+      return onRelaunching(change, event);
+    case "not-back":
+      return onNotBack(change, event);
     case "found-alive":
-      return session.onFoundAlive(change);
+      return onFoundAlive(change);
     case "found-damaged":
       return report(change, "damaged", REPORTS.damaged(event.damage));
     case "worker-faulted":
@@ -87,12 +101,18 @@ function route(change: Change, event: LaneEvent): void {
       return onJobFailed(change, event);
     case "clear-commanded":
       return onClearCommanded(change, event.facts, event.idle);
+    case "queued":
+      return onQueued(change, event);
+    case "given":
+      return onGiven(change, event.id);
+    case "stop-commanded":
+      return onStopCommanded(change, event.ms);
     case "paused":
-      return session.onPause(change, event.ms);
+      return onPause(change, event.ms);
     case "resumed":
-      return session.onResume(change);
+      return onResume(change);
     case "released":
-      return session.onRelease(change);
+      return onRelease(change);
     case "upgraded":
       change.lane.released = undefined;
       return;

@@ -18,6 +18,7 @@ import type {
   LastHandoff,
   Obstacle,
   Place,
+  Report,
   Telling,
 } from "./lane.ts";
 
@@ -66,6 +67,8 @@ export interface StopFacts extends GateFacts {
   goal?: GoalStatus;
   /** In a goal: a tool call has succeeded since the last Stop. */
   toolSucceeded?: boolean;
+  /** Whether the handoff that this turn wrote has a `Needs you:` line; absent if it wrote none. */
+  needsYou?: boolean;
   /** The user has Stop hooks of their own. */
   otherStopHooks: boolean;
 }
@@ -121,7 +124,7 @@ export type HookEvent =
   | { type: "stopped"; facts: StopFacts }
   | { type: "turn-failed"; facts: FailureFacts; settings?: Settings }
   | { type: "compacting"; settings: Settings; reading: Reading; prompted: boolean }
-  | { type: "session-ended"; reason: "clear" | "exit"; scheduling?: Scheduling }
+  | { type: "session-ended"; reason: "clear" | "exit" | "signal" | "moved"; scheduling?: Scheduling }
   | { type: "faulted"; fault: Sentence; atStop: boolean };
 
 /** A briefing, and what it was made from. */
@@ -136,7 +139,12 @@ export interface Briefed {
 export interface Resumed {
   lane: Lane;
   scheduling: Scheduling;
+  /** Claude Code has moved the session to the background, with all that was scheduled. */
+  moved?: boolean;
 }
+
+/** Why a process that has died is not back by itself. */
+export type NotBack = "too-often" | "no-window" | "no-start" | "no-arrival";
 
 /** A state file that cannot be used. */
 export interface Damage {
@@ -150,16 +158,21 @@ export interface Damage {
  */
 export type OtherEvent =
   | { type: "tick"; facts: TickFacts }
-  | { type: "found-dead"; started: Lane["started"]; settings?: Settings }
+  | { type: "found-dead"; started: Lane["started"]; settings?: Settings; abruptly?: boolean }
+  | { type: "relaunching"; started: Lane["started"] }
+  | { type: "not-back"; started: Lane["started"]; why: NotBack }
   | { type: "found-alive" }
   | { type: "found-damaged"; damage: Damage }
   | { type: "worker-faulted"; fault: Sentence }
   | { type: "worker-named"; id: string; replaces?: string; pid: number; copy: number }
   | { type: "job-blocked"; job: Job; obstacle: Obstacle | "new-turn" }
-  | { type: "job-claimed"; job: Job; driver: DriverName; promptAt: number; settings: Settings }
+  | { type: "job-claimed"; job: Job; driver: DriverName; promptAt: number; settings: Settings; offset?: number }
   | { type: "job-ended"; job: Job; outcome: "sent" | "done" | "held" }
   | { type: "job-failed"; job: Job; driver: DriverName; failure: DriverFailure }
   | { type: "clear-commanded"; facts: GateFacts; idle: boolean }
+  | { type: "queued"; id: string; text: string }
+  | { type: "given"; id: string }
+  | { type: "stop-commanded"; ms: number | "never" }
   | { type: "paused"; ms?: number }
   | { type: "resumed" }
   | { type: "released" }
@@ -174,7 +187,7 @@ export type LaneEvent = (HookEvent & { place: Place; canShow: boolean }) | Other
 export type EventOf<Type extends LaneEvent["type"]> = Extract<LaneEvent, { type: Type }>;
 
 /** A line for the journal. `text` is a sentence, and never holds text of a prompt or a handoff. */
-export interface Note extends Sentence {
+export interface Note extends Report {
   event: string;
   reason: string;
   action?: string;
@@ -195,7 +208,7 @@ export type Effect =
   | { type: "brief-model"; text: string }
   | { type: "end-turn" }
   | { type: "show-user"; messages: string[] }
-  | { type: "clear-now" }
+  | { type: "act-now" }
   | { type: "remove-marker"; path: string }
   | { type: "heartbeat" }
   /** The event asked for something that only one process may have, and got it. */

@@ -15,7 +15,10 @@ export interface Place {
   claudeDir: string;
   /** The session's `NEXT_CYCLE_` variables, so that the worker and the command line use the same settings. */
   variables: Record<string, string>;
-  pane?: { socket: string; id: string };
+  /** `session` is the name of the pane's tmux session. */
+  pane?: { socket: string; id: string; session?: string };
+  /** What the user has named the session, with `--name` or `/rename`. */
+  name?: string;
   /** Only some events tell it. */
   permissionMode?: string;
 }
@@ -63,7 +66,17 @@ export interface Request {
 
 /** Something for a driver to submit. */
 export interface Job {
-  kind: "clear" | "restore-crons" | "set-goal" | "resume-goal" | "revive" | "finish-job" | "prompt";
+  kind:
+    | "clear"
+    | "end-goal"
+    | "end-loop"
+    | "restore-crons"
+    | "send"
+    | "resume-goal"
+    | "set-goal"
+    | "finish-job"
+    | "revive"
+    | "prompt";
   /** It differs between two jobs of one kind. */
   id: string;
   text: string;
@@ -89,6 +102,7 @@ export type Obstacle = "busy" | "queued" | "dialog" | "draft" | "no-box" | "no-i
 export type DriverFailure =
   | "mod-missing"
   | "mod-silent"
+  | "mod-refused"
   | "mod-summarised"
   | "no-pane"
   | "no-tmux"
@@ -121,6 +135,48 @@ export interface Outage {
   nextAt?: number;
 }
 
+/** A prompt from `next-cycle send` that the model has not had yet. */
+export interface Queued {
+  id: string;
+  at: number;
+  text: string;
+  /** Once a driver has taken it: the transcript that will show it, and the offset from which on. */
+  seek?: { path: string; from: number };
+}
+
+/** `next-cycle stop`, from the command until the work is started again. */
+export interface Halt {
+  at: number;
+  /** `asked`: the model has been told to end the loop, as the driver cannot. */
+  phase: "set" | "ending" | "asked" | "done";
+  /** When the loop is next to be ended; undefined if it is known to have ended. */
+  tryAt?: number;
+  /** What it ends: the prompt of a self-paced round, crons and a goal. */
+  round?: string;
+  crons: Cron[];
+  goal?: string;
+}
+
+/** How a process ended. */
+export interface End {
+  at: number;
+  crashed: boolean;
+  /** What is to come: that we start Claude Code again, or that a process which has been started takes over. */
+  next?: "relaunch" | "arrival";
+  /** Another process has taken its work over. */
+  resumed?: boolean;
+}
+
+/** A trouble, as it is told. */
+export interface Report extends Sentence {
+  /** The text without its advice, for when the trouble is over. */
+  cause?: string;
+  /** When it began, if that was before it was told. */
+  since?: number;
+  /** It is being seen to, and needs no hand. */
+  mending?: boolean;
+}
+
 /** What can be reported. Each is told once, until it is closed. */
 export type ReportCode =
   | "api-error"
@@ -139,10 +195,12 @@ export type ReportCode =
   | "loop-dropped"
   | "max-clears"
   | "min-growth"
+  | "needs-you"
   | "no-handoff"
   | "no-progress"
   | "no-transcript"
   | "not-restarted"
+  | "not-stopped"
   | "out-of-scope"
   | "overdue"
   | "unmeasured"
@@ -163,7 +221,7 @@ interface ContextState {
   briefing?: Briefing;
   /** The archived files that its briefing names. */
   named: string[];
-  /** When Claude Code began to clear this session. */
+  /** When Claude Code began to end this session: for a `/clear`, or at a signal. */
   endingAt?: number;
 
   /** A turn has begun and has had no last Stop. */
@@ -178,7 +236,7 @@ interface ContextState {
   continuedByOther?: boolean;
   /** The turn is ours, for a handoff alone, and no other hook may continue it. */
   wrappingUp?: boolean;
-  /** With `scope all`: the turn is watched as a round is, until it has ended well or is interrupted. */
+  /** With `scope all`, or after `send`: the turn is watched, until it has ended well or is interrupted. */
   inJob?: boolean;
   /** What this turn has been told once, and is not told again. */
   told?: Telling[];
@@ -203,7 +261,7 @@ interface ContextState {
 
   /** The condition of an unmet `/goal`. */
   goal?: string;
-  /** `held`: we ended the goal's turn for a clear. `lost`: the clear has removed it, and it is to be set again. */
+  /** `held`: we ended the goal's turn, for a job. `lost`: the clear has removed it, and it is to be set again. */
   goalState?: "held" | "lost";
   /** Stops in a row of that goal with no tool call that succeeded. */
   barrenStops?: number;
@@ -257,7 +315,7 @@ export interface LaneState extends Place, ContextState {
   /** When a pause last began, or was ended by `resume`. */
   pausedAt?: number;
   /** What the watch would report if the lane were not paused. */
-  unsaid?: Sentence;
+  unsaid?: Report;
 
   driver?: DriverName;
   failedDrivers?: { driver: DriverName; failure: DriverFailure; at: number }[];
@@ -279,11 +337,14 @@ export interface LaneState extends Place, ContextState {
   checkedAt?: number;
   /** next-cycle was uninstalled under it. */
   released?: boolean;
-  /** How the process ended, and whether another has taken its work over. */
-  end?: { at: number; crashed: boolean; resumed?: boolean };
+  end?: End;
+  /** When we started Claude Code again for this work, in the last hour. */
+  relaunches?: number[];
+  queue?: Queued[];
+  halt?: Halt;
 
   /** Open reports. */
-  reports: { [code in ReportCode]?: Sentence };
+  reports: { [code in ReportCode]?: Report };
   /** Messages for the user, until a hook can show them. */
   pendingMessages: string[];
 }
@@ -373,9 +434,20 @@ export function hasLoop(lane: Lane): boolean {
   return lane.loop === "running" || lane.vanishedAt !== undefined;
 }
 
-/** Whether the lane has work that owes progress: a loop, a goal, or with `scope all` any turn. */
+/** Whether the lane has work that owes progress: a loop, a goal, a job from `send`, or with `scope all` any turn. */
 export function isWatched(lane: Lane): boolean {
-  return hasLoop(lane) || lane.goal !== undefined || Boolean(lane.inJob);
+  return hasLoop(lane) || lane.goal !== undefined || Boolean(lane.inJob || lane.queue?.length);
+}
+
+/** Whether the time of a `stop` has come, and its work is yet to end. What was sent before it comes first. */
+export function isHalting({ halt, queue = [] }: Lane, now: number): boolean {
+  if (halt?.phase !== "set") return halt !== undefined && halt.phase !== "done";
+  return now >= halt.at && queue.every(({ at }) => at > halt.at);
+}
+
+/** Whether Claude Code has just been started again, so that the mod and the input box may not be there yet. */
+export function isStarting({ outage, lostCrons }: Lane): boolean {
+  return outage?.cause === "restart" || Boolean(lostCrons?.length);
 }
 
 /** Whether the lane is one that is asked for handoffs. */
@@ -439,10 +511,12 @@ export function asksSince(lane: Lane, seenAt: number): number {
 
 /** Whether a worker has anything to do or to watch. */
 export function needsWorker(lane: Lane): boolean {
-  if (!lane.pid || lane.end) return false;
+  if (!lane.pid) return false;
+  if (lane.end) return lane.end.next !== undefined && !lane.released;
   // After an uninstall, its last job is a goal that we have paused, or that our clear has removed.
   if (lane.released) return lane.goalState !== undefined;
-  return isWatched(lane) || Boolean(lane.request || lane.pendingPrompt || lane.attempt || lane.dueSince);
+  const isToStop = lane.halt !== undefined && lane.halt.phase !== "done";
+  return isWatched(lane) || isToStop || Boolean(lane.request || lane.pendingPrompt || lane.attempt || lane.dueSince);
 }
 
 /** What a lane is doing, or waiting for. */
@@ -483,5 +557,6 @@ export function phaseOf(lane: Lane, now: number): Phase {
   if (lane.attempt?.job.kind === "clear") return "sent";
   if (lane.busy) return lane.asks > 0 ? "asking" : "working";
   if (lane.attempt || lane.pendingPrompt || lane.goalState || lane.lostCrons?.length) return "prompting";
+  if (lane.queue?.length || isHalting(lane, now)) return "prompting";
   return lane.outage?.stopped || lane.outage?.job ? "stopped" : "resting";
 }

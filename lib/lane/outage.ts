@@ -1,7 +1,7 @@
 /** API errors and usage limits: what they stop, when it is tried again, and when the user is told. */
 import type { Settings } from "../config/settings.ts";
+import { canPrompt } from "./attempts.ts";
 import type { Change, EventOf, FailureFacts, Means, StopFacts } from "./events.ts";
-import { canPrompt } from "./jobs.ts";
 import {
   endTurn,
   hasLeft,
@@ -167,7 +167,7 @@ export function watchOutage(change: Change, settings: Settings, means: Means): v
   } else if (outage.isLasting) {
     if (unattended || lane.failures > 1) report(change, "api-error", REPORTS.lastingError(error, unattended));
   } else if (stopped ? outage.tries >= QUIET_TRIES : lane.failures >= QUIET_TRIES) {
-    report(change, "api-error", REPORTS.keepsFailing(error, lane.failures, unattended));
+    report(change, "api-error", REPORTS.keepsFailing(error, unattended));
   }
 }
 

@@ -2,10 +2,19 @@
  * The watch's one rule: watched work owes its next sign of progress by some time, and is late after it, whatever the
  * cause. A cause that is known only chooses the words.
  */
-import type { Sentence } from "../base/remedy.ts";
+import type { Settings } from "../config/settings.ts";
 import type { Change, Span, TickFacts } from "./events.ts";
 import { jobOf } from "./jobs.ts";
-import { isWatched, type Lane, LIMIT_GRACE_MS, type ReportCode, SETTLED_MS, START_UP_MS } from "./lane.ts";
+import {
+  isStarting,
+  isWatched,
+  type Lane,
+  LIMIT_GRACE_MS,
+  type Report,
+  type ReportCode,
+  SETTLED_MS,
+  START_UP_MS,
+} from "./lane.ts";
 import { closeAt, isStall, KINDS, openReports, recover, report } from "./reports.ts";
 import { setCrons, settleLoop } from "./schedule.ts";
 import { REPORTS } from "./sentences.ts";
@@ -34,11 +43,15 @@ interface Debt {
   within: number;
 }
 
+/** `stallAfter` for a round or a turn. Claude Code itself takes a second or so to start one. */
+function patienceOf({ stallAfter }: Settings): number {
+  return Math.max(stallAfter * 1000, SETTLED_MS);
+}
+
 /** What a lane owes; undefined if it is not watched, or if nothing is due yet. */
 function owed(lane: Lane, { settings, activity, progress }: TickFacts, now: number): Debt | undefined {
   const stallAfter = settings.stallAfter * 1000;
-  // Claude Code itself takes a second or so to start a round.
-  const patience = Math.max(stallAfter, SETTLED_MS);
+  const patience = patienceOf(settings);
   const { outage, obstacle, obstacleSince = now } = lane;
   const job = jobOf(lane, settings, now);
   const isOurTurn = job !== undefined && job.kind !== "clear";
@@ -50,8 +63,7 @@ function owed(lane: Lane, { settings, activity, progress }: TickFacts, now: numb
     return { what: "answer", since: [activity.since], within: stallAfter };
   }
   if (isOurTurn && obstacle && obstacle !== "busy" && obstacle !== "dialog" && !lane.attempt) {
-    const isStarting = outage?.cause === "restart" || lane.lostCrons?.length;
-    const within = isStarting && obstacle !== "draft" ? Math.max(stallAfter, START_UP_MS) : stallAfter;
+    const within = isStarting(lane) && obstacle !== "draft" ? Math.max(stallAfter, START_UP_MS) : stallAfter;
     return { what: "prompt", since: [obstacleSince], within };
   }
   if (!isWatched(lane)) return;
@@ -73,19 +85,18 @@ function owed(lane: Lane, { settings, activity, progress }: TickFacts, now: numb
 }
 
 /** The report for a debt that is overdue. */
-function wordsFor(lane: Lane, debt: Debt, { activity }: TickFacts, now: number): [ReportCode, string | Sentence] {
-  const waited = now - Math.max(...debt.since);
+function wordsFor(lane: Lane, debt: Debt, { activity, progress }: TickFacts): [ReportCode, Report] {
   switch (debt.what) {
     case "answer":
-      return ["dialog", REPORTS.dialog(activity.dialog ?? "menu", waited)];
+      return ["dialog", REPORTS.dialog(lane, activity.dialog ?? "menu", progress.tool)];
     case "prompt":
       return ["unprompted", REPORTS.unprompted(lane.obstacle ?? "no-driver")];
     case "round":
-      return ["wake-late", REPORTS.wakeLate(now - (debt.since[0] ?? now), activity.cutOffBy)];
+      return ["wake-late", REPORTS.wakeLate(activity.cutOffBy)];
     case "goal":
-      return ["goal-paused", REPORTS.goalPaused(waited)];
+      return ["goal-paused", REPORTS.goalPaused()];
     case "progress":
-      return ["no-progress", REPORTS.noProgress(waited, activity.state === "busy" ? "turn" : "idle")];
+      return ["no-progress", REPORTS.noProgress(activity.state === "busy" ? "turn" : "idle")];
   }
 }
 
@@ -95,7 +106,7 @@ export function watchProgress(change: Change, facts: TickFacts): void {
   const { settings, activity, progress, awake } = facts;
   if (!activity.dialog) recover(change, "dialog");
   if ((lane.barrenStops ?? 0) >= GOAL_STOPS) report(change, "no-progress", REPORTS.goalSpins(GOAL_STOPS));
-  else if (Math.abs(now - progress.at) < Math.max(settings.stallAfter * 1000, SETTLED_MS)) closeAt(change, "progress");
+  else if (Math.abs(now - progress.at) < patienceOf(settings)) closeAt(change, "progress");
 
   const debt = owed(lane, facts, now);
   if (!debt || awakeFor(awake, ...debt.since) < debt.within) return;
@@ -103,7 +114,8 @@ export function watchProgress(change: Change, facts: TickFacts): void {
   const isTold = openReports(lane).some((code) => isStall(code) && code !== "usage-limit");
   const needsHand = debt.what === "answer" || (debt.what === "prompt" && lane.obstacle !== "no-driver");
   if (isTold && !needsHand) return;
-  report(change, ...wordsFor(lane, debt, facts, now));
+  const [code, words] = wordsFor(lane, debt, facts);
+  report(change, code, { ...words, since: Math.min(now, Math.max(...debt.since)) });
   if (debt.what === "round") forgetLateRound(change);
 }
 

@@ -7,18 +7,22 @@ export const OWN_PROMPTS = {
   writeNow: "A clear was requested: write the handoff now.",
   goOn: "next-cycle: go on with the goal.",
   finishJob:
-    "next-cycle: an API error cut off the last job that you were given. Finish it, and repeat no step that is done.",
+    "next-cycle: an error cut off the last job that you were given. Finish it, and repeat no step that is done.",
+  endLoop: "next-cycle: the user has stopped the loop. Call ScheduleWakeup with stop: true, and CronDelete for each " +
+    "cron that CronList shows. Do nothing else.",
 };
 
 /** The reason that the Stop hook gives when it ends a goal's turn. */
-export const END_OF_TURN = "next-cycle: clearing the context. The work goes on after that.";
+export const END_OF_TURN = "next-cycle: ending this turn, for a clear or a command of the user's.";
 
-const RESTORE = "next-cycle: a restart lost these crons. Call CronCreate once with each, exactly as given, unless " +
+const RESTORE = "next-cycle: these crons are to run again. Call CronCreate once with each, exactly as given, unless " +
   "CronList shows it. Do not run their prompts now.";
 
 /** The prompt that has the model make these crons again. */
 export function restorePrompt(crons: readonly Cron[]): string {
-  const inputs = crons.map(({ schedule, prompt, recurring }) => JSON.stringify({ cron: schedule, prompt, recurring }));
+  const inputs = crons.map(({ schedule, prompt, recurring, durable }) =>
+    JSON.stringify({ cron: schedule, prompt, recurring, durable })
+  );
   return [RESTORE, ...inputs].join("\n");
 }
 

@@ -1,7 +1,7 @@
 /** What each report means. One is told once, and stays open until a sign shows that its trouble is over. */
-import { type Sentence, sentence } from "../base/remedy.ts";
+import { sentence } from "../base/remedy.ts";
 import type { Change } from "./events.ts";
-import type { Lane, ReportCode } from "./lane.ts";
+import type { Lane, Report, ReportCode } from "./lane.ts";
 
 /** Something that has happened in a lane, and may close reports. */
 export type Sign =
@@ -22,7 +22,7 @@ export type Sign =
   | "unwatched";
 
 interface Kind {
-  /** The work is `late`, or has `stopped`. Any other report only keeps the lane from being cleared. */
+  /** The work is `late`, or has `stopped`. With any other report it goes on. */
   work?: "late" | "stopped";
   /** The signs that its trouble is over, and what is then said. */
   overAt?: Sign[];
@@ -55,6 +55,8 @@ export const KINDS: Record<ReportCode, Kind> = {
   "goal-paused": { work: "late", overAt: ["prompt", "stop"], over: "The goal goes on again.", voidAt: ["goal-ended"] },
   "dialog": { work: "late", overAt: ["stop"], over: "The dialog is closed." },
   "unprompted": { work: "late", overAt: ["prompt", "job-landed"], over: "The session has had a prompt, and goes on." },
+  "needs-you": {},
+  "not-stopped": { over: "The loop has ended." },
   "no-handoff": NOT_CLEARED,
   "out-of-scope": NOT_CLEARED,
   "overdue": NOT_CLEARED,
@@ -82,9 +84,9 @@ export function openReports(lane: Lane): ReportCode[] {
 }
 
 /** Tells the user, unless a report with this code is open. */
-export function report({ lane, notes }: Change, code: ReportCode, words: string | Sentence): void {
+export function report({ lane, notes }: Change, code: ReportCode, words: string | Report): void {
   if (lane.reports[code]) return;
-  const said = typeof words === "string" ? sentence(words) : words;
+  const said: Report = typeof words === "string" ? sentence(words) : words;
   lane.reports[code] = said;
   lane.pendingMessages = [...lane.pendingMessages.slice(-9), said.text];
   notes.push({ event: "report", reason: code, ...said });

@@ -2,7 +2,7 @@
 import { type Cron, isRoundPrompt, isSameCron, namesInterval, nextWake, roundPromptOf } from "../claude/cron.ts";
 import type { Scheduling } from "../claude/turn.ts";
 import type { Change, StopFacts } from "./events.ts";
-import { continueTurn, type Lane, type LaneState, mayAct, mayTell } from "./lane.ts";
+import { continueTurn, isHalting, type Lane, type LaneState, mayAct, mayTell } from "./lane.ts";
 import { closeAt, report } from "./reports.ts";
 import { REPORTS } from "./sentences.ts";
 
@@ -108,6 +108,7 @@ export function trackSchedule(change: Change, facts: StopFacts, inRound: boolean
     lane.inRound = true;
     return false;
   }
+  if (fate === "dropped" && isHalting(lane, now)) return false;
   if (fate === "dropped" && mayAct(lane, settings, now) && !wasAsked) {
     askToSchedule(change, facts);
     return true;

@@ -1,11 +1,12 @@
 /** From codes to sentences: what the journal, `status` and notifications say about a lane. No rule reads these. */
 import { clockText, durationText, readingText, thresholdText, tokensText } from "../base/format.ts";
-import { ours, REINSTALL, type Remedy, type Sentence, sentence } from "../base/remedy.ts";
+import { ours, REINSTALL, type Remedy, type Sentence, sentence, shellWord } from "../base/remedy.ts";
 import type { DriverName } from "../config/settings.ts";
 import type { Dialog } from "../claude/activity.ts";
-import type { Damage, GateFacts } from "./events.ts";
+import type { GoalStatus } from "../claude/turn.ts";
+import type { Damage, GateFacts, NotBack } from "./events.ts";
 import type { Verdict } from "./gate.ts";
-import type { DriverFailure, Lane, Obstacle } from "./lane.ts";
+import type { DriverFailure, Lane, Obstacle, Report } from "./lane.ts";
 
 /** Why a request is withdrawn. */
 export const WITHDRAWALS = {
@@ -63,6 +64,10 @@ export const OBSTACLES: Record<Obstacle, Cause> = {
 export const DRIVER_FAILURES: Record<DriverFailure, Cause> = {
   "mod-missing": { cause: "the mod is not loaded in this session", remedy: useAuto("Restart Claude Code, or run") },
   "mod-silent": { cause: "the mod did not carry out its order", remedy: prove("Restart Claude Code. Run") },
+  "mod-refused": {
+    cause: "after Escape, Claude Code takes nothing from a mod until someone types",
+    remedy: useAuto("Send any prompt in the session; or, in tmux, run"),
+  },
   "mod-summarised": {
     cause: "the mod did not replace the conversation, so Claude Code summarised it",
     remedy: prove(),
@@ -139,8 +144,38 @@ const DELAYS = {
   },
 };
 
-function because(trouble: string, { cause, remedy }: Cause): Sentence {
-  return sentence(`${trouble}: ${cause}.`, remedy);
+const NOT_BACK: Record<NotBack, string> = {
+  "too-often": "It has been started again three times within the hour, and now is not.",
+  "no-window": "It could not be started again, as tmux failed.",
+  "no-start": "It was started again, and has not come up: it may wait at a dialog in its new tmux window.",
+  "no-arrival": "Its session was moved to the background, and has not come up there.",
+};
+
+function trouble(cause: string, advice: string | Remedy): Report {
+  return { ...sentence(cause, advice), cause };
+}
+
+function because(what: string, { cause, remedy }: Cause): Report {
+  return trouble(`${what}: ${cause}.`, remedy);
+}
+
+function attaching({ pane }: Lane): string | Remedy {
+  if (!pane) return "Answer it in the session.";
+  const commands = [["tmux", "-S", pane.socket, "attach", "-t", pane.id]];
+  return { text: "Answer it in the session:", commands, where: "terminal" };
+}
+
+/** The session to resume. One that `/clear` has begun has no transcript until its first turn. */
+export function sessionToResume({ session, previous, briefing, promptAt }: Lane): string {
+  return previous && briefing?.inPlace === false && promptAt < briefing.at ? previous : session;
+}
+
+/** `--continue` passes over a session that began with /loop, and `--resume` forgets the flags. */
+function resuming(lane: Lane): string {
+  const { project, permissionMode = "default" } = lane;
+  const mode = permissionMode === "default" ? "" : ` --permission-mode ${shellWord(permissionMode)}`;
+  return `In a terminal on that machine, run \`cd ${shellWord(project)}\` and then ` +
+    `\`claude --resume ${shellWord(sessionToResume(lane))}${mode}\`. Add any other flags that it was started with.`;
 }
 
 /** The text of each report that the gate does not word. */
@@ -162,27 +197,44 @@ export const REPORTS = {
   fused: () => "A prompt of ours was typed just as someone began to type, and was submitted with their text.",
   driver: (driver: DriverName, failure: DriverFailure) =>
     because(`The ${driver} driver cannot work`, DRIVER_FAILURES[failure]),
-  overdue: (due: number, cause: keyof typeof DELAYS) =>
-    because(`A clear has been due for ${durationText(due)}`, DELAYS[cause]),
+  overdue: (since: number, cause: keyof typeof DELAYS): Report => ({
+    ...because("A clear is due, and has not come", DELAYS[cause]),
+    since,
+  }),
   unprompted: (obstacle: Obstacle) =>
     because("The session needs a prompt to go on, and ours cannot be typed", OBSTACLES[obstacle]),
-  dialog: (dialog: Dialog, waited: number) =>
-    `${DIALOGS[dialog]} has waited for ${durationText(waited)}, and holds the work up. Answer it in the session.`,
-  wakeLate: (late: number, cutOffBy?: keyof typeof CUT_OFF) =>
-    `The loop's next round is ${durationText(late)} late. ` +
-    `${cutOffBy ? CUT_OFF[cutOffBy] : "Escape cancels a wake-up, and a cron expires."} ` +
-    "If you did not stop the loop, start it again with /loop.",
-  noProgress: (waited: number, state: "turn" | "idle") =>
-    `The work has made no progress for ${durationText(waited)}: no reply, and no tool's result. ` +
-    (state === "turn"
-      ? "A turn is under way, and is left alone. If it hangs, press Escape and send a prompt."
-      : "The session is idle. Send any prompt to go on."),
+  dialog: (lane: Lane, dialog: Dialog, tool?: string) =>
+    trouble(
+      `${DIALOGS[dialog]}${dialog === "permission" && tool ? ` for ${tool}` : ""} holds the work up.`,
+      attaching(lane),
+    ),
+  wakeLate: (cutOffBy?: keyof typeof CUT_OFF) =>
+    trouble(
+      `The loop's next round is late. ${
+        cutOffBy ? CUT_OFF[cutOffBy] : "Escape cancels a wake-up, and a cron expires."
+      }`,
+      "If you did not stop the loop, start it again with /loop.",
+    ),
+  noProgress: (state: "turn" | "idle") =>
+    trouble(
+      "The work has made no progress: no reply, and no tool's result.",
+      state === "turn"
+        ? "A turn is under way, and is left alone. If it hangs, press Escape and send a prompt."
+        : "The session is idle. Send any prompt to go on.",
+    ),
   goalSpins: (stops: number) =>
-    `The goal makes no progress: no tool call has succeeded in ${stops} turns. Look at the session.`,
-  goalGivenUp: () => "Claude Code has given the goal up as impossible. Look at the session, and set a new one.",
-  loopDropped: () => "The loop has stopped: its last round scheduled no next one. Start it again with /loop.",
-  goalPaused: (idle: number) =>
-    `The goal is not met, and the session has been idle for ${durationText(idle)}. Send any prompt to go on.`,
+    trouble(`The goal makes no progress: no tool call has succeeded in ${stops} turns.`, "Look at the session."),
+  goalGivenUp: () =>
+    trouble("Claude Code has given the goal up as impossible.", "Look at the session, and set a new one."),
+  loopDropped: () =>
+    trouble("The loop has stopped: its last round scheduled no next one.", "Start it again with /loop."),
+  goalPaused: () => trouble("The goal is not met, and the session is idle.", "Send any prompt to go on."),
+  needsYou: () => trouble("The model says that it needs you.", ours("To read why, run", "log", "--handoff")),
+  notStopped: () =>
+    trouble(
+      "The model was asked to end the loop, and has not.",
+      ours("It is asked every half hour. End it in the session, or to ask again now run", "stop"),
+    ),
   unwatched: (ago: number) =>
     `Nothing has watched the work for ${durationText(ago)}, so it may have stopped. A new watch has begun: look again.`,
   hooksGone: () =>
@@ -191,35 +243,54 @@ export const REPORTS = {
         "replaced settings.json.",
       REINSTALL,
     ),
-  // `--continue` passes over a session that began with /loop.
-  crashed: ({ project, session }: Lane) =>
-    `Claude Code has died. In a terminal on that machine, go to ${project} and run \`claude --resume ${session}\`.`,
-  usageLimit: (resetsAt: number, goesOn: boolean) =>
-    `The usage limit is reached, until ${clockText(resetsAt)}. ` +
-    (goesOn ? "The work goes on by itself after that." : "Look at the session after that."),
+  crashed: (lane: Lane, why?: NotBack) =>
+    trouble(`Claude Code has died. ${why ? NOT_BACK[why] : ""}`.trim(), resuming(lane)),
+  relaunching: (): Report => ({ ...trouble("Claude Code has died.", "It is being started again."), mending: true }),
+  usageLimit: (resetsAt: number, goesOn: boolean): Report => ({
+    ...trouble(
+      `The usage limit is reached, until ${clockText(resetsAt)}.`,
+      goesOn ? "The work goes on by itself after that." : "Look at the session after that.",
+    ),
+    mending: goesOn,
+  }),
   policyRefusal: (stopped?: Work) =>
-    "The model has refused a turn on grounds of policy, and that is not tried again. " +
-    `Look at the session${stopped ? `, then ${GO_ON[stopped]}` : ""}.`,
+    trouble(
+      "The model has refused a turn on grounds of policy, and that is not tried again.",
+      `Look at the session${stopped ? `, then ${GO_ON[stopped]}` : ""}.`,
+    ),
   lastingError: (error: string, goesOn: boolean) =>
-    `A turn ended in an API error that is unlikely to pass by itself (${error}). ` +
-    `${ERROR_REMEDIES[error] ?? "Look at the session"}.${goesOn ? " It is tried again meanwhile." : ""}`,
+    trouble(
+      `A turn ended in an API error that is unlikely to pass by itself (${error}).`,
+      `${ERROR_REMEDIES[error] ?? "Look at the session"}.${goesOn ? " It is tried again meanwhile." : ""}`,
+    ),
   refused: (goesOn: boolean) =>
     "The API refuses the conversation itself. " +
     (goesOn ? "It is tried again, then cleared if it has a handoff: once an hour at most." : "Look at the session."),
   rescuing: (status: number, age: number) =>
     `The API keeps refusing the conversation (${status}), so it is cleared with its last handoff, which is ` +
     `${durationText(age)} old. Check what was done since.`,
-  keepsFailing: (error: string, failures: number, goesOn: boolean) =>
-    `${failures} turns in a row have ended in an API error (${error}). ` +
-    (goesOn ? "It is tried again by itself. Check the API and the network." : "Look at the session."),
+  keepsFailing: (error: string, goesOn: boolean): Report => ({
+    ...trouble(
+      `Turn after turn has ended in an API error (${error}).`,
+      goesOn ? "It is tried again by itself. Check the API and the network." : "Look at the session.",
+    ),
+    mending: goesOn,
+  }),
   notRevived: (error: string, stopped: Work, why: NoRevival) =>
-    `A turn ended in an API error (${error}), and next-cycle does not try again, as ${NO_REVIVAL[why]}. ` +
-    `Unless Claude Code does, ${GO_ON[stopped]}.`,
+    trouble(
+      `A turn ended in an API error (${error}), and next-cycle does not try again, as ${NO_REVIVAL[why]}.`,
+      `Unless Claude Code does, ${GO_ON[stopped]}.`,
+    ),
   notRestarted: (stopped: Work, why: NoRevival) =>
-    `Claude Code is back, but its work is not, as ${NO_REVIVAL[why]}: ${GO_ON[stopped]}.`,
+    trouble(`Claude Code is back, but its work is not, as ${NO_REVIVAL[why]}.`, `To go on, ${GO_ON[stopped]}.`),
   gaveUp: (error: string, stopped: Work) =>
-    `Gave up after 12 hours of trying to go on (${error}). When the API works again, ${GO_ON[stopped]}.`,
+    trouble(`Gave up after 12 hours of trying to go on (${error}).`, `When the API works again, ${GO_ON[stopped]}.`),
 };
+
+/** A report with how long its trouble has lasted at `now`, where that is known. */
+export function timed<Told extends Report>(told: Told, now: number): Told {
+  return told.since === undefined ? told : { ...told, text: `For ${durationText(now - told.since)}: ${told.text}` };
+}
 
 /** How work has ended, where that is no trouble or has a report of its own. */
 export const ENDINGS = {
@@ -229,20 +300,32 @@ export const ENDINGS = {
   "met": "The goal is met.",
   "given-up": "The goal was given up.",
   "removed": "The goal was removed.",
+  "loopStopped": "The loop was stopped, as you had asked.",
+  "goalStopped": "The goal was stopped, as you had asked.",
+  "crashStopped": "The work of the crashed lane was stopped, and is not started again.",
 };
+
+/** The reason and the text for a goal's end. */
+export function goalEnding(end: NonNullable<GoalStatus["end"]>, isStopped: boolean): [string, string] {
+  return isStopped && end === "removed" ? ["stop", ENDINGS.goalStopped] : [`goal-${end}`, ENDINGS[end]];
+}
+
+/** A stop that is done. */
+export const STOPPED = sentence("It is stopped.", ours("To start it again, run", "resume"));
 
 /** The gate's verdict, with its figures. `fault` says what is wrong with the handoff. */
 export function verdictText(
   { reason }: Verdict,
   lane: Lane,
   { settings, reading }: GateFacts,
-  fault: string,
+  { fault, atStop }: { fault: string; atStop: boolean },
 ): Sentence {
   const size = readingText(reading);
   const threshold = thresholdText(settings.threshold);
   const over = lane.forced ? `A clear was asked for at ${size}` : `${size} is over ${threshold}`;
   const began = tokensText(lane.firstTokens ?? reading.tokens ?? 0);
   const { maxClearsPerHour, minGrowth, driver } = settings;
+  const done = (act: string): string => settings.mode === "observe" ? `would have ${act}` : act;
   const texts: Record<Verdict["reason"], string> = {
     "off": `${size}; mode is off: passed.`,
     "paused": `${size}; the lane is paused: passed.`,
@@ -257,9 +340,9 @@ export function verdictText(
     "driver":
       `${over}, but the session has no driver, as the mod is not loaded and it does not run in tmux: not cleared.`,
     "queued": `${over}, but a prompt is queued: it runs first.`,
-    "fresh": `${over}, and the handoff is fresh: requested a clear.`,
+    "fresh": `${over}, and the handoff is fresh: ${done("requested a clear")}.`,
     "continued": `${over}, but another Stop hook keeps the turn going: the handoff is asked for when it has ended.`,
-    "not-fresh": `${over}, but ${fault}: asked for a new one.`,
+    "not-fresh": `${over}, but ${fault}: ${atStop ? done("asked for a new one") : "it needs a new one first"}.`,
     "no-handoff": `${over}, but after two asks ${fault}: not cleared. The next prompt tries again.`,
   };
   const remedies: Partial<Record<Verdict["reason"], Remedy>> = {

@@ -1,11 +1,10 @@
-/** How a lane's contexts, its sessions and its process begin and end, and what the command line does to it. */
+/** How a lane's contexts and its sessions begin and end. */
 import { durationText, readingText } from "../base/format.ts";
-import { sentence } from "../base/remedy.ts";
 import type { Change, EventOf } from "./events.ts";
 import {
   type Briefing,
   hasLoop,
-  isPaused,
+  isHalting,
   isUnattended,
   isWatched,
   type Lane,
@@ -15,10 +14,10 @@ import {
   type Request,
 } from "./lane.ts";
 import { OWN_PROMPTS } from "./prompts.ts";
-import { closeAt, dismiss, isStall, openReports, report } from "./reports.ts";
+import { closeAt, dismiss, isStall, openReports } from "./reports.ts";
 import { cancelPending } from "./request.ts";
 import { cronsAfter, setCrons } from "./schedule.ts";
-import { ENDINGS, PAUSED, REPORTS } from "./sentences.ts";
+import { ENDINGS, goalEnding } from "./sentences.ts";
 import { brief, takeOver } from "./take_over.ts";
 
 /** Brings a lane to the place of a hook's event. What belongs to the process outlives its sessions. */
@@ -30,14 +29,14 @@ export function enter(lane: LaneState, place: Place): void {
     lane.memory.searched = 0;
     Object.assign(lane, newContext());
   }
-  const { started = lane.started, permissionMode = lane.permissionMode } = place;
-  Object.assign(lane, { ...place, started, permissionMode } satisfies Place);
+  const { started = lane.started, permissionMode = lane.permissionMode, name = lane.name } = place;
+  Object.assign(lane, { ...place, started, permissionMode, name } satisfies Place);
   lane.released = undefined;
 }
 
 /** After a restart, Claude Code finds a session's crons in its conversation, so not those from before a compaction. */
 export function disownCrons(lane: LaneState): void {
-  for (const cron of lane.crons) cron.session = undefined;
+  for (const cron of [...lane.crons, ...lane.halt?.crons ?? []]) cron.session = undefined;
 }
 
 /** A session has begun, and gets no briefing of its own. */
@@ -83,7 +82,7 @@ function passBriefingOn({ lane, notes, effects }: Change, place: Place, briefing
   effects.push({ type: "brief-model", text: briefing.text });
 }
 
-/** A session is being cleared, or someone has closed Claude Code. */
+/** A session is being cleared or moved to the background, or Claude Code is being closed: by hand, or by a signal. */
 export function onSessionEnd(change: Change, { place, reason, scheduling }: EventOf<"session-ended">): void {
   const { lane, now, notes } = change;
   if (reason === "clear") {
@@ -94,43 +93,39 @@ export function onSessionEnd(change: Change, { place, reason, scheduling }: Even
     if (place.session !== lane.session) lane.skipped = place.session;
     return;
   }
+  if (lane.end) return;
+  if (reason === "signal") {
+    lane.endingAt = now;
+    return;
+  }
+  const isMoved = reason === "moved";
   enter(lane, place);
   cancelPending(change, "exit");
-  dismiss(change, ...openReports(lane));
-  lane.end = { at: now, crashed: false };
-  notes.push({ event: "exit", reason, text: "Claude Code was closed." });
-}
-
-/** The lane's process is gone. If it said no goodbye and had work to do, that is a crash. */
-export function onFoundDead(change: Change, { started, settings }: EventOf<"found-dead">): void {
-  const { lane, now } = change;
-  if (lane.end || lane.started !== started) return;
-  const crashed = lane.pid !== undefined && !lane.released && isWatched(lane);
-  cancelPending(change, "exit");
-  dismiss(change, ...openReports(lane));
-  lane.end = { at: now, crashed };
-  if (crashed && settings?.mode !== "off") report(change, "crashed", REPORTS.crashed(lane));
-}
-
-/** The process lives, though it was taken for dead. */
-export function onFoundAlive(change: Change): void {
-  change.lane.end = undefined;
-  closeAt(change, "alive");
+  dismiss(change, ...openReports(lane).filter((code) => !isMoved || code !== "needs-you"));
+  lane.end = { at: now, crashed: false, next: isMoved && isWatched(lane) ? "arrival" : undefined };
+  notes.push({
+    event: "exit",
+    reason,
+    text: isMoved ? "The session moves to the background." : "Claude Code was closed.",
+  });
 }
 
 /** Tells of work that has ended in this change, unless a report or a line of its own does, and closes its reports. */
 export function noteEndings(change: Change, before: Lane): void {
-  const { lane, notes } = change;
+  const { lane, now, notes } = change;
+  const isStopped = isHalting(before, now) || isHalting(lane, now) || lane.halt?.phase === "done";
   const tell = (reason: string, text: string) => notes.push({ event: "ended", reason, text });
   const isTold = notes.some(({ event, reason }) => event === "ended" || (event === "report" && isStall(reason)));
   if (before.goal !== undefined && lane.goal === undefined) {
-    if (!isTold) tell("goal-removed", ENDINGS.removed);
+    if (!isTold) tell(...goalEnding("removed", isStopped));
     closeAt(change, "goal-ended");
   }
-  if (hasLoop(before) && !hasLoop(lane) && !openReports(lane).some(isStall)) {
-    tell("loop", lane.loopEnd?.onPurpose ? ENDINGS.model : ENDINGS.loop);
+  if (hasLoop(before) && !hasLoop(lane) && (isStopped || !openReports(lane).some(isStall))) {
+    if (isStopped) tell("stop", ENDINGS.loopStopped);
+    else tell("loop", lane.loopEnd?.onPurpose ? ENDINGS.model : ENDINGS.loop);
   }
-  if (!before.end && lane.end?.crashed === false && isUnattended(lane) && !lane.released) tell("exit", ENDINGS.exit);
+  const isClosed = !before.end && lane.end?.crashed === false && !lane.end.next && !lane.released;
+  if (isClosed && (isUnattended(lane) || lane.queue?.length)) tell("exit", ENDINGS.exit);
   if (!isWatched(lane)) closeAt(change, "unwatched");
 }
 
@@ -140,32 +135,6 @@ export function onWorkerNamed({ lane, effects }: Change, { id, replaces, pid, co
   lane.worker = id;
   lane.workerProcess = { pid, copy };
   effects.push({ type: "granted" });
-}
-
-/** `next-cycle pause`; with no `ms`, until `resume`. */
-export function onPause(change: Change, ms?: number): void {
-  const { lane, now, notes } = change;
-  if (!isPaused(lane, now)) lane.pausedAt = now;
-  lane.pausedUntil = ms ? now + ms : Number.MAX_SAFE_INTEGER;
-  lane.forced = false;
-  cancelPending(change, "paused");
-  dismiss(change, ...openReports(lane));
-  const said = ms ? sentence(`Paused for ${durationText(ms)}.`) : PAUSED;
-  notes.push({ event: "paused", reason: "command", ...said });
-}
-
-/** `next-cycle resume`. */
-export function onResume({ lane, now, notes }: Change): void {
-  notes.push({ event: "resumed", reason: "command", text: isPaused(lane, now) ? "Resumed." : "It was not paused." });
-  if (isPaused(lane, now)) lane.pausedAt = now;
-  lane.pausedUntil = undefined;
-  lane.unsaid = undefined;
-}
-
-/** next-cycle is being uninstalled. With the hooks gone, a clear would come with no handoff after it. */
-export function onRelease(change: Change): void {
-  cancelPending(change, "uninstall");
-  change.lane.released = true;
 }
 
 const DAY_MS = 86_400_000;

@@ -1,15 +1,17 @@
 /** What the worker's look at a lane means: what no hook told of, what became of our jobs, and what is to be reported. */
-import type { Sentence } from "../base/remedy.ts";
 import type { Scheduling } from "../claude/turn.ts";
+import { driversFor, onJobFailed, retryDrivers, takeBack } from "./attempts.ts";
 import type { Change, TickFacts } from "./events.ts";
-import { driversFor, jobOf, landJob, onJobFailed, retryDrivers, takeBack } from "./jobs.ts";
+import { jobOf, landJob } from "./jobs.ts";
 import {
   endTurn,
   freshFrom,
   isLimited,
+  isStarting,
   isUnattended,
   type Lane,
   mayTell,
+  type Report,
   SETTLED_MS,
   START_UP_MS,
   whyNotAct,
@@ -56,7 +58,7 @@ function watch(change: Change, facts: TickFacts, waited: Waited): void {
 }
 
 /** What the watch would report of a paused lane. It is tried on a copy, and its first words are kept. */
-function unsaidOf({ lane, now }: Change, facts: TickFacts, waited: Waited): Sentence | undefined {
+function unsaidOf({ lane, now }: Change, facts: TickFacts, waited: Waited): Report | undefined {
   const trial: Change = { lane: structuredClone({ ...lane, pausedUntil: undefined }), now, notes: [], effects: [] };
   watch(trial, facts, waited);
   const code = openReports(trial.lane).find(isStall);
@@ -106,8 +108,9 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
   const { job, driver } = attempt;
   const isSinceSending = (time: number): boolean => time >= attempt.at && time <= change.now;
   const hadTurn = isSinceSending(activity.seenAt);
-  // With the hooks gone, nothing tells our prompt from another.
-  if (hadTurn && job.kind !== "clear" && lane.promptAt < attempt.at) return landJob(change);
+  // With the hooks gone, nothing tells our prompt from another. Nor may a job run twice if Claude Code has reworded it.
+  const isUnknown = job.kind === "send" ? attempt.sent : job.kind !== "clear" && lane.promptAt < attempt.at;
+  if (hadTurn && isUnknown) return landJob(change);
   // A prompt that came just before the send makes the mod drop its order, which is no failure.
   const wasQuiet = !hadTurn && !isSinceSending(activity.repliedAt);
   if (attempt.sent && wasQuiet) return onJobFailed(change, { type: "job-failed", job, driver, failure: "no-effect" });
@@ -132,7 +135,7 @@ function expireRequest(change: Change, { settings, activity }: TickFacts, waited
   if (!isStale && !keepsGoalWaiting) return;
   const cause = request.marker ? "marker" : delayOf(lane);
   if (cause && !isLimited(lane, now)) {
-    report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? request.at), cause));
+    report(change, "overdue", REPORTS.overdue(lane.dueSince ?? request.at, cause));
   }
   withdraw(change, isStale ? "stale" : "goal");
   if (!request.marker) return;
@@ -165,7 +168,7 @@ function watchDrivers(change: Change, { settings, means, activity }: TickFacts, 
   const patience = settings.stallAfter * 1000;
   const { request } = lane;
   if (request?.marker && activity.state === "idle" && waited(request.at) >= patience) {
-    report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? request.at), "marker"));
+    report(change, "overdue", REPORTS.overdue(lane.dueSince ?? request.at, "marker"));
   }
   if (lane.lostCrons?.length && settings.mode === "observe") {
     report(change, "not-restarted", REPORTS.notRestarted("round", "observing"));
@@ -176,8 +179,7 @@ function watchDrivers(change: Change, { settings, means, activity }: TickFacts, 
 
   const failed = lane.failedDrivers?.at(-1);
   const noDriver = driversFor(lane, job.kind, settings, means).length === 0;
-  const isStarting = lane.outage?.cause === "restart" || lane.lostCrons?.length;
-  if (noDriver && failed && !(isStarting && waited(failed.at) < START_UP_MS)) {
+  if (noDriver && failed && !(isStarting(lane) && waited(failed.at) < START_UP_MS)) {
     report(change, "driver", REPORTS.driver(failed.driver, failed.failure));
   }
   // With no way to ask for it, the next step or the handoff waits for the user's next prompt.
@@ -186,6 +188,6 @@ function watchDrivers(change: Change, { settings, means, activity }: TickFacts, 
 
   const cause = lane.obstacle === "no-driver" && !failed ? "no-driver" : delayOf(lane);
   if (job.kind === "clear" && cause && waited(lane.obstacleSince ?? now) >= patience) {
-    report(change, "overdue", REPORTS.overdue(now - (lane.dueSince ?? now), cause));
+    report(change, "overdue", REPORTS.overdue(lane.dueSince ?? now, cause));
   }
 }

@@ -1,10 +1,10 @@
 /** What a Stop, and `next-cycle clear`, do to a lane. */
 import { isOver, limitOf, whyStale } from "../core/checks.ts";
 import { nextWake } from "../claude/cron.ts";
+import { allowedDrivers, canPrompt, driversFor } from "./attempts.ts";
 import type { Candidate, Change, GateFacts, StopFacts } from "./events.ts";
 import { gate, MAX_ASKS, type Verdict } from "./gate.ts";
-import { allowedDrivers, canPrompt, driversFor } from "./jobs.ts";
-import { asksSince, continueTurn, endTurn, inScope, isPaused, type Lane } from "./lane.ts";
+import { asksSince, continueTurn, endTurn, inScope, isHalting, isPaused, type Lane, mayTell } from "./lane.ts";
 import { endOutage } from "./outage.ts";
 import { GOAL_STOPS } from "./progress.ts";
 import { OWN_PROMPTS } from "./prompts.ts";
@@ -27,12 +27,14 @@ export function onStop(change: Change, facts: StopFacts): void {
   recordReading(change, facts);
   const askedToSchedule = trackSchedule(change, facts, wasRound);
   endOutage(change, facts);
+  followNeed(change, facts);
   if (askedToSchedule) return;
 
   const verdict = decide(change, facts, { round: !facts.continued && !lane.byEvent, again: false });
   if (verdict?.action === "ask") ask(change, facts);
   if (verdict?.reason === "continued") lane.pendingPrompt = { text: OWN_PROMPTS.writeNow, at: change.now };
   if (verdict?.action === "clear") speedClear(change, facts);
+  else if (!lane.busy) makeWay(change, facts);
   if (lane.dueSince !== undefined) reportIfPutOff(change, facts, verdict);
   if (!lane.busy && !facts.queued && !lane.outage?.job) lane.inJob = undefined;
 }
@@ -47,7 +49,7 @@ export function onClearCommanded(change: Change, facts: GateFacts, idle: boolean
 
   lane.reading = facts.reading;
   const verdict = decide(change, facts, { round: false, again: true });
-  if (verdict?.action === "clear" && lane.driver === "marker") effects.push({ type: "clear-now" });
+  if (verdict?.action === "clear" && lane.driver === "marker") effects.push({ type: "act-now" });
   if (verdict?.action === "ask" && canPrompt(lane, facts.settings, facts.means)) {
     lane.pendingPrompt = { text: OWN_PROMPTS.writeNow, at: now };
   }
@@ -141,7 +143,7 @@ function decide(change: Change, facts: GateFacts, how: { round: boolean; again: 
   });
   const { action, reason } = verdict;
   const fault = STALENESS[faults[0] ?? "none"](now - (handoffs[0]?.at ?? now));
-  const words = verdictText(verdict, lane, facts, fault);
+  const words = verdictText(verdict, lane, facts, { fault, atStop: !how.again });
   const observing = settings.mode === "observe";
   const text = observing ? `Observing only. ${words.text}` : words.text;
   notes.push({ event: "stop", action, reason, mode: settings.mode, round: how.round, ...words, text });
@@ -177,9 +179,7 @@ function ask({ lane, now, effects }: Change, { seenAt }: StopFacts): void {
 function speedClear({ lane, now, effects }: Change, facts: StopFacts): void {
   const isNew = lane.request?.phase === "requested";
   const byMarker = lane.driver === "marker";
-  // A round that is already due starts the moment Stop ends, so the clear has to be queued before that.
-  const roundIsDue = (nextWake(lane.crons, lane.promptAt || facts.seenAt) ?? Infinity) < now + 1000;
-  if (isNew && (byMarker || roundIsDue)) effects.push({ type: "clear-now" });
+  if (isNew && (byMarker || isRoundDue(lane, facts, now))) effects.push({ type: "act-now" });
 
   if (isNew && byMarker && facts.otherStopHooks && !lane.told?.includes("marker")) {
     // A clear script that is a Stop hook has looked already, so the turn goes on to a second Stop.
@@ -191,11 +191,35 @@ function speedClear({ lane, now, effects }: Change, facts: StopFacts): void {
   }
 }
 
+/** A round that is already due starts the moment Stop ends, so a job has to be queued before that. */
+function isRoundDue(lane: Lane, { seenAt }: StopFacts, now: number): boolean {
+  return (nextWake(lane.crons, lane.promptAt || seenAt) ?? Infinity) < now + 1000;
+}
+
+/** Makes way for what the user has commanded: neither a goal nor rounds that follow at once would leave a gap. */
+function makeWay({ lane, now, effects }: Change, facts: StopFacts): void {
+  const isCommanded = lane.queue?.length || isHalting(lane, now);
+  if (!isCommanded || !canPrompt(lane, facts.settings, facts.means)) return;
+  if (lane.goal !== undefined) {
+    lane.goalState ??= "held";
+    effects.push({ type: "end-turn" });
+  }
+  if (isRoundDue(lane, facts, now)) effects.push({ type: "act-now" });
+}
+
+/** Reports a handoff's `Needs you:` line, until a handoff lacks it, or the work that writes handoffs is over. */
+function followNeed(change: Change, { needsYou, settings }: StopFacts): void {
+  const { lane, now } = change;
+  if (needsYou && mayTell(lane, settings, now)) report(change, "needs-you", REPORTS.needsYou());
+  const isMet = needsYou === undefined ? !inScope(lane, settings) : !needsYou;
+  if (isMet) dismiss(change, "needs-you");
+}
+
 function reportIfPutOff(change: Change, { settings }: StopFacts, verdict?: Verdict): void {
   const { lane, now } = change;
-  const due = now - (lane.dueSince ?? now);
+  const due = lane.dueSince ?? now;
   if (!change.effects.some((effect) => effect.type === "tell-model")) lane.dueStops = (lane.dueStops ?? 0) + 1;
-  if (due < settings.stallAfter * 1000) return;
+  if (now - due < settings.stallAfter * 1000) return;
   if (verdict?.reason === "continued") report(change, "overdue", REPORTS.overdue(due, "other-hook"));
   else if (lane.driver !== "marker" && !lane.reports.driver && (lane.dueStops ?? 0) >= MANY_STOPS) {
     report(change, "overdue", REPORTS.overdue(due, lane.continuedByOther ? "other-hook" : "prompts"));

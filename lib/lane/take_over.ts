@@ -1,14 +1,65 @@
-/** What a new process takes over from a dead lane: by resuming its session, or by starting the same work anew. */
-import type { Cron } from "../claude/cron.ts";
+/** The death of a process, and what a new one takes over: by resuming its session, or by starting the same work. */
+import { type Cron, isStanding } from "../claude/cron.ts";
 import type { Briefed, Change, EventOf, Resumed } from "./events.ts";
-import { hasLoop, type Lane, type Outage } from "./lane.ts";
-import { closeAt } from "./reports.ts";
+import { hasLoop, isHalting, isWatched, type Lane, mayAct, type Outage } from "./lane.ts";
+import { lastSeen } from "./progress.ts";
+import { closeAt, dismiss, openReports, report } from "./reports.ts";
+import { cancelPending } from "./request.ts";
 import { cronsAfter, fateOfRound, isDeleted, isOfLoop, setCrons } from "./schedule.ts";
+import { REPORTS } from "./sentences.ts";
 
 /** Work that a crash stopped longer ago than this is not started again by a resume. */
 const DAY_MS = 86_400_000;
 /** A new start takes unfinished work over for this long. */
 export const UNFINISHED_MS = 7 * DAY_MS;
+
+const HOUR_MS = 3_600_000;
+const MOST_RELAUNCHES = 3;
+
+/** The lane's process is gone. If it said no goodbye and had work to do, that is a crash. */
+export function onFoundDead(change: Change, { started, settings, abruptly }: EventOf<"found-dead">): void {
+  const { lane, now } = change;
+  if (lane.end || lane.started !== started) return;
+  const crashed = lane.pid !== undefined && !lane.released && isWatched(lane);
+  const wasMeant = !abruptly || lane.endingAt !== undefined || isHalting(lane, now);
+  const isWanted = crashed && !wasMeant && settings?.relaunch && lane.pane && mayAct(lane, settings, now) &&
+    now - lastSeen(lane) < DAY_MS;
+  const isTooOften = recentRelaunches(lane, now).length >= MOST_RELAUNCHES;
+  cancelPending(change, "exit");
+  dismiss(change, ...openReports(lane).filter((code) => !crashed || code !== "needs-you"));
+  lane.end = { at: now, crashed, next: isWanted && !isTooOften ? "relaunch" : undefined };
+  if (!crashed || settings?.mode === "off") return;
+  if (lane.end.next) report(change, "crashed", REPORTS.relaunching());
+  else report(change, "crashed", REPORTS.crashed(lane, isWanted ? "too-often" : undefined));
+}
+
+function recentRelaunches({ relaunches = [] }: Lane, now: number): number[] {
+  return relaunches.filter((at) => now - at < HOUR_MS);
+}
+
+/** Grants the relaunch to one process. */
+export function onRelaunching({ lane, now, notes, effects }: Change, { started }: EventOf<"relaunching">): void {
+  if (lane.end?.next !== "relaunch" || lane.started !== started) return;
+  lane.end.next = "arrival";
+  lane.relaunches = [...recentRelaunches(lane, now), now];
+  notes.push({ event: "relaunched", reason: "crash", text: "Started Claude Code again, in a new tmux window." });
+  effects.push({ type: "granted" });
+}
+
+/** The process that was to take the lane's work over has not. */
+export function onNotBack(change: Change, { started, why }: EventOf<"not-back">): void {
+  const { lane } = change;
+  if (!lane.end?.next || lane.started !== started) return;
+  lane.end = { at: lane.end.at, crashed: true };
+  dismiss(change, "crashed");
+  report(change, "crashed", REPORTS.crashed(lane, why));
+}
+
+/** The process lives, though it was taken for dead. */
+export function onFoundAlive(change: Change): void {
+  change.lane.end = undefined;
+  closeAt(change, "alive");
+}
 
 /** Whether `prompt` starts the very loop or goal that a dead lane left unfinished, and not too long ago. */
 export function startsWorkOf(dead: Lane, prompt: string, now: number): boolean {
@@ -16,13 +67,13 @@ export function startsWorkOf(dead: Lane, prompt: string, now: number): boolean {
   const starts = hasLoop(dead) ? [dead.loopPrompt, dead.roundPrompt] : [];
   if (dead.goal !== undefined) starts.push(`/goal ${dead.goal}`);
   const isRecent = now - Math.max(dead.stopAt, dead.promptAt) < UNFINISHED_MS;
-  return isRecent && starts.map(words).includes(words(prompt));
+  return isRecent && !isHalting(dead, now) && starts.map(words).includes(words(prompt));
 }
 
 /** A new process wants this dead lane's work. Only the first to say so may continue it. */
 export function onTakenOver({ lane, now, effects }: Change, { started }: EventOf<"taken-over">): void {
   if (lane.end?.resumed || lane.started !== started) return;
-  lane.end = { ...lane.end ?? { at: now, crashed: !lane.released }, resumed: true };
+  lane.end = { ...lane.end ?? { at: now, crashed: !lane.released }, next: undefined, resumed: true };
   effects.push({ type: "granted" });
 }
 
@@ -56,13 +107,47 @@ export function onStartedAnew(change: Change, { dead, briefed }: EventOf<"starte
 
 /** Continues a dead lane's session. Its crons come back however it ended; its round and its goal only after a crash. */
 export function takeOver(change: Change, resumed: Resumed): void {
+  const { lane, now } = change;
   const { end } = resumed.lane;
   takeRecord(change, resumed.lane);
   takeContext(change, resumed);
+  if (resumed.moved) return takeRunningWork(change, resumed);
   takeCrons(change, resumed);
-  if (end && !(end.crashed && change.now - end.at < DAY_MS)) return;
+  takeStoppedCrons(change);
+  const isRecentCrash = !end || (end.crashed && now - end.at < DAY_MS);
+  // A stop must know of all the work, to end it.
+  if (!isRecentCrash && !isHalting(lane, now)) return;
   takeRound(change, resumed);
   takeGoal(change, resumed);
+  takeJob(change, resumed);
+}
+
+/** A session that moves to the background goes on as it was. */
+function takeRunningWork(change: Change, { lane: dead, scheduling }: Resumed): void {
+  const { lane, now } = change;
+  lane.loop = dead.loop;
+  lane.goal = dead.goal;
+  lane.outage = dead.outage;
+  lane.vanishedAt = dead.vanishedAt;
+  lane.stopAt = now;
+  setCrons(lane, cronsAfter(dead, scheduling), now);
+}
+
+/** Claude Code restores the crons that the mod has deleted for a stop, so they are deleted again. */
+function takeStoppedCrons({ lane, now }: Change): void {
+  const { halt } = lane;
+  const restored = halt?.crons.filter((cron) => cron.session === lane.session && isStanding(cron, now)) ?? [];
+  if (!halt || halt.phase === "set" || (halt.phase === "done" && restored.length === 0)) return;
+  halt.phase = "ending";
+  halt.tryAt = now;
+}
+
+/** A watched job that the crash has cut off is to be finished. */
+function takeJob({ lane, now }: Change, { lane: dead, scheduling }: Resumed): void {
+  const wasCutOff = dead.inJob && dead.busy && !dead.inRound && dead.asks === 0 && !scheduling.interrupted;
+  if (!(wasCutOff || dead.outage?.job) || lane.goal !== undefined) return;
+  lane.inJob = true;
+  lane.outage = { ...lane.outage ?? restartOf(undefined, now), job: true };
 }
 
 function takeRecord(change: Change, dead: Lane): void {
@@ -71,11 +156,16 @@ function takeRecord(change: Change, dead: Lane): void {
   lane.history = [...dead.history];
   lane.lastHandoff = dead.lastHandoff;
   lane.rescuedAt = dead.rescuedAt;
+  lane.relaunches = dead.relaunches?.slice();
+  lane.queue = [...dead.queue ?? [], ...lane.queue ?? []];
+  lane.halt ??= dead.halt && { ...dead.halt, crons: [...dead.halt.crons] };
   lane.reports.crashed = dead.reports.crashed;
+  if (dead.reports["needs-you"]) lane.reports["needs-you"] = dead.reports["needs-you"];
   closeAt(change, "alive");
 }
 
 function takeContext({ lane, now }: Change, { lane: dead }: Resumed): void {
+  lane.name ??= dead.name;
   lane.pausedUntil = dead.pausedUntil;
   lane.pausedAt = dead.pausedAt;
   lane.startedByClear = dead.startedByClear;
@@ -97,7 +187,7 @@ function takeContext({ lane, now }: Change, { lane: dead }: Resumed): void {
 function takeCrons({ lane, now }: Change, { lane: dead, scheduling }: Resumed): void {
   const stands = (cron: Cron): boolean => {
     if (cron.wakeUp || cron.prompt === undefined || isDeleted(cron, scheduling)) return false;
-    return now < ((cron.recurring ? cron.expiresAt : cron.at) ?? Infinity);
+    return isStanding(cron, now);
   };
   const crons = [...cronsAfter(dead, scheduling), ...dead.lostCrons ?? []].filter(stands).map((cron) => {
     const comesBack = cron.durable || scheduling.made.includes(cron);

@@ -6,14 +6,15 @@ import type { Sentence } from "../base/remedy.ts";
 import type { Settings } from "../config/settings.ts";
 import { isPromptOf } from "../claude/cron.ts";
 import type { GoalStatus } from "../claude/turn.ts";
-import { commandOf, isTaskEvent } from "../claude/words.ts";
+import { commandOf, gistOf, isTaskEvent } from "../claude/words.ts";
+import { takeBack } from "./attempts.ts";
 import type { Change, EventOf } from "./events.ts";
-import { landJob, takeBack } from "./jobs.ts";
-import { beginTurn, endTurn, inScope, type Lane, mayAct } from "./lane.ts";
+import { landJob } from "./jobs.ts";
+import { beginTurn, endTurn, inScope, isHalting, type Lane, mayAct } from "./lane.ts";
 import { OWN_PROMPTS } from "./prompts.ts";
 import { closeAt, dismiss, report } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
-import { ENDINGS, REPORTS } from "./sentences.ts";
+import { goalEnding, REPORTS } from "./sentences.ts";
 
 /** The mid-turn notice comes at this multiple of the threshold: by default 345k, ahead of compaction at 380k. */
 const FAR_PAST = 1.15;
@@ -28,6 +29,7 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   const { lane, now, effects } = change;
   // A goal of ours that is only queued may yet be taken back. It is set once its row is there.
   const isQueuedGoal = lane.goalState === "lost" && lane.busy;
+  const isSent = lane.attempt?.job.kind === "send";
   const ours = settleAttempt(change, prompt);
   const { name, args } = commandOf(prompt);
   const isScheduled = lane.crons.some((cron) => isPromptOf(cron, prompt));
@@ -38,7 +40,14 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   lane.byEvent = (isEvent && (!lane.busy || lane.byEvent)) || undefined;
   lane.wrappingUp = (prompt === OWN_PROMPTS.writeNow && lane.continuedByOther) || undefined;
   beginTurn(lane, now);
-  lane.inJob = settings?.scope === "all" || undefined;
+  if (isSent || settings?.scope === "all") lane.inJob = true;
+  lane.failedDrivers = lane.failedDrivers?.filter(({ failure }) => failure !== "mod-refused");
+  // Whoever starts other work wants it to run. A wake-up that Claude Code has armed by itself is on no list.
+  const startsWork = (name === "loop" && prompt !== lane.roundPrompt) || name === "goal";
+  if (startsWork && !ours && !isScheduled && isHalting(lane, now)) {
+    lane.halt = undefined;
+    dismiss(change, "not-stopped");
+  }
   lane.pendingPrompt = undefined;
   if (lane.goalState === "held") lane.goalState = undefined;
   if (name === "loop") {
@@ -60,7 +69,8 @@ export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<
   if (isScheduled) closeAt(change, "round");
   closeAt(change, "prompt");
 
-  if (settings && reading && !isEvent && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
+  const isWork = !isEvent && prompt !== OWN_PROMPTS.endLoop;
+  if (settings && reading && isWork && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
     effects.push({ type: "tell-model", what: "round" });
   }
 }
@@ -74,7 +84,8 @@ export function followGoal(change: Change, status?: GoalStatus): void {
   if (lane.goalState === "lost" || status.end) lane.goalState = undefined;
   lane.goal = status.end ? undefined : status.condition;
   if (!status.end || !hadGoal) return;
-  notes.push({ event: "ended", reason: `goal-${status.end}`, text: ENDINGS[status.end] });
+  const [reason, text] = goalEnding(status.end, isHalting(lane, change.now));
+  notes.push({ event: "ended", reason, text });
   if (status.end === "given-up") report(change, "gave-up", REPORTS.goalGivenUp());
 }
 
@@ -83,9 +94,13 @@ function settleAttempt(change: Change, prompt: string): boolean {
   const { lane } = change;
   const { attempt } = lane;
   if (!attempt) return false;
-  // The input box turns tabs into spaces, and trims.
-  const got = prompt.replace(/\s/g, "");
-  const sent = attempt.job.text.replace(/\s/g, "");
+  const got = gistOf(prompt);
+  const sent = gistOf(attempt.job.text);
+  // What `send` gives is the user's, and counts as given only once the transcript has it.
+  if (attempt.job.kind === "send") {
+    if (attempt.driver === "tmux" && got !== sent && got.endsWith(sent)) report(change, "fused", REPORTS.fused());
+    return false;
+  }
   if (got === sent && attempt.job.kind !== "clear") {
     landJob(change);
     return true;
@@ -107,6 +122,8 @@ function isTold(lane: Lane, settings: Settings, now: number): boolean {
 /** Whether this round is to write a handoff: always, or if it may reach the threshold by how the lane has grown. */
 function wantsHandoff(lane: Lane, settings: Settings, reading: Reading): boolean {
   if (settings.handoffWhen === "always" || lane.forced || lane.dueSince !== undefined) return true;
+  // Only a new handoff can show that the need is met.
+  if (lane.reports["needs-you"]) return true;
   const recent = lane.history.slice(-RECENT_ROUNDS - 1);
   const steps = recent.slice(1).map((share, index) => share - (recent[index] ?? 0)).filter((step) => step >= 0);
   const growth = steps.length > 0 ? Math.max(...steps) : GUESSED_GROWTH;

@@ -1,10 +1,12 @@
 /** What is sent, and the targets that this node sends it to. */
 import { createHash } from "node:crypto";
-import { messageOf, newId } from "../core/runtime.ts";
-import { configPath, type Dirs } from "../base/paths.ts";
+import { hostname } from "node:os";
+import { messageOf, newId, peekJson, string } from "../core/runtime.ts";
+import { configPath, type Dirs, recordPath } from "../base/paths.ts";
 import { aimed } from "../base/remedy.ts";
 import { readConfig } from "../config/settings.ts";
 import { type NotifyEvent, parseTarget, type Target, targetEntries } from "../config/targets.ts";
+import { timed } from "../lane/sentences.ts";
 import type { Entry } from "../state/journal.ts";
 
 /** What a target is sent. It never holds text of a prompt or a handoff. */
@@ -34,10 +36,13 @@ export const SENT_AS: Record<string, NotifyEvent> = {
 };
 
 /** The message about a journal entry. It is read elsewhere, so its remedies name the node's SSH alias, if it has one. */
-export function messageOfEntry(node: string, alias: string | undefined, event: NotifyEvent, entry: Entry): Message {
-  const { ts, lane, project, tokens, window, percent, reason } = entry;
-  const sentence = aimed(entry, { nodeFlags: alias && `--nodes ${alias}`, lane });
-  const text = `${node} · ${project.split("/").at(-1)}: ${sentence}`;
+export function messageOfEntry(dirs: Dirs, entry: Entry): Message {
+  const { ts, lane, project, name, tokens, window, percent, reason } = entry;
+  const alias = string(peekJson(recordPath(dirs)).node);
+  const node = nodeName(dirs);
+  const event = SENT_AS[entry.event] ?? entry.event;
+  const aim = alias ? { nodeFlags: `--nodes ${alias}`, ssh: [`ssh ${alias}`], lane } : { lane };
+  const text = `${node} · ${name || project.split("/").at(-1)}: ${aimed(timed(entry, Date.parse(ts)), aim)}`;
   const ctx_pct = percent === null ? null : Math.round(percent * 100) / 100;
   return { id: newId(), node, event, ts, lane, project, ctx_pct, tokens, window, reason, text };
 }
@@ -81,4 +86,9 @@ export function storedTargets(dirs: Dirs): StoredTarget[] {
       return { number: index + 1, id: shortHash(entry), problem: messageOf(error) };
     }
   });
+}
+
+/** This node's name in tables and notifications. A damaged record gives the host's name. */
+export function nodeName(dirs: Dirs): string {
+  return string(peekJson(recordPath(dirs)).node) || hostname().replace(/\..*/, "");
 }

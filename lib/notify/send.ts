@@ -1,9 +1,10 @@
-/** Sending one message to one target, with bounded retries. */
+/** Sending one message to one target, once, or with a few tries. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import process from "node:process";
 import { codeOf, object, parseObject, sleep, string } from "../core/runtime.ts";
-import type { Address } from "../config/targets.ts";
+import { inheritedEnv } from "../base/processes.ts";
+import { type Address, NODE_IN_URL } from "../config/targets.ts";
 import { type Message, messageOfVerb } from "./message.ts";
 
 /** How often and how long to try. */
@@ -14,6 +15,7 @@ export interface SendOptions {
   pauseMs?: number;
 }
 
+const TRY_MS = 10_000;
 const LONGEST_PAUSE_MS = 300_000;
 
 /** What `doctor --notify` sends. */
@@ -21,14 +23,15 @@ export function testMessage(node: string): Message {
   return messageOfVerb(node, "test", "doctor", `${node}: a test message from next-cycle.`);
 }
 
-async function sendOnce(target: Address, message: Message, limitMs: number): Promise<Failure | undefined> {
+/** One try. Gives what went wrong, or nothing if all went well. */
+export async function sendOnce(target: Address, message: Message, limitMs = TRY_MS): Promise<Failure | undefined> {
   try {
     if (target.type === "command") return await runCommand(target.command, message, limitMs);
     if (target.type === "webhook") return await postToWebhook(target, message, limitMs);
     return await postToTelegram(target, message, limitMs);
   } catch (error) {
     // A runtime's own message may hold the URL or the arguments, so only its kind is passed on.
-    if (target.type === "command") return { problem: "the command could not start" };
+    if (target.type === "command") return { problem: "the command could not start", retryMs: 0 };
     const timedOut = error instanceof Error && ["TimeoutError", "AbortError"].includes(error.name);
     return { problem: timedOut ? "no answer in time" : "the connection failed", retryMs: 0 };
   }
@@ -40,7 +43,7 @@ export async function sendMessage(
   message: Message,
   options: SendOptions = {},
 ): Promise<string | undefined> {
-  const { tries = 4, limitMs = 10_000, pauseMs = 1000 } = options;
+  const { tries = 4, limitMs = TRY_MS, pauseMs = 1000 } = options;
   for (let count = 1;; count++) {
     const failure = await sendOnce(target, message, limitMs);
     if (!failure) return undefined;
@@ -51,13 +54,15 @@ export async function sendMessage(
 }
 
 /** Why a try failed, with no secret in it. */
-interface Failure {
+export interface Failure {
   problem: string;
   /** The least pause before another try; absent if another cannot help. */
   retryMs?: number;
 }
 
 const TELEGRAM_CHARACTERS = 4096;
+/** The events for which a phone is not to buzz. */
+const ROUTINE = ["cleared", "reading", "heartbeat"];
 
 /** `Retry-After` is seconds or a date. A date is held against the server's own clock, where it gives one. */
 function retryAfterMs(headers: Headers): number {
@@ -69,8 +74,9 @@ function retryAfterMs(headers: Headers): number {
 
 function failureOf({ ok, status, headers }: Response): Failure | undefined {
   if (ok) return undefined;
-  const isPassing = status === 408 || status === 429 || status >= 500;
-  return { problem: `HTTP ${status}`, retryMs: isPassing ? retryAfterMs(headers) : undefined };
+  // Any other refusal may pass: it may be a captive portal's, or last only until a token is mended.
+  const isOfMessage = [400, 413, 422].includes(status);
+  return { problem: `HTTP ${status}`, retryMs: isOfMessage ? undefined : retryAfterMs(headers) };
 }
 
 function post(url: string, extraHeaders: Record<string, string>, body: unknown, limitMs: number): Promise<Response> {
@@ -87,7 +93,7 @@ async function postToWebhook(
   message: Message,
   limitMs: number,
 ): Promise<Failure | undefined> {
-  const response = await post(url, headers, message, limitMs);
+  const response = await post(url.replaceAll(NODE_IN_URL, encodeURIComponent(message.node)), headers, message, limitMs);
   await response.body?.cancel().catch(() => {});
   return failureOf(response);
 }
@@ -99,10 +105,12 @@ function cutForTelegram(text: string): string {
 
 async function callTelegram(
   { baseUrl, token, chatId }: Address & { type: "telegram" },
-  text: string,
+  message: Message,
   limitMs: number,
 ): Promise<(Failure & { movedTo?: number }) | undefined> {
-  const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, { chat_id: chatId, text }, limitMs);
+  const isSilent = ROUTINE.includes(message.event) || undefined;
+  const body = { chat_id: chatId, text: cutForTelegram(message.text), disable_notification: isSilent };
+  const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, body, limitMs);
   // An answer that is cut off after a good status must not make us send twice.
   const answer = await response.text().then(parseObject, () => object({ ok: response.ok }));
   const failure = failureOf(response);
@@ -111,7 +119,7 @@ async function callTelegram(
   const { retry_after, migrate_to_chat_id } = object(answer.parameters);
   return {
     problem: [failure?.problem ?? "the answer was not ok", description].filter(Boolean).join(", "),
-    retryMs: Number(retry_after) * 1000 || failure?.retryMs,
+    retryMs: Number(retry_after) * 1000 || (failure ? failure.retryMs : 0),
     movedTo: Number(migrate_to_chat_id) || undefined,
   };
 }
@@ -122,10 +130,9 @@ async function postToTelegram(
   message: Message,
   limitMs: number,
 ): Promise<Failure | undefined> {
-  const text = cutForTelegram(message.text);
-  const failure = await callTelegram(target, text, limitMs);
+  const failure = await callTelegram(target, message, limitMs);
   if (!failure?.movedTo) return failure;
-  const second = await callTelegram({ ...target, chatId: `${failure.movedTo}` }, text, limitMs);
+  const second = await callTelegram({ ...target, chatId: `${failure.movedTo}` }, message, limitMs);
   const outcome = second ? `that failed too (${second.problem})` : "the message was sent there";
   return {
     problem: `the group has moved to chat ${failure.movedTo}, and ${outcome}; make that the "chatId"`,
@@ -153,11 +160,16 @@ async function runCommand(
   limitMs: number,
 ): Promise<Failure | undefined> {
   const deadline = performance.now() + limitMs;
-  const child = spawn(program, argv, { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  const child = spawn(program, argv, {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+    cwd: "/",
+    env: inheritedEnv(),
+  });
   const { pid } = child;
   if (!pid) {
     const [error] = await once(child, "error");
-    return { problem: `the command could not start (${codeOf(error)})` };
+    return { problem: `the command could not start (${codeOf(error)})`, retryMs: 0 };
   }
   // A command need not read its input.
   child.stdin?.on("error", () => {}).end(`${JSON.stringify(message)}\n`);

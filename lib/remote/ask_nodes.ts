@@ -45,8 +45,13 @@ function lastComplaint(stderr: string): string | undefined {
 function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: AskOptions): Json {
   const trySsh = node === "local" ? "Allow it longer with --timeout." : `Try \`${sshToType(node, sshConfig)}\`.`;
   if (ending.type === "timed-out") return failure("timeout", `No answer within ${seconds} s. ${trySsh}`);
+  if (ending.type === "flooded") return failure("failed", `Its answer is above the limit of 32 MB. ${trySsh}`);
   if (ending.type === "not-started") {
     return failure("failed", `Cannot run ssh (${ending.cause}). Install OpenSSH's client.`);
+  }
+  // cmd.exe says that in its own language, and PowerShell by this name.
+  if (/^['"]sh['"]|CommandNotFoundException/m.test(ending.stderr)) {
+    return failure("failed", "That alias leads to a Windows shell. Point it at the sshd inside WSL.");
   }
   const complaint = lastComplaint(ending.stderr);
   if (ending.code === SSH_FAILED) {
@@ -76,7 +81,7 @@ async function askNode(node: string, request: NodeRequest, product: Uint8Array[]
 
   let protocol = 0;
   let result: Json | undefined;
-  const ending = await exchange(command, input, options.seconds, (reply) => {
+  const ending = await exchange(command, input, options, (reply) => {
     protocol = reply.protocol ?? protocol;
     result = reply.result ?? result;
     if (reply.step) options.onStep?.(node, reply.step);
@@ -106,16 +111,20 @@ export function askNodes<Answer>(
 type Ending =
   | { type: "exited"; code: number | null; stderr: string }
   | { type: "timed-out" }
+  | { type: "flooded" }
   | { type: "not-started"; cause: string };
 
 /** A proxy or a shared connection may hold the pipes open long after ssh has gone. */
 const DRAIN_MS = 500;
+/** A timer that is set for longer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_LINE = 32 << 20;
 
 /** Runs a program on `input`, and passes on its replies. The time limit ends with the first part of an endless answer. */
 function exchange(
   [program = "", ...argv]: string[],
   input: Uint8Array[],
-  seconds: number,
+  { seconds, onPart }: AskOptions,
   onReply: (reply: NodeReply) => void,
 ): Promise<Ending> {
   const { promise, resolve } = Promise.withResolvers<Ending>();
@@ -130,10 +139,16 @@ function exchange(
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe?.destroy();
     resolve(ending);
   };
-  const limit = setTimeout(() => {
+  const abort = (ending: Ending): void => {
     child.removeAllListeners("exit").kill("SIGKILL");
-    end({ type: "timed-out" });
-  }, seconds * 1000);
+    end(ending);
+  };
+  let limit: ReturnType<typeof setTimeout>;
+  const allow = (ms: number): void => {
+    const expire = (): void => ms > LONGEST_TIMER_MS ? allow(ms - LONGEST_TIMER_MS) : abort({ type: "timed-out" });
+    limit = setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
+  };
+  allow(seconds * 1000);
 
   child.on("error", (error) => end({ type: "not-started", cause: `${codeOf(error)}` }));
   child.on("exit", (code) => {
@@ -146,8 +161,9 @@ function exchange(
     const lines = text.split("\n");
     lines[0] = unfinishedLine + lines[0];
     unfinishedLine = lines.pop() ?? "";
+    if (unfinishedLine.length > LONGEST_LINE) return abort({ type: "flooded" });
     for (const reply of lines.map(parseReply)) {
-      if (reply?.part) clearTimeout(limit);
+      if (reply?.part && onPart) clearTimeout(limit);
       if (reply) onReply(reply);
     }
   });

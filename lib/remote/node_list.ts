@@ -1,8 +1,11 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
-import { makeDir, parseObject, readUtf8 } from "../core/runtime.ts";
+import { makeDir, parseObject, peekJson, readUtf8, string } from "../core/runtime.ts";
+import { quoted } from "../core/values.ts";
+import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
-import type { Dirs } from "../base/paths.ts";
+import { type Dirs, recordPath } from "../base/paths.ts";
 import { ours, Trouble } from "../base/remedy.ts";
+import { checkVersion } from "../config/settings.ts";
 import { applyEdit, differs } from "../setup/edits.ts";
 
 /** Some nodes, and the SSH config that knows them, if it is not the usual one. */
@@ -12,7 +15,7 @@ export interface NodeList {
 }
 
 /** Nothing that ssh or a shell could take for more than a name. */
-const NAME = /^(?!-)(?:[\w.:-]|@(?!-)|[^\0-\xa0\s])+$/u;
+const NAME = /^(?!-)(?:[\w.:-]|@(?!-)|[^\0-\xa0\s]){1,255}$/u;
 
 function listPath(dirs: Dirs): string {
   return `${dirs.config}/nodes.json`;
@@ -25,15 +28,28 @@ export function readNodeList(dirs: Dirs): NodeList {
   if (text === undefined) return { nodes: [] };
   if (!text.trim()) throw new Error(`${path} is empty. Delete it, then name the nodes with --nodes A,B.`);
   parseTree(text, path);
-  const { version, nodes, sshConfig } = parseObject(text);
-  if (Number(version) > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
-  if (!Array.isArray(nodes) || !nodes.every((name) => typeof name === "string" && NAME.test(name))) {
+  const { version, nodes, sshConfig, ...others } = parseObject(text);
+  checkVersion(version, path);
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined) {
+    const meant = nearest(unknown, ["version", "nodes", "sshConfig"]);
+    throw new Error(`${path}: unknown field ${quoted(unknown)}. The nearest is "${meant}". Mend it, then try again.`);
+  }
+  if (!Array.isArray(nodes) || !nodes.every((name) => typeof name === "string" && NAME.test(name.trim()))) {
     throw new Error(`${path}: "nodes" must be a list of SSH aliases, like ["mac", "gpu"]. Mend it, then try again.`);
   }
   if (sshConfig !== undefined && typeof sshConfig !== "string") {
     throw new Error(`${path}: "sshConfig" must be a file's path. Mend it, then try again.`);
   }
-  return { nodes, sshConfig: sshConfig || undefined };
+  return { nodes: nodes.map((name) => name.trim()), sshConfig: sshConfig?.trim() || undefined };
+}
+
+/** The nodes that `all` means: this machine too if it has an install, and by one name alone. */
+export function allNodes(dirs: Dirs): NodeList {
+  const { nodes, sshConfig } = readNodeList(dirs);
+  const { build, node: alias } = peekJson(recordPath(dirs));
+  if (nodes.includes(string(alias))) return { nodes: nodes.filter((node) => node !== "local"), sshConfig };
+  return { nodes: build && !nodes.includes("local") ? ["local", ...nodes] : nodes, sshConfig };
 }
 
 /** The nodes that the value of `--nodes` names, with the remembered SSH config if one of them is remembered. */
@@ -45,15 +61,16 @@ export function chooseNodes(known: NodeList, names: string): NodeList {
   const nodes = [...new Set(asked.flatMap((name) => name === "all" ? known.nodes : name))];
   const bad = nodes.length === 0 ? names : nodes.find((name) => !NAME.test(name));
   if (bad !== undefined) {
-    throw new Error(`${JSON.stringify(bad)} is not a node's name. Use SSH aliases, like --nodes mac,gpu`);
+    throw new Error(`${quoted(bad)} is not a node's name. Use SSH aliases, like --nodes mac,gpu`);
   }
-  const anyKnown = nodes.some((node) => known.nodes.includes(node));
+  const anyKnown = nodes.some((node) => node !== "local" && known.nodes.includes(node));
   return { nodes, sshConfig: anyKnown ? known.sshConfig : undefined };
 }
 
 /** Adds nodes to those that `--nodes all` means. */
-export function rememberNodes(dirs: Dirs, { nodes, sshConfig }: NodeList): void {
+export function rememberNodes(dirs: Dirs, { nodes: named, sshConfig }: NodeList): void {
   const known = readNodeList(dirs);
+  const nodes = named.filter((node) => node !== "local");
   const list = { version: 1, nodes: [...new Set([...known.nodes, ...nodes])], sshConfig: sshConfig ?? known.sshConfig };
   const edit = { path: listPath(dirs), text: `${JSON.stringify(list, null, 2)}\n` };
   makeDir(dirs.config);

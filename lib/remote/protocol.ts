@@ -1,5 +1,5 @@
 /** One request to a node, and its replies. */
-import { type Json, parseObject } from "../core/runtime.ts";
+import { type Json, parseShallow } from "../core/runtime.ts";
 import type { Remedy } from "../base/remedy.ts";
 
 /** What `next-cycle node-job` reads on standard input. */
@@ -33,7 +33,7 @@ export type NodeResult<Answer> =
   & Partial<Answer>;
 
 /** Raised whenever a job's options or answer change. Two copies work together only if theirs is the same. */
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
 
 /** Marks our lines among whatever a login script prints. */
 const TAG = "@next-cycle@";
@@ -52,5 +52,5 @@ export function replyLine(reply: NodeReply): string {
 /** The reply in a line of a node's output, if it holds one. */
 export function parseReply(line: string): NodeReply | undefined {
   const at = line.indexOf(TAG);
-  return at < 0 ? undefined : parseObject(line.slice(at + TAG.length));
+  return at < 0 ? undefined : parseShallow(line.slice(at + TAG.length));
 }

@@ -23,7 +23,7 @@ function sentScript(): string[] {
     `d=\${TMPDIR:-/tmp}/next-cycle-${newId()}`,
     `mkdir -m 700 "$d" && cd "$d" || exit 1`,
     `if read -r job && tar -xmof - && test -f ${STARTER}`,
-    `then printf %s "$job" | DENO_DIR="$d/cache" sh ${STARTER} node-job; s=$?`,
+    `then printf %s "$job" | USUAL_DENO_DIR="$DENO_DIR" DENO_DIR="$d/cache" sh ${STARTER} node-job; s=$?`,
     `else s=${CUT_SHORT}; fi`,
     `cd /; rm -rf "$d"; exit $s`,
   ];

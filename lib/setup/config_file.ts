@@ -1,7 +1,9 @@
-/** Changing config.json, and leaving the rest of it as it is. */
-import { makeDir, readBytes, readUtf8 } from "../core/runtime.ts";
+/** Changing config.json: one writer at a time, and leaving the rest of it as it is. */
+import { existsSync } from "node:fs";
+import { ifExists, makeDir, readBytes, readUtf8, removeDir, sleep } from "../core/runtime.ts";
+import { tryLock } from "../base/lock.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
-import { type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
+import { checkVersion, type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
 import { applyEdit, type Step } from "./edits.ts";
 import { set } from "./json_edit.ts";
 
@@ -34,9 +36,30 @@ export function configure(dirs: Dirs, flags: Flags): { step: Step; settings: Set
 /** Changes the text of config.json in one step. A file that is damaged, or of another format, is left alone. */
 export function editConfig(dirs: Dirs, edit: (text: string) => string): void {
   const path = configPath(dirs);
-  const { version = 1 } = readConfig(path);
-  if (version !== 1) throw new Error(`${path} is not in format version 1. Upgrade next-cycle.`);
+  checkVersion(readConfig(path).version, path);
   makeDir(dirs.config);
   const text = edit(readUtf8(path) ?? NEW_FILE);
   applyEdit({ path, text, mode: 0o600, forceMode: true });
+}
+
+/** No install takes so long, so its process has gone and another has its id. */
+const STALE_LOCK_MS = 600_000;
+const WAIT_FOR_LOCK_MS = 30_000;
+
+/** Runs an action that reads, then changes the config folder or the install, while no other does. */
+export async function alone<T>(dirs: Dirs, action: () => T | Promise<T>): Promise<T> {
+  const path = `${dirs.config}/.lock`;
+  const isNew = !existsSync(dirs.config);
+  for (const deadline = Date.now() + WAIT_FOR_LOCK_MS; Date.now() < deadline; await sleep(50)) {
+    makeDir(dirs.config);
+    const lock = ifExists(() => tryLock(path, STALE_LOCK_MS));
+    if (!lock) continue;
+    try {
+      return await action();
+    } finally {
+      lock.release();
+      if (isNew) removeDir(dirs.config);
+    }
+  }
+  throw new Error(`Another next-cycle command holds ${path}, so nothing was changed. Try again when it has ended.`);
 }

@@ -16,7 +16,7 @@ export function productFiles(root = ROOT): string[] {
   const walk = (path: string): string[] => {
     const info = fs.statSync(`${root}/${path}`, { throwIfNoEntry: false });
     if (!info) return [];
-    if (!info.isDirectory()) return /\.(ts|json)$|^bin\/next-cycle$/.test(path) ? [path] : [];
+    if (!info.isDirectory()) return /\.(ts|json)$|^bin\/(next-cycle|hook)$/.test(path) ? [path] : [];
     // macOS leaves `._` files beside those that it copies.
     const names = fs.readdirSync(`${root}/${path}`).filter((name) => !name.startsWith("._"));
     return names.sort().flatMap((name) => walk(`${path}/${name}`));

@@ -1,9 +1,9 @@
 /** `doctor`: whether the cycle can work on this machine. */
 import { messageOf } from "../core/runtime.ts";
 import { thresholdText } from "../base/format.ts";
-import type { Dirs } from "../base/paths.ts";
+import { type Dirs, recordPath } from "../base/paths.ts";
 import { ours, type Remedy } from "../base/remedy.ts";
-import { type DriverName, KEYS, loadSettings, type Settings, variablesIn } from "../config/settings.ts";
+import { type DriverName, KEYS, loadSettings, SETTINGS, type Settings, variablesIn } from "../config/settings.ts";
 import { claudeFinding, hookShapeFindings, policyFindings, thresholdFindings } from "./checks/claude.ts";
 import { driverFindings, driversToTry, keysObstacle, modFilesObstacle, obstaclesOf } from "./checks/drivers.ts";
 import { handoffFileFinding, installedHooks, pathFindings, runtimeFinding, trialFinding } from "./checks/install.ts";
@@ -14,7 +14,7 @@ import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "./finding.ts";
 import type { HookCommands } from "./hook_commands.ts";
 import { lastLiveFinding, liveFindings, type Programs, rememberLiveCheck } from "./live/check.ts";
 import { lookAtMachine, type Machine, RUNTIME_TITLES, runtimeVersion } from "./machine.ts";
-import { type InstallRecord, readRecord, recordPath } from "./record.ts";
+import { type InstallRecord, readRecord } from "./record.ts";
 
 /** What to check besides the usual. */
 export interface DoctorOptions {
@@ -112,7 +112,7 @@ function checkDrivers(exam: Exam): void {
 }
 
 async function checkNotify({ machine, findings, settings, options }: Exam): Promise<void> {
-  if (settings) findings.push(...await notifyFindings(machine.dirs, settings.notify, { test: options.notify }));
+  if (settings) findings.push(...await notifyFindings(machine.dirs, { test: options.notify }));
 }
 
 function programsOf({ machine: { claude, tmux }, record, runtimeVersion }: Exam): Programs {
@@ -152,7 +152,7 @@ function checksFor(dirs: Dirs): { name: string; run(exam: Exam): void | Promise<
 
 /** The settings as text that can be compared between nodes. */
 function comparable(settings: Settings, home: string): Record<string, string> {
-  const entries = KEYS.map((key) => [key, `${settings[key] ?? "auto"}`.replace(home, "~")]);
+  const entries = KEYS.map((key) => [key, `${settings[key] ?? SETTINGS[key].usual}`.replace(home, "~")]);
   return { ...Object.fromEntries(entries), threshold: thresholdText(settings.threshold) };
 }
 

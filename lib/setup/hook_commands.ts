@@ -2,7 +2,7 @@
 import { array, string } from "../core/runtime.ts";
 import { type Dirs, pin } from "../base/paths.ts";
 import { runtimeFlags } from "../base/processes.ts";
-import type { HookCommand } from "../claude/hook_settings.ts";
+import type { HookCommand, HookEntry } from "../claude/hook_settings.ts";
 import { realPath } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -48,7 +48,12 @@ export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCo
   const preload = runtime.name === "bun" ? [`--preload=${root}/hooks/bun_cache.ts`] : [];
   const commandFor = (event: HookName): HookCommand => {
     const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${SCRIPTS[event]}`, ...pin(resolved(dirs))];
-    const hook = { type: "command", command: runtime.path, args, timeout: 30 } as const;
+    const hook: HookCommand = {
+      type: "command",
+      command: `${root}/bin/hook`,
+      args: [runtime.path, ...args],
+      timeout: 30,
+    };
     // It runs after every batch of tool calls, so the turn does not wait for it.
     return event === "PostToolBatch" ? { ...hook, async: true } : hook;
   };
@@ -58,6 +63,21 @@ export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCo
 /** The script of ours that a hook runs; undefined for another tool's hook. */
 export function scriptOf(hook: { args?: unknown }): string | undefined {
   return array(hook.args).map(string).findLast((arg) => /\/next-cycle\/current\/hooks\/\w+\.ts$/.test(arg));
+}
+
+/** The runtime that such a hook runs. Up to 0.2.0 that was the command itself. */
+export function runtimeOf({ command, args }: { command?: unknown; args?: unknown }): string {
+  return string(string(command).endsWith("/bin/hook") ? array(args)[0] : command);
+}
+
+/** Whether an entry is a hook of ours that another tool has rewritten: with no arguments, or with all in one line. */
+export function isMangled({ event, hook }: HookEntry): boolean {
+  const command = string(hook.command).trim();
+  if (!Object.hasOwn(SCRIPTS, event) || array(hook.args).length > 0) return false;
+  const isBare = /^\/.*\/(next-cycle\/current\/bin\/hook|(bun|deno)(\.exe)?)$/.test(command) &&
+    !/\s[-/~]/.test(command);
+  const isJoined = /\/next-cycle\/current\/hooks\/\w+\.ts.* ['"]?--state-dir=/.test(command) && !/[;&|]/.test(command);
+  return isBare || isJoined;
 }
 
 /** The same command, with other config and state folders. */

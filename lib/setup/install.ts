@@ -41,6 +41,7 @@ export interface SetupReport {
   claude: string | null;
   before: string | null;
   after: string | null;
+  home: string;
   changes: string[];
   findings: Finding[];
 }
@@ -148,6 +149,7 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
     claude: machine.claude?.version ?? null,
     before: old?.build ?? null,
     after: build,
+    home: dirs.home,
     changes,
     findings: [
       ...machineFindings(machine, settings),

@@ -33,7 +33,7 @@ export function cliFlags({ name }: Runtime): string[] {
 
 /** Writes a launcher that uses the same folders as the hooks, whatever shell it is run from. */
 export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
-  const command = [runtime.path, ...cliFlags(runtime), `${currentPath(dirs)}/cli.ts`];
+  const command = [`${currentPath(dirs)}/bin/hook`, runtime.path, ...cliFlags(runtime), `${currentPath(dirs)}/cli.ts`];
   const lines = [
     "#!/bin/sh",
     STAMP,

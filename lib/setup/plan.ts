@@ -1,7 +1,7 @@
 /** The files that an install writes. */
 import { basename } from "node:path";
 import { newId } from "../core/runtime.ts";
-import type { Dirs } from "../base/paths.ts";
+import { type Dirs, recordPath } from "../base/paths.ts";
 import { keybindingsPath } from "../claude/keys.ts";
 import { currentPath } from "./copies.ts";
 import { differs, readExact, type Step } from "./edits.ts";
@@ -9,7 +9,7 @@ import { hookCommands } from "./hook_commands.ts";
 import { bindKeys, readKeybindings, unbindKeys } from "./keybindings.ts";
 import { launcherStep, statusLineCommand } from "./launcher.ts";
 import { hasOurMod, modStep } from "./mod_files.ts";
-import { type InstallRecord, recordPath } from "./record.ts";
+import type { InstallRecord } from "./record.ts";
 import { ourHooks, readClaudeSettings, wire } from "./wiring.ts";
 
 /** What an install is to bring about. */

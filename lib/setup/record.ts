@@ -1,8 +1,7 @@
 /** install.json: what the installer did on this node. */
-import { hostname } from "node:os";
-import { type Json, object, peekJson, string } from "../core/runtime.ts";
+import { type Json, object, string } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
-import type { Dirs } from "../base/paths.ts";
+import { type Dirs, recordPath } from "../base/paths.ts";
 import { readExact } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -37,11 +36,6 @@ const FIELDS: { key: keyof InstallRecord; wanted: string; isValid(value: unknown
   { key: "keybindings", wanted: "an object of paths", isValid: (value) => isBackupList(value ?? {}) },
 ];
 
-/** Where the record is. */
-export function recordPath(dirs: Dirs): string {
-  return `${dirs.data}/install.json`;
-}
-
 /** The record; undefined if nothing is installed. A damaged one throws, with its file, line and cause. */
 export function readRecord(dirs: Dirs): InstallRecord | undefined {
   const path = recordPath(dirs);
@@ -57,9 +51,4 @@ export function readRecord(dirs: Dirs): InstallRecord | undefined {
   const line = text.slice(0, member?.start ?? tree.start).split("\n").length;
   const cause = member ? `must be ${bad.wanted}` : "is missing";
   throw new Error(`${path}, line ${line}: "${bad.key}" ${cause}. Mend the file, or delete it and install again.`);
-}
-
-/** This node's name in tables and notifications. A damaged record gives the host's name. */
-export function nodeName(dirs: Dirs): string {
-  return string(peekJson(recordPath(dirs)).node) || hostname().replace(/\..*/, "");
 }

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { env, type Json } from "../core/runtime.ts";
 import type { HookCommand } from "../claude/hook_settings.ts";
-import { type HookCommands, withFolders } from "./hook_commands.ts";
+import { type HookCommands, runtimeOf, withFolders } from "./hook_commands.ts";
 import { withScratch } from "./scratch.ts";
 
 const LIMIT_SECONDS = 30;
@@ -35,7 +35,7 @@ function run(dir: string, { name, hook, event, worked = () => true }: Run): Prom
     const child = execFile(command, args, options, (error, stdout, stderr) => {
       if (!error && !stderr.includes("next-cycle:") && worked(stdout)) return resolve();
       const cause = error?.killed ? TOO_SLOW : causeIn(stderr) || error?.code || "it did nothing";
-      reject(new Error(`The ${name} hook failed its trial run under ${command}: ${cause}`));
+      reject(new Error(`The ${name} hook failed its trial run under ${runtimeOf(hook)}: ${cause}`));
     });
     child.stdin?.on("error", () => {}).end(JSON.stringify(input));
   });

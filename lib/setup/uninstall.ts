@@ -1,14 +1,14 @@
 /** Taking the install out of this machine. */
 import * as fs from "node:fs";
 import { removeDir } from "../core/runtime.ts";
-import { type Dirs, ownHandoff } from "../base/paths.ts";
+import { type Dirs, ownHandoff, recordPath } from "../base/paths.ts";
 import { hasExited } from "../base/processes.ts";
-import { ours } from "../base/remedy.ts";
 import { keybindingsPath } from "../claude/keys.ts";
 import { exactRule } from "../claude/permissions.ts";
 import type { Lane } from "../lane/lane.ts";
 import { archivedPrompts, archiveUnused } from "../state/handoffs.ts";
 import { laneKeys, liveLanes } from "../state/lane_files.ts";
+import { outboxDir } from "../notify/outbox.ts";
 import { awaitGoals, releaseLanes } from "../cycle/control.ts";
 import { foreignCommand } from "./checks/install.ts";
 import { currentPath } from "./copies.ts";
@@ -21,7 +21,7 @@ import { launcherPath, ownsLauncher, statusLineCommand } from "./launcher.ts";
 import { findClaude } from "./machine.ts";
 import { hasOurMod, modDir } from "./mod_files.ts";
 import { backupDir } from "./plan.ts";
-import { type InstallRecord, readRecord, recordPath } from "./record.ts";
+import { type InstallRecord, readRecord } from "./record.ts";
 import { RUNNING } from "./runtime.ts";
 import { ourHooks, ourRules, readClaudeSettings, unwire, wire } from "./wiring.ts";
 
@@ -58,12 +58,12 @@ function restoring(path: string, backup: string | null | undefined, { read, put,
   return { path, text: isAsBefore && wasAbsent ? null : stripped };
 }
 
-function keptRuleFinding(path: string, rule: string): Finding {
+function keptRuleFinding(path: string): Finding {
   return warn(
     "allow rule",
-    `${rule} stays in ${path}. That session still runs and may have been told to rewrite its handoff, and without ` +
-      "the rule a dialog would stop its loop.",
-    { ...ours("Once it has ended, delete that rule, or run in a clone of next-cycle", "uninstall"), where: "clone" },
+    `For each session that still runs, a rule that allows its next-cycle.md stays in ${path}, or a dialog could stop ` +
+      "its loop.",
+    "None is needed: it allows that one file alone. Once the session has ended, you may delete it.",
   );
 }
 
@@ -93,7 +93,7 @@ function planUnwiring(dirs: Dirs, claudeDir: string, record: InstallRecord | und
     settings: restoring(path, record?.claude[claudeDir], settings),
     keys: restoring(keybindingsPath(claudeDir), record?.keybindings?.[claudeDir], KEYS),
     mod: hasOurMod(claudeDir) ? modDir(claudeDir) : undefined,
-    findings: rules.map((rule) => keptRuleFinding(path, rule)),
+    findings: rules.length > 0 ? [keptRuleFinding(path)] : [],
   };
 }
 
@@ -107,7 +107,7 @@ function isOfRunningProcess(rule: string): boolean {
 function ownPaths(dirs: Dirs): string[] {
   const launcher = ownsLauncher(dirs) ? [launcherPath(dirs)] : [];
   const program = [...launcher, currentPath(dirs), `${dirs.data}/versions`, recordPath(dirs)];
-  return [...program, backupDir(dirs), ...archivedPrompts(dirs), `${dirs.state}/lanes`].filter(lstat);
+  return [...program, backupDir(dirs), ...archivedPrompts(dirs), `${dirs.state}/lanes`, outboxDir(dirs)].filter(lstat);
 }
 
 /** Removes what next-cycle put on this machine. The user's config, the journal and the handoffs stay. */
@@ -141,6 +141,7 @@ export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<Se
     claude: findClaude()?.version ?? null,
     before: record?.build ?? null,
     after: null,
+    home: dirs.home,
     changes,
     findings,
   };

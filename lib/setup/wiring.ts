@@ -1,7 +1,7 @@
 /** Our part of Claude Code's settings.json: the hooks and, if asked for, the status line. */
 import { array, string } from "../core/runtime.ts";
 import { type HookCommand, hookEntries, type HookEntry } from "../claude/hook_settings.ts";
-import { EVENTS, filterOf, type HookCommands, type HookName, scriptOf } from "./hook_commands.ts";
+import { EVENTS, filterOf, type HookCommands, type HookName, isMangled, runtimeOf, scriptOf } from "./hook_commands.ts";
 import { get, readEditable, set, unset } from "./json_edit.ts";
 
 const ALLOW = ["permissions", "allow"];
@@ -16,9 +16,9 @@ export function readClaudeSettings(path: string): string {
   return readEditable(path, { objects: OBJECTS, lists: LISTS });
 }
 
-/** The hooks in the settings that an installer of ours wrote, on this machine or another. */
+/** The hooks in the settings that an installer of ours wrote, on this machine or another, whole or not. */
 export function ourHooks(text: string): HookEntry[] {
-  return hookEntries(get(text, ["hooks"])).filter(({ hook }) => scriptOf(hook));
+  return hookEntries(get(text, ["hooks"])).filter((entry) => scriptOf(entry.hook) || isMangled(entry));
 }
 
 /** The allow rules in the settings that an installer of ours wrote. */
@@ -90,7 +90,7 @@ export function wire(text: string, { hooks, statusLine }: Wiring): { text: strin
     if (wired === text) continue;
     text = wired;
     const sign = wiredBefore.includes(event) ? "~" : "+";
-    changes.push(`${sign} hooks.${event}: ${hook.command} … ${scriptOf(hook)?.split("/").at(-1)}`);
+    changes.push(`${sign} hooks.${event}: ${runtimeOf(hook)} … ${scriptOf(hook)?.split("/").at(-1)}`);
   }
   if (statusLine && get(text, ["statusLine"]) === undefined) {
     text = set(text, ["statusLine"], { type: "command", command: statusLine });

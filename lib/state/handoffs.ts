@@ -1,5 +1,5 @@
 /** Handoffs on disk: where a lane's may be, and the archive of those that were used. */
-import { readHandoff } from "../core/checks.ts";
+import { type HandoffFile, readHandoff } from "../core/checks.ts";
 import { ifExists, list, makeDir, newId, remove, removeDir, rename, replaceFile } from "../core/runtime.ts";
 import { type Dirs, laneDir, ownHandoff } from "../base/paths.ts";
 import { projectsOfOthers } from "../claude/own_files.ts";
@@ -49,6 +49,23 @@ export function lastHandoffOf(dirs: Dirs, lane: Lane): Handoff | undefined {
   const inPlaces = findHandoffs(dirs, lane, readTurn(lane.transcript)).filter(({ foreign }) => !foreign);
   const usable = [...inArchive, ...inPlaces].filter(({ text, flaw }) => text.trim() && !flaw);
   return usable.sort((a, b) => b.at - a.at)[0];
+}
+
+/** The handoff to show of a lane: its own file, else the newest of the shared ones and of its last in the archive. */
+export function handoffToShow(dirs: Dirs, lane: Lane): HandoffFile | undefined {
+  const [own, ...shared] = handoffPlaces(dirs, lane).map(readHandoff);
+  const { archived, at = 0 } = lane.lastHandoff ?? {};
+  const last = archived && readHandoff(archived);
+  const others = [...shared, last && { ...last, at }].flatMap((handoff) => handoff || []);
+  return own ?? others.sort((a, b) => b.at - a.at)[0];
+}
+
+/** What a handoff's `Needs you:` line says, in whatever Markdown it stands. One that says "nothing" is none. */
+export function needIn(handoff: string): string | undefined {
+  const lines = handoff.matchAll(/^[ \t>#*_+-]{0,20}needs you[*_]{0,2}[:：][*_]{0,2}\s*(.*)/gim);
+  const isEmpty =
+    /^([^\p{L}\p{N}]*(nothing|none|no|n\/a|없음|없습니다)?( (yet|for now|right now))?[^\p{L}\p{N}]*$|#)/iu;
+  return [...lines].map(([, need = ""]) => need.trim().slice(0, 500)).find((need) => !isEmpty.test(need));
 }
 
 /** Tags that are spoken of and not used: one in backticks, or a pair with only filler between its two. */

@@ -1,5 +1,6 @@
-import { codeOf, makeDir, readAt, remove, rename, stat, write } from "../core/runtime.ts";
+import { codeOf, makeDir, readAt, rename, stat, write } from "../core/runtime.ts";
 import { percentOf } from "../base/format.ts";
+import { tryLock } from "../base/lock.ts";
 import type { Dirs } from "../base/paths.ts";
 import type { Note } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
@@ -16,6 +17,8 @@ export interface Entry extends Note {
   lane: string;
   session: string;
   project: string;
+  /** What the user has named the session. */
+  name?: string;
   tokens: number | null;
   window: number | null;
   percent: number | null;
@@ -27,11 +30,11 @@ export function journalFiles(dirs: Dirs): [string, string] {
 }
 
 /** A note with its lane and figures. */
-export function entryOf(note: Note, lane: Pick<Lane, "key" | "session" | "project" | "reading">): Entry {
-  const { key, session, project, reading } = lane;
+export function entryOf(note: Note, lane: Pick<Lane, "key" | "session" | "project" | "name" | "reading">): Entry {
+  const { key, session, project, name, reading } = lane;
   const figures = { tokens: reading?.tokens ?? null, window: reading?.window ?? null };
   const percent = reading ? percentOf(reading) : null;
-  return { v: 1, ts: new Date().toISOString(), lane: key, session, project, ...note, ...figures, percent };
+  return { v: 1, ts: new Date().toISOString(), lane: key, session, project, name, ...note, ...figures, percent };
 }
 
 /** Appends in one write, so that lines from several processes do not mix. */
@@ -58,19 +61,13 @@ function isTorn(path: string, size: number): boolean {
 /** Makes the full file the older one. Of two writers one does it, or the second would put a new file over it. */
 function rotate(dirs: Dirs): boolean {
   const [older, current] = journalFiles(dirs);
-  const lock = `${dirs.state}/journal.lock`;
-  try {
-    write(lock, "");
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-    if (Math.abs(Date.now() - (stat(lock)?.mtime ?? Date.now())) > STALE_LOCK_MS) remove(lock);
-    return false;
-  }
+  const lock = tryLock(`${dirs.state}/journal.lock`, STALE_LOCK_MS);
+  if (!lock) return false;
   try {
     const isFull = (stat(current)?.size ?? 0) > JOURNAL_BYTES;
     if (isFull) rename(current, older);
     return isFull;
   } finally {
-    remove(lock);
+    lock.release();
   }
 }

@@ -1,5 +1,5 @@
 /** Reading the lanes of this machine. Each state file holds a whole lane as JSON, in format 2. */
-import { list, object, parseObject, readText } from "../core/runtime.ts";
+import { list, object, parseShallow, readText } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { hasExited, isRunning } from "../base/processes.ts";
 import { processInfo } from "../claude/own_files.ts";
@@ -17,7 +17,7 @@ const OBJECTS = ["variables", "memory", "reports"];
 
 /** The lane that a file holds, or what is wrong with it. */
 export function decodeLane(text: string): Lane | Damage["cause"] {
-  const stored = parseObject(text);
+  const stored = parseShallow(text);
   if (!text.trim()) return "empty";
   if (Number(stored.v) > 2) return "newer";
   const state = stored.v === 1 ? fromFormat1(stored) : stored;
@@ -106,4 +106,9 @@ export function laneKeys(dirs: Dirs): string[] {
 /** The lanes whose process runs. */
 export function liveLanes(dirs: Dirs): Lane[] {
   return laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []).filter(isLive);
+}
+
+/** What the user has named a lane's session. No hook tells of `/rename`. */
+export function nameOf(lane: Lane): string | undefined {
+  return (lane.end ? undefined : processInfo(lane.claudeDir, lane.pid).name) ?? lane.name;
 }

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { ifExists, type Json, parseObject, readAt, sleep } from "../core/runtime.ts";
+import { ifExists, type Json, parseShallow, readAt, sleep } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { type Entry, journalFiles } from "./journal.ts";
 
@@ -9,14 +9,15 @@ type Offsets = Map<number, number>;
 const LINE_END = 10;
 const ENTRY_START = '{"v":1,';
 
-function isEntry(row: Json): row is Json & Entry {
+/** Whether an object has what every reader of an entry relies on. */
+export function isEntry(row: Json): row is Json & Entry {
   const texts = [row.ts, row.lane, row.project, row.text];
   return texts.every((value) => typeof value === "string") && !Number.isNaN(Date.parse(`${row.ts}`));
 }
 
 /** After a write that was torn, the next entry may be on the same line. */
 function entryIn(line: string): Entry[] {
-  const row = parseObject(line.slice(Math.max(0, line.lastIndexOf(ENTRY_START))));
+  const row = parseShallow(line.slice(Math.max(0, line.lastIndexOf(ENTRY_START))));
   return isEntry(row) ? [row] : [];
 }
 

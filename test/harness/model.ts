@@ -101,3 +101,16 @@ export const DIALOGS = {
   permission: (box) => ({ tool: "Bash", input: { command: `touch ${box.root}/approved` } }),
   question: () => ({ tool: "AskUserQuestion", input: { questions: [QUESTION] } }),
 };
+
+/** A model that does as it is told by the prompts that end a loop, and that make crons again. */
+export function obedient({ all, news, afterTool }) {
+  const [, last = ""] = /[^]*(next-cycle: (?:the user has stopped|these crons are to run)[^]*)/.exec(own(all)) ?? [];
+  if (!afterTool && own(news).includes("the user has stopped the loop")) {
+    return { tools: [{ tool: "CronList", input: {} }, { tool: "ScheduleWakeup", input: { stop: true } }] };
+  }
+  if (!afterTool && own(news).includes("these crons are to run again")) {
+    return { tools: last.match(/^\{"cron".*\}$/gm).map((input) => ({ tool: "CronCreate", input: JSON.parse(input) })) };
+  }
+  const ids = afterTool === "CronList" ? news.match(/^[\da-f]{8}(?= — .*\(recurring\))/gm) : undefined;
+  if (ids) return { tools: ids.map((id) => ({ tool: "CronDelete", input: { id } })) };
+}

@@ -6,7 +6,9 @@ import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
 import { firstRunAnswers, noAccountVariables } from "../../lib/setup/live/session.ts";
 import { startApi } from "./api.ts";
 import { FULL, latch, model } from "./model.ts";
-import { processes, REPO, until, which } from "./scratch.ts";
+import { OLD_CLAUDE, processes, REPO, until, versionOf, which } from "./scratch.ts";
+import { assert } from "./test.ts";
+import { wire } from "./wire.ts";
 
 const SUBSCRIPTION = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token-for-a-scripted-api" };
 
@@ -71,15 +73,22 @@ async function launch(box, api, options) {
     .filter(([, value]) => value !== undefined)
     .map(([name, value]) => `${name}=${value}`);
   const command = ["env", ...variables, `${box.root}/bin/claude`, "--permission-mode", "acceptEdits", ...args];
-  command.push(...options.resuming ?? []);
+  const argv = [...command, ...options.resuming ?? []];
   const known = new Set(registered(box).map(({ pid }) => pid));
   const pane = tmux(
     ...["new-session", "-d", "-P", "-F", "#{pane_id}", "-x", `${width}`, "-y", "40", "-c", project],
-    ...inShell ? ["bash", "--norc", "-ic", '"$@"; PS1="shell$ " exec bash --norc', "bash", ...command] : command,
+    ...inShell ? ["bash", "--norc", "-ic", '"$@"; PS1="shell$ " exec bash --norc', "bash", ...argv] : argv,
   ).trim();
+  return attach(box, api, options, { pane, command, isIt: ({ pid }) => !known.has(pid) });
+}
+
+/** Waits for the Claude Code in a pane to come up, and gives the means to drive it. */
+async function attach(box, api, options, { pane, command, isIt }) {
+  const tmux = tmuxOf(box);
 
   const session = {
     pane,
+    command,
     requests: api.requests,
     url: api.url,
     tmux,
@@ -128,9 +137,19 @@ async function launch(box, api, options) {
       await session.end(signal);
       return launch(box, api, { ...options, resuming });
     },
+    /** Waits for the Claude Code that next-cycle starts in its place. */
+    async successor() {
+      const hasResumed = ({ resumes }) => resumes === `${session.pid}`;
+      const context = () => box.journal().map(({ ts, text }) => `${ts} ${text}`).join("\n");
+      const { lane } = await until("a successor", () => box.journal("start").find(hasResumed), {
+        seconds: 60,
+        context,
+      });
+      return attach(box, api, options, { pane: box.lane(lane).pane.id, command, isIt: ({ pid }) => `${pid}` === lane });
+    },
   };
   await session.until("Claude Code to start", () => {
-    session.pid = registered(box).find(({ pid, status }) => !known.has(pid) && status)?.pid;
+    session.pid = registered(box).find((info) => isIt(info) && info.status)?.pid;
     return session.pid && session.screen().includes("❯\u00a0");
   }, 60);
   return session;
@@ -160,14 +179,14 @@ function registered(box) {
 
 /** Installs, then starts a session. */
 export async function installed(box, flags, script, options) {
-  await box.install(flags);
+  await wire(box, flags);
   return startSession(box, script, options);
 }
 
 /** Brings a session to an open request that the tmux driver cannot carry out, because `hinder` ran just before. */
 export async function pendingClear(box, hinder, { flags = [], script = () => {}, install = true, ...options } = {}) {
   const [written, go] = [latch(), latch()];
-  if (install) await box.install(["--driver", "tmux", ...flags]);
+  if (install) await wire(box, ["--driver", "tmux", ...flags]);
   const session = await startSession(
     box,
     model(async (view) => view.afterTool === "Write" ? (written.open(), await go) : script(view)),
@@ -199,4 +218,25 @@ export async function typeDraft(session) {
 /** The tmux driver's answer, were it to submit that text in the lane now. */
 export function readyToType(lane, text = "/clear") {
   return tmuxDriver.prepare({ lane, job: { text } });
+}
+
+/** Each driver that can type, with each pinned Claude Code that has it. */
+export const TYPISTS = [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]].map(([driver, claude]) => ({
+  driver,
+  claude,
+  title: `${driver} on ${versionOf(claude)}`,
+}));
+
+/** Runs a command of ours, checks its exit code, and gives what it printed. */
+export async function run(box, args, { code = 0, ...options } = {}) {
+  const result = await box.cli(args, options);
+  const log = box.journal().map(({ ts, text }) => `${ts} ${text}`).join("\n");
+  assert.equal(result.code, code, `${result.stdout}${result.stderr}${log}`);
+  return result.stdout + result.stderr;
+}
+
+/** Writes the script that starts Claude Code as `session` was started, as a user's wrapper would, and gives its path. */
+export function wrapperOf(box, session, before = "") {
+  const words = session.command.map((word) => `'${word}'`).join(" ");
+  return box.write("start claude", `#!/bin/sh\n${before}\nexec ${words} "$@"\n`, { mode: 0o755 });
 }

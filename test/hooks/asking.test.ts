@@ -69,7 +69,7 @@ test("a round's line gives the reading, the threshold, the path and the rule", a
   await lane.loopStop();
   assert.equal(
     (await lane.hook("user_prompt_submit", { prompt: "tick" })).context,
-    `next-cycle: the context is at 12% (120k of 1M); it is cleared at 30%. Rewrite the handoff ${box.dirs.state}/lanes/${lane.key}/next-cycle.md with the Write tool, never a shell command, in the same step as this round's last tool call (such as ScheduleWakeup), not in a step of its own. Say what is done, next and awaited, and claim no result that you have not seen.`,
+    `next-cycle: the context is at 12% (120k of 1M); it is cleared at 30%. Rewrite the handoff ${box.dirs.state}/lanes/${lane.key}/next-cycle.md with the Write tool, never a shell command, in the same step as this round's last tool call (such as ScheduleWakeup), not in a step of its own. Say what is done, next and awaited, and claim no result that you have not seen. If the work waits for the user, add a line that starts: Needs you:`,
   );
 });
 

@@ -61,7 +61,7 @@ test("a broken config never turns into a clear at some other threshold", async (
       ['{"treshold": "50%"}', /unknown setting "treshold". The nearest is "threshold"/],
       ['{"threshold": 0.5}', /could mean 50% or 0\.5%/],
       ['{"threshold": null}', /must be a string or a number/],
-      ['{"version": 2}', /Upgrade next-cycle/],
+      ['{"version": 2}', /from a newer next-cycle/],
       ["[]", /one JSON object/],
       ["", /config\.json is empty/],
     ]

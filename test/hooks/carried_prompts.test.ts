@@ -78,9 +78,12 @@ test("carried prompts are bounded in size, and readable by their owner alone", a
 
 test("a round that the mod has submitted is not carried, nor the instructions that it expands to", async (box) => {
   const origin = { kind: "plugin", name: "next-cycle" };
-  const command = "<command-message>loop</command-message>\n<command-name>/loop</command-name>";
+  const command = "<command-message>loop</command-message>\n<command-name>/loop</command-name>\n" +
+    "<command-args>work</command-args>";
+  const lane = piped(box, { live: true });
+  await lane.hook("user_prompt_submit", { prompt: "/loop do the work" });
   const instructions = { ...prompt("# /loop: how to schedule"), isMeta: true, turnCompanion: true };
   const byAnotherMod = { ...instructions, origin: { ...origin, name: "another" } };
   const rows = [prompt("지시 1"), { ...prompt(command), origin }, { ...instructions, origin }, byAnotherMod];
-  assert.deepEqual(askedIn(await cycle(piped(box, { live: true }), rows)), ["지시 1"]);
+  assert.deepEqual(askedIn(await cycle(lane, rows)), ["지시 1"]);
 });

@@ -12,6 +12,7 @@ import {
   startSession,
 } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const reasons = (session, event) => session.journal(event).map(({ reason }) => reason);
@@ -185,7 +186,7 @@ test("a Claude Code that dies under our keys, and is not reaped, is a crash and 
   needs,
 }, async (box) => {
   wrapTmux(box, '[[ "$*" == *paste-buffer\\ -d* ]] && exit 0');
-  await box.install(["--driver", "tmux"]);
+  await wire(box, ["--driver", "tmux"]);
   fs.unlinkSync(`${box.root}/bin/claude`);
   box.write("bin/claude", `#!/bin/bash\n'${CLAUDE}' "$@" <&0 &\nexec sleep 600\n`, { mode: 0o755 });
   const session = await startSession(box);
@@ -197,7 +198,7 @@ test("a Claude Code that dies under our keys, and is not reaped, is a crash and 
 });
 
 test("a mod that has stopped looking for orders gives way to tmux", { needs }, async (box) => {
-  await box.install();
+  await wire(box);
   const session = await startSession(box);
   await session.turn("hello");
   fs.rmSync(`${box.dirs.claude}/skills/next-cycle`, { recursive: true });
@@ -221,7 +222,7 @@ test("an interactive session that has inherited the variables of a script cycles
 });
 
 test("a pane that was inherited from another terminal gets no keys", { needs }, async (box) => {
-  await box.install(["--driver", "tmux", "--stall-after", "1s"]);
+  await wire(box, ["--driver", "tmux", "--stall-after", "1s"]);
   const session = await startSession(box, undefined, { env: { TMUX_PANE: "%0" } });
   session.send(`/loop work ${FULL}`);
   assert.match((await session.event("report")).text, /not in the foreground of its pane/);

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { FULL, isAsk, model, scheduleWakeup } from "../harness/model.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 
@@ -18,7 +19,7 @@ test("a model that only promises a handoff is asked twice, then reported once", 
 });
 
 test("without our permission hook only the tags are asked for, and no dialog opens", { needs }, async (box) => {
-  await box.install();
+  await wire(box);
   const { hooks } = box.json(box.settingsPath);
   box.write(box.settingsPath, { hooks: { ...hooks, PreToolUse: [], PermissionRequest: [] } });
   const handoff = "FIRST. Next: parse <handoff> tags. LAST";

@@ -4,6 +4,7 @@ import { DIALOGS, FULL, latch, model, own, pathIn, scheduleWakeup, steps, writeH
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const bash = (command) => ({ tool: "Bash", input: { command, description: "Work" } });
@@ -116,7 +117,7 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
     needs,
     claude,
   }, async (box) => {
-    await box.install(flags);
+    await wire(box, flags);
     const settings = box.json(box.settingsPath);
     const [hook] = settings.hooks.SessionStart[0].hooks;
     Object.assign(hook, {

@@ -4,6 +4,7 @@ import { FULL, isAsk, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf, which } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const reasons = (session, event) => session.journal(event).map(({ reason }) => reason);
@@ -51,7 +52,7 @@ for (const [version, claude] of [[versionOf()], [versionOf(OLD_CLAUDE), OLD_CLAU
     needs,
     claude,
   }, async (box) => {
-    await box.install(["--driver", "marker"]);
+    await wire(box, ["--driver", "marker"]);
     const settings = box.json(box.settingsPath);
     const [hook] = settings.hooks.SessionStart[0].hooks;
     const slowly = `echo >>started; while [ -e hold ]; do sleep 0.1; done; exec "$@"`;

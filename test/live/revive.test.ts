@@ -4,6 +4,7 @@ import { cronCreate, FULL, goalChecker, model, own, scheduleWakeup, steps, usage
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, startSession, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const env = { CLAUDE_CODE_MAX_RETRIES: "0" };
@@ -61,7 +62,7 @@ for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
     `a failed round goes on though a clear overtakes its StopFailure hook, with ${name}`,
     { needs, claude },
     async (box) => {
-      await box.install(["--driver", driver, ...QUICK]);
+      await wire(box, ["--driver", driver, ...QUICK]);
       const settings = box.json(box.settingsPath);
       const [hook] = settings.hooks.StopFailure[0].hooks;
       const holdBack = `touch "$0.begun"; until [ -e "$0.go" ]; do sleep 0.05; done; exec "$@"`;

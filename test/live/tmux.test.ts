@@ -14,6 +14,7 @@ import {
   workers,
 } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const shows = (session, text) => session.until(text, () => session.screen().includes(text));
@@ -185,7 +186,7 @@ test(
   "the tmux driver clears though the hook's process group is killed and tmux is not on PATH",
   { needs, everyRuntime: true },
   async (box) => {
-    await box.install(["--driver", "tmux"]);
+    await wire(box, ["--driver", "tmux"]);
     // One of the usual places. A tmux in another may be of a version that cannot talk to this server.
     box.write(`${box.home}/.local/bin/tmux`, `#!/bin/sh\nexec '${which("tmux")}' "$@"\n`, { mode: 0o755 });
     const settings = box.json(box.settingsPath);

@@ -4,6 +4,7 @@ import { sendMessage, testMessage } from "../../lib/notify/send.ts";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
+import { waitingAlerts } from "../../lib/notify/outbox.ts";
 import { assert, test } from "../harness/test.ts";
 import { entry, server, telegram, webhook } from "./fixtures.ts";
 
@@ -28,7 +29,7 @@ test("each target gets the events that it chose, with figures and no private tex
   await lane.loopStop();
   await lane.clear();
   await lane.hook("stop_failure", { error: "billing_error", last_assistant_message: "PRIVATE" });
-  await until("the senders to end", () => senders(box).length === 0);
+  await until("the senders to end", () => waitingAlerts(box.dirs).length + senders(box).length === 0);
 
   const [{ url, headers, body }] = dashboard.got.sort((a, b) => a.body.tokens - b.body.tokens);
   assert.deepEqual([dashboard.got.length, url, headers.authorization, headers["content-type"]], [
@@ -46,8 +47,8 @@ test("each target gets the events that it chose, with figures and no private tex
   ]);
   assert.ok(Date.parse(body.ts) && body.text === `${body.node} · project: 12% (120k of 1M) is under 30%: passed.`);
   assert.deepEqual(
-    bot.got.map(({ url, body }) => [url, Object.keys(body), body.chat_id]),
-    Array(2).fill(["/bot12:SECRET/sendMessage", ["chat_id", "text"], "-100"]),
+    bot.got.map(({ url, body }) => [url, body.chat_id, body.disable_notification]),
+    [true, undefined].map((isSilent) => ["/bot12:SECRET/sendMessage", "-100", isSilent]),
   );
   assert.ok(bot.got.some(({ body }) => body.text.endsWith("Cleared at 37% (370k of 1M).")));
   assert.equal(box.json(command[3]).reason, "api-error");
@@ -65,8 +66,8 @@ test("a server that hangs delays neither hook nor clear, and no secret is in the
   assert.ok(box.read(box.marker));
   await until("the request", () => got.length === 1);
   assert.deepEqual(senders(box).map(({ args }) => args.includes("SECRET")), [false]);
-  held.open([403]);
-  assert.match((await until("the failure", () => box.journal("notify")[0])).text, /target 1 \(webhook\): HTTP 403\.$/);
+  held.open([400]);
+  assert.match((await until("the failure", () => box.journal("notify")[0])).text, /target 1 \(webhook\): HTTP 400\.$/);
   assert.doesNotMatch(JSON.stringify(box.journal()), /SECRET/);
 });
 
@@ -83,13 +84,13 @@ test("a slow or failing server is tried again until it recovers, and never after
   assert.deepEqual([got.length, new Set(got.map(({ body }) => body.id)).size], [3, 1]);
 });
 
-test("retries are bounded; a refusal and a redirect get none", async (box) => {
+test("retries are bounded; a message that is refused gets none, and no redirect is followed", async (box) => {
   const elsewhere = await server(box);
   for (
-    const [answer, problem, tries] of [[[500], "HTTP 500, after 4 tries", 4], [[404], "HTTP 404", 1], [
+    const [answer, problem, tries] of [[[500], "HTTP 500, after 4 tries", 4], [[413], "HTTP 413", 1], [
       [307, {}, { location: elsewhere.url }],
-      "HTTP 307",
-      1,
+      "HTTP 307, after 4 tries",
+      4,
     ]]
   ) {
     const { url, got } = await server(box, answer);
@@ -115,7 +116,7 @@ test("Telegram: retry_after is waited for, long text is cut to 4096, and an erro
   );
   assert.equal(
     await sendMessage(telegram((await server(box, [200, { ok: false }])).url), testMessage("n"), QUICK),
-    "the answer was not ok",
+    "the answer was not ok, after 4 tries",
   );
 });
 
@@ -126,7 +127,7 @@ test("a command that is missing, fails or hangs is a named failure", async () =>
       tries: 2,
       limitMs: command[0] === "sleep" ? 50 : 9000,
     });
-  assert.equal(await run("/no/such/SECRET"), "the command could not start (ENOENT)");
+  assert.equal(await run("/no/such/SECRET"), "the command could not start (ENOENT), after 2 tries");
   assert.equal(await run("sh", "-c", "exit 3"), "the command exited with 3, after 2 tries");
   assert.equal(await run("sleep", "60"), "the command did not end in time, after 2 tries");
 });
@@ -168,7 +169,7 @@ test("a notification names node and project, and its remedy names node and lane"
 });
 
 test("a failure that cannot be journaled does not end another target's retries", async (box) => {
-  const [refusing, slow] = [await server(box, [403]), await server(box, [503], [200])];
+  const [refusing, slow] = [await server(box, [400]), await server(box, [503], [200])];
   box.write(box.configPath, { notify: [webhook(refusing.url), webhook(slow.url)] });
   box.write(box.dirs.state, "A file, where the folder should be.");
   await notify(box, entry(0, "report"));

@@ -1,6 +1,7 @@
 import { limitOf } from "../../lib/core/checks.ts";
 import { readingText } from "../../lib/base/format.ts";
 import { parseSetting, settingsFrom } from "../../lib/config/settings.ts";
+import { parseTarget } from "../../lib/config/targets.ts";
 import { assert, test } from "../harness/test.ts";
 
 const parse = (key, value) => parseSetting(key, value, key, "/home/me");
@@ -65,9 +66,10 @@ test("a fault in notify names the field, and never the value", () => {
     ]
   ) {
     assert.throws(
-      () => settingsFrom({ notify: [entry] }, "c.json", {}, "/"),
+      () => parseTarget(entry),
       ({ message }) => cause.test(message) && !message.includes("SECRET"),
     );
+    assert.deepEqual(settingsFrom({ notify: [entry] }, "c.json", {}, "/").notify, []);
   }
 });
 

@@ -1,4 +1,5 @@
 import { healthOf } from "../../lib/lane/progress.ts";
+import { timed } from "../../lib/lane/sentences.ts";
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
 import { endTurn, failTurn, inRound, journaled, nextRound, openReports, started, watch } from "./world/night.ts";
@@ -60,7 +61,7 @@ test("a paused lane owes nothing, and keeps what it would have said", () => {
   dispatch(world, { type: "paused" });
   waitMinutes(world, 20);
   assert.deepEqual(journaled(world, "report"), []);
-  assert.match(laneOf(world).unsaid.text, /no progress for 15 min/);
+  assert.match(timed(laneOf(world).unsaid, world.now).text, /^For 20 min: The work has made no progress/);
 });
 
 test("a lane that nobody has looked at for ten minutes is not called well", () => {

@@ -13,12 +13,13 @@ interface Api {
   session: { id(): Promise<string> };
   process: { hookEnv(): Promise<Record<string, string>> };
   command: { run(input: { command: string; args?: string }): Promise<unknown> };
-  prompt: { submit(input: { text: string; asUser: boolean }): Promise<unknown> };
-  tool: { call(input: Record<string, unknown>): Promise<{ result?: { jobs?: { cron: string; prompt: string }[] } }> };
+  prompt: { submit(input: { text: string; asUser: boolean }): Promise<{ drop?: unknown }> };
+  tool: { call(input: Record<string, unknown>): Promise<{ result?: { jobs?: Listed[] } }> };
 }
 type Event = { agentId?: string; trigger?: string; instructions?: string };
 type On = (name: string, handler: ($: Api, event: Event, next: (event: Event) => unknown) => unknown) => void;
-type Cron = { schedule: string; prompt: string; recurring: boolean };
+type Cron = { schedule: string; prompt: string; recurring: boolean; durable?: boolean };
+type Listed = { id: string; cron: string; prompt: string; durable?: boolean };
 
 interface Order {
   v: number;
@@ -32,6 +33,8 @@ interface Order {
   until: number;
   /** Crons to make, instead of submitting the text. */
   crons?: Cron[];
+  /** To end the wake-up and the session's crons instead, with these of the project's durable ones. */
+  unschedule?: { durable: string[] };
   /** For a clear: the message that replaces the conversation, and what marks that compaction as ours. */
   swap?: { message: string; instructions: string };
 }
@@ -67,33 +70,52 @@ function isAllowed(order: Order): boolean {
   return (order.ahead || !running) && promptAt <= order.after && Date.now() < order.until;
 }
 
+async function listCrons($: Api): Promise<Listed[]> {
+  const jobs = (await $.tool.call({ tool: "CronList" })).result?.jobs;
+  if (!jobs) throw new Error("The crons were not listed.");
+  return jobs;
+}
+
+async function unschedule($: Api, durable: string[]): Promise<void> {
+  const own = async (): Promise<Listed[]> =>
+    (await listCrons($)).filter((job) => !job.durable || durable.includes(job.id));
+  await $.tool.call({ tool: "ScheduleWakeup", stop: true });
+  for (const { id } of await own()) await $.tool.call({ tool: "CronDelete", id });
+  if ((await own()).length > 0) throw new Error("A cron was not deleted.");
+}
+
 async function missingCrons($: Api, crons: Cron[]): Promise<Cron[]> {
-  const jobs = (await $.tool.call({ tool: "CronList" })).result?.jobs ?? [];
+  const jobs = await listCrons($);
   return crons.filter(({ schedule, prompt }) => !jobs.some((job) => job.cron === schedule && job.prompt === prompt));
 }
 
 async function restoreCrons($: Api, crons: Cron[]): Promise<void> {
-  for (const { schedule, prompt, recurring } of await missingCrons($, crons)) {
-    await $.tool.call({ tool: "CronCreate", cron: schedule, prompt, recurring });
+  for (const { schedule, prompt, recurring, durable = false } of await missingCrons($, crons)) {
+    await $.tool.call({ tool: "CronCreate", cron: schedule, prompt, recurring, durable });
   }
   if ((await missingCrons($, crons)).length > 0) throw new Error("A cron was not made.");
 }
 
 /** Writes a file in one step, as hooks may read it at any time. */
 async function publish($: Api, name: string, text: string): Promise<void> {
-  const draft = `${dir}/${name}.${++drafts}`;
+  // A few names take turns, so that drafts do not pile up on a full disk.
+  const draft = `${dir}/${name}.${++drafts % 4}`;
   await $.fs.write(draft, text);
   await $.fs.rename(draft, `${dir}/${name}`);
 }
 
-function tell($: Api, { id, session }: Order, outcome: "swapped" | "skipped" | "done"): Promise<void> {
+function tell($: Api, { id, session }: Order, outcome: "swapped" | "skipped" | "refused" | "done"): Promise<void> {
   return publish($, "outcome.json", JSON.stringify({ id, session, outcome, at: Date.now() }));
 }
 
-async function submit($: Api, text: string): Promise<void> {
+/** Submits an order's text. After Escape, Claude Code refuses that until someone types. */
+async function submit($: Api, order: Order): Promise<void> {
+  const { text } = order;
   const [, command, args] = /^\/(clear|loop|goal)(?:\s+([\s\S]*))?$/.exec(text) ?? [];
-  if (command) await $.command.run(args ? { command, args } : { command });
-  else await $.prompt.submit({ text, asUser: true });
+  const isRefused = command
+    ? await $.command.run(args ? { command, args } : { command }).then(() => false, () => true)
+    : "drop" in await $.prompt.submit({ text, asUser: true });
+  if (isRefused) await tell($, order, "refused");
 }
 
 /** Starts a compaction for `answerCompaction` to answer. Where there is no such command, it runs the order's `/clear`. */
@@ -104,7 +126,7 @@ async function clearInPlace($: Api, order: Order, instructions: string): Promise
     await $.command.run({ command: "compact", args: instructions });
   } catch (error) {
     if (!swapping) throw error;
-    await (isAllowed(order) ? submit($, order.text) : tell($, order, "skipped"));
+    await (isAllowed(order) ? submit($, order) : tell($, order, "skipped"));
   } finally {
     swapping = undefined;
   }
@@ -134,10 +156,10 @@ async function obey($: Api): Promise<void> {
   const order: Order = JSON.parse(text);
   if (!isAllowed(order)) await tell($, order, "skipped");
   else if (order.swap) await clearInPlace($, order, order.swap.instructions);
-  else if (order.crons) {
-    await restoreCrons($, order.crons);
+  else if (order.crons || order.unschedule) {
+    await (order.unschedule ? unschedule($, order.unschedule.durable) : restoreCrons($, order.crons ?? []));
     await tell($, order, "done");
-  } else await submit($, order.text);
+  } else await submit($, order);
   eagerUntil = Date.now() + 2000;
 }
 
@@ -167,10 +189,11 @@ function watch($: Api): void {
 
 /** Tells the hooks that the mod is loaded in this session, once it has shown that it can take an order. */
 async function show($: Api): Promise<void> {
-  const { CLAUDE_PID: pid, CLAUDE_CODE_SESSION_ATTENDED: attended } = await $.process.hookEnv();
-  if (!pid || attended === "0" || broken) return;
+  const env = await $.process.hookEnv();
+  const isScripted = env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") && env.CLAUDE_CODE_SESSION_ATTENDED !== "1";
+  if (!env.CLAUDE_PID || isScripted || broken) return;
   if (!dir) {
-    dir = `${STATE}/lanes/${pid}`;
+    dir = `${STATE}/lanes/${env.CLAUDE_PID}`;
     await $.fs.write(`${dir}/trial.json`, "{}");
     await take($, "trial", () => Promise.resolve(true));
   }

@@ -15,7 +15,7 @@ import {
 } from "../../config/settings.ts";
 import { liveLanes } from "../../state/lane_files.ts";
 import { thresholdFindings } from "../../setup/checks/claude.ts";
-import { editConfig } from "../../setup/config_file.ts";
+import { alone, editConfig } from "../../setup/config_file.ts";
 import type { Finding } from "../../setup/finding.ts";
 import { set } from "../../setup/json_edit.ts";
 import { lookAtMachine } from "../../setup/machine.ts";
@@ -35,7 +35,7 @@ interface Shown {
   parsed: unknown;
   source: "default" | "config.json" | "settings.json" | "variable";
   /** Live lanes that were started with a variable that says otherwise. */
-  lanes: { lane: string; project: string; value: string }[];
+  lanes: { lane: string; project: string; name?: string; value: string }[];
 }
 
 interface Answer {
@@ -53,7 +53,7 @@ type Result = NodeResult<Answer>;
 
 function understood(key: Key, value: unknown, home: string): unknown {
   try {
-    const parsed = parseSetting(key, value, key, home) ?? "auto";
+    const parsed = parseSetting(key, value, key, home) ?? SETTINGS[key].usual;
     return typeof parsed === "string" && parsed.startsWith(`${home}/`) ? `~${parsed.slice(home.length)}` : parsed;
   } catch {
     return null;
@@ -76,7 +76,7 @@ function show(dirs: Dirs, config: Json, keys: Key[]): Answer {
   const live = liveLanes(dirs);
   const settings: Answer["settings"] = {};
   for (const key of keys) {
-    const variable = variableOf(key);
+    const variable = SETTINGS[key].fileOnly ? "" : variableOf(key);
     const layers: [Shown["source"], unknown][] = [
       ["settings.json", claude[variable]],
       ["variable", shell[variable]],
@@ -84,9 +84,9 @@ function show(dirs: Dirs, config: Json, keys: Key[]): Answer {
     ];
     const [source, given] = layers.find(([, value]) => value !== undefined) ?? ["default", SETTINGS[key].usual];
     const value = typedText(given);
-    const lanes = live.flatMap(({ key: lane, project, variables }) => {
+    const lanes = live.flatMap(({ key: lane, project, name, variables }) => {
       const own = variables[variable];
-      return own === undefined || own === value ? [] : { lane, project, value: own };
+      return own === undefined || own === value ? [] : { lane, project, name, value: own };
     });
     settings[key] = { value, parsed: understood(key, given, dirs.home), source, lanes };
   }
@@ -110,7 +110,12 @@ function runOnNode(dirs: Dirs, { key, value }: Options): Answer {
   return { ...answer, findings: thresholdFindings(machine, loadSettings(dirs, variablesIn(machine.variables))) };
 }
 
-const job: NodeJob<Options, Answer> = { verb: "config", copy: "installed", run: runOnNode };
+const job: NodeJob<Options, Answer> = {
+  verb: "config",
+  copy: "installed",
+  run: (dirs, options) =>
+    options.value === undefined ? runOnNode(dirs, options) : alone(dirs, () => runOnNode(dirs, options)),
+};
 
 function sourceText(key: Key, { source }: Shown): string {
   if (source === "variable") return variableOf(key);

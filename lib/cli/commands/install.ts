@@ -2,6 +2,7 @@ import { env } from "../../core/runtime.ts";
 import { dirsOf } from "../../base/paths.ts";
 import { ours, remedyText } from "../../base/remedy.ts";
 import { flagOf, KEYS, parseChoice, parseSetting, SETTINGS } from "../../config/settings.ts";
+import { alone } from "../../setup/config_file.ts";
 import { install, type InstallOptions, type SetupReport } from "../../setup/install.ts";
 import { rememberNodes } from "../../remote/node_list.ts";
 import { type Call, type Command, usage } from "../command.ts";
@@ -10,7 +11,12 @@ import { aimAt } from "../fleet.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { askSetup, DRY_RUN_FLAG, printSetup, type SetupJob } from "../run_setup.ts";
 
-const job: SetupJob = { verb: "install", copy: "sent", run: (dirs, options, { step }) => install(dirs, options, step) };
+const job: SetupJob = {
+  verb: "install",
+  copy: "sent",
+  run: (dirs, options, { step }) =>
+    options.dryRun ? install(dirs, options, step) : alone(dirs, () => install(dirs, options, step)),
+};
 
 /** Every value is checked here, before any node is changed. */
 function optionsOf(call: Call): InstallOptions {
@@ -60,7 +66,8 @@ const installing = nodeVerb({
     const outcome = await askSetup(call, fleet, job, optionsOf(call));
     // A node that is down is remembered, but not a name that means nothing to ssh.
     const nodes = outcome.nodes.filter(({ errorCode }) => errorCode !== "unknown-host").map(({ node }) => node);
-    if (fleet && !outcome.dryRun) rememberNodes(dirsOf(env), { nodes, sshConfig: fleet.sshConfig });
+    const dirs = dirsOf(env);
+    if (fleet && !outcome.dryRun) await alone(dirs, () => rememberNodes(dirs, { nodes, sshConfig: fleet.sshConfig }));
     return outcome;
   },
   print: (outcome, fleet) => printSetup(outcome, fleet, summarise),

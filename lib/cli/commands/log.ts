@@ -1,13 +1,17 @@
 import process from "node:process";
-import { readText } from "../../core/runtime.ts";
+import { type HandoffFile, readHandoff } from "../../core/checks.ts";
 import type { Dirs } from "../../base/paths.ts";
+import { timed } from "../../lane/sentences.ts";
+import { handoffToShow } from "../../state/handoffs.ts";
 import type { Entry } from "../../state/journal.ts";
+import { isLive, laneKeys, nameOf, readLane } from "../../state/lane_files.ts";
 import { followJournal, readJournal } from "../../state/read_journal.ts";
+import { isRecentCrash } from "../../cycle/dead_lanes.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import type { Channel, NodeJob } from "../command.ts";
 import { failureOf, type Fleet, fromNodes, runOn, startOn } from "../fleet.ts";
 import { isNamed, LANE_FLAG } from "../lane_command.ts";
-import { laneTitle, parseSince, secondText, SINCE_FLAG } from "../layout.ts";
+import { laneTitle, parseSince, secondText, SINCE_FLAG, type Titled } from "../layout.ts";
 import { nodeVerb } from "../node_verb.ts";
 import {
   columns,
@@ -33,8 +37,9 @@ interface Options {
 
 /** Entries, and how many there were before the newest were taken. */
 type Batch = { entries: Entry[]; total: number };
-/** With `handoff`, the one entry that names the newest handoff, and its text if the archive still has it. */
-type Answer = Batch & { text?: string };
+/** A lane's newest handoff. */
+type Shown = Titled & { ts: string; path: string; text?: string };
+type Answer = Batch & { handoffs?: Shown[] };
 type NodeBatch = Partial<Batch> & { node: string };
 
 const NEWEST = 100;
@@ -67,9 +72,26 @@ async function readOnNode(dirs: Dirs, options: Options, channel: Channel): Promi
   }
   const entries = readJournal(dirs).filter(wanted);
   if (!options.handoff) return batchOf(entries, options.newest);
-  const batch = batchOf(entries.filter(({ handoff }) => handoff), 1);
-  const path = batch.entries[0]?.handoff;
-  return { ...batch, text: path && readText(path) };
+  return { ...batchOf([]), handoffs: handoffsOf(dirs, options, entries) };
+}
+
+/** The newest handoff of each chosen lane that `status` shows; with no such lane, the newest that the journal names. */
+function handoffsOf(dirs: Dirs, { lane: word, since }: Options, entries: Entry[]): Shown[] {
+  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  const shown = lanes.filter((lane) => isLive(lane) || isRecentCrash(lane, Date.now())).flatMap((lane) => {
+    const titled = { lane: lane.key, project: lane.project, name: nameOf(lane) };
+    const handoff = isNamed(titled, word) && handoffToShow(dirs, lane);
+    if (!handoff || handoff.at < since) return [];
+    return { ...titled, ts: new Date(handoff.at).toISOString(), path: handoff.path, text: textOf(handoff) };
+  });
+  const last = entries.findLast(({ handoff }) => handoff);
+  if (shown.length > 0 || !last?.handoff) return shown;
+  const { lane, project, name, ts, handoff: path } = last;
+  return [{ lane, project, name, ts, path, text: textOf(readHandoff(path)) }];
+}
+
+function textOf(handoff?: HandoffFile): string | undefined {
+  return handoff?.flaw ? undefined : handoff?.text;
 }
 
 const job: NodeJob<Options, Answer> = { verb: "log", copy: "installed", run: readOnNode };
@@ -83,7 +105,9 @@ function merge(batches: NodeBatch[]): (Entry & { node: string })[] {
 function entryText(fleet: Fleet | undefined, entry: Entry & { node: string }): string {
   const { ts, node, lane, event, handoff } = entry;
   const lead = `${secondText(ts)} ${laneTitle(fleet && node, entry)}`;
-  const sentence = `${event === "report" ? "Reported: " : ""}${fromNodes(fleet, [node], entry, lane)}`;
+  const sentence = `${event === "report" ? "Reported: " : ""}${
+    fromNodes(fleet, [node], timed(entry, Date.parse(ts)), lane)
+  }`;
   const style = STYLES[event];
   const lines = columns() < WIDE
     ? [hanging("", lead, { style: "dim" }), hanging("  ", sentence, { style })]
@@ -134,13 +158,21 @@ async function follow(fleet: Fleet | undefined, json: boolean, options: Options)
   }));
 }
 
-function printHandoff(fleet: Fleet | undefined, results: NodeResult<Answer>[]): void {
-  const newest = merge(results).at(-1);
-  if (!newest) throw new Error("No journal that was read names a handoff for that lane and time.");
-  const text = results.find(({ node }) => node === newest.node)?.text?.replace(/\n$/, "");
-  if (text === undefined) throw new Error(`${newest.handoff} is no longer in the archive of ${newest.node}.`);
-  if (fleet) printError(`From ${laneTitle(newest.node, newest)}, ${secondText(newest.ts)}:`);
-  print(isTerminal ? text.split("\n").map(plain).join("\n") : text);
+/** One handoff alone is printed bare, so that it can be piped. */
+function printHandoffs(fleet: Fleet | undefined, results: NodeResult<Answer>[]): void {
+  const all = results.flatMap(({ node, handoffs = [] }) => handoffs.map((handoff) => ({ ...handoff, node })));
+  const whole = all.filter(({ text }) => text !== undefined);
+  const lost = all.filter(({ text }) => text === undefined)
+    .map(({ path, node }) => `${path}, on ${node}, is gone, above the limit of 1 MB, or not UTF-8.`);
+  if (whole.length === 0) throw new Error(lost.join(" ") || "There is no handoff for that lane and time.");
+  lost.forEach(printError);
+  for (const { node, text = "", ...handoff } of whole) {
+    const heading = `From ${laneTitle(fleet && node, handoff)}, ${secondText(handoff.ts)}:`;
+    const lines = text.replace(/\n$/, "").split("\n");
+    if (whole.length > 1) print(hanging("", heading, { style: "bold" }));
+    else if (fleet) printError(heading);
+    printLines(isTerminal ? lines.map(plain) : lines);
+  }
 }
 
 /** `next-cycle log`. */
@@ -150,7 +182,7 @@ export const command = nodeVerb({
     [SINCE_FLAG]: "From then on: 2h, or 2026-12-25T09:00",
     ...LANE_FLAG,
     follow: "Go on printing new entries",
-    handoff: "Print the newest handoff in the archive",
+    handoff: "Print each lane's newest handoff",
     json: "Print one JSON object a line",
   },
   examples: ["log --since 8h", "log --nodes all --follow", "log --lane api --handoff"],
@@ -167,7 +199,7 @@ export const command = nodeVerb({
   },
   print({ nodes, newest }, fleet, call) {
     for (const result of nodes) printFailure(fleet, result);
-    if (call.flag("handoff")) printHandoff(fleet, nodes);
+    if (call.flag("handoff")) printHandoffs(fleet, nodes);
     else printBatches(fleet, call.flag("json"), nodes.filter(({ error }) => !error), newest);
   },
 });

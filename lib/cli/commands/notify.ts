@@ -1,10 +1,12 @@
-import { type Json, messageOf } from "../../core/runtime.ts";
-import type { Dirs } from "../../base/paths.ts";
+import { resolve } from "node:path";
+import { array, env, type Json, messageOf } from "../../core/runtime.ts";
+import { expandHome } from "../../core/values.ts";
+import { type Dirs, dirsOf } from "../../base/paths.ts";
 import { ours, remedyText, sentence } from "../../base/remedy.ts";
 import { parseChoice } from "../../config/settings.ts";
-import { parseTarget } from "../../config/targets.ts";
+import { NODE_IN_URL, parseTarget, type Target } from "../../config/targets.ts";
 import { type StoredTarget, storedTargets, targetId } from "../../notify/message.ts";
-import { editConfig } from "../../setup/config_file.ts";
+import { alone, editConfig } from "../../setup/config_file.ts";
 import { set, unset } from "../../setup/json_edit.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import { type NodeJob, usage, UsageError } from "../command.ts";
@@ -65,7 +67,12 @@ function runOnNode(dirs: Dirs, options: Options): Answer {
   return { result, targets: storedTargets(dirs).map(listed) };
 }
 
-const job: NodeJob<Options, Answer> = { verb: "notify", copy: "installed", run: runOnNode };
+const job: NodeJob<Options, Answer> = {
+  verb: "notify",
+  copy: "installed",
+  run: (dirs, options) =>
+    options.add || options.removeId ? alone(dirs, () => runOnNode(dirs, options)) : runOnNode(dirs, options),
+};
 
 function targetLine({ number, id, type, chatId, events = [], problem }: Listed): string {
   if (problem) return hanging(`  ${number}  `, `${id} is not valid: ${problem}.`, { style: "red" });
@@ -113,11 +120,25 @@ function chooseTarget(fleet: Fleet | undefined, results: Result[], word: string)
   throw Object.assign(new UsageError(`Target ${word} is not the same on every node.`), { choices });
 }
 
+/** Hooks run in other folders than this command does. */
+function withAbsolutePath(entry: Json): Json {
+  const [program, ...argv] = array(entry.command);
+  if (typeof program !== "string" || !program.includes("/")) return entry;
+  return { ...entry, command: [resolve(expandHome(program.trim(), dirsOf(env).home)), ...argv] };
+}
+
+function refuseSharedHeartbeat(target: Target): void {
+  if (target.type !== "webhook" || !target.events.includes("heartbeat") || target.url.includes(NODE_IN_URL)) return;
+  throw new Error(`with one heartbeat URL, any node that lives hides one that is down. Put ${NODE_IN_URL} in the URL`);
+}
+
 async function addTarget(fleet: Fleet | undefined): Promise<{ id: string; nodes: Result[] }> {
   let entry, id;
   try {
-    entry = await readTarget();
-    id = targetId(parseTarget(entry));
+    entry = withAbsolutePath(await readTarget());
+    const target = parseTarget(entry);
+    if ((fleet?.nodes.length ?? 0) > 1) refuseSharedHeartbeat(target);
+    id = targetId(target);
   } catch (error) {
     throw new UsageError(`No target was added: ${messageOf(error).replace(/\.$/, "")}.`);
   }

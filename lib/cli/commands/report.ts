@@ -1,23 +1,12 @@
 import { peekJson } from "../../core/runtime.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { aimed, ours, type Sentence, sentence } from "../../base/remedy.ts";
-import { messageOfVerb, type StoredTarget, storedTargets } from "../../notify/message.ts";
+import { messageOfVerb, nodeName, type StoredTarget, storedTargets } from "../../notify/message.ts";
 import { sendMessage } from "../../notify/send.ts";
-import { nodeName } from "../../setup/record.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import type { NodeJob } from "../command.ts";
-import { failureOf, type Fleet, fromNodes, nodeFlagsOf, only, printFailures, runOn } from "../fleet.ts";
-import {
-  card,
-  type Cell,
-  counted,
-  laneTitle,
-  minuteText,
-  parseSince,
-  projectName,
-  SINCE_FLAG,
-  table,
-} from "../layout.ts";
+import { aimAt, failureOf, type Fleet, fromNodes, only, printFailures, runOn } from "../fleet.ts";
+import { card, type Cell, counted, laneName, laneTitle, minuteText, parseSince, SINCE_FLAG, table } from "../layout.ts";
 import { figuresOf, gapsOf, nowText, sizeText, troublesOf } from "../night/describe.ts";
 import { type LaneNight, type Night, readNight } from "../night/read_night.ts";
 import { nodeVerb } from "../node_verb.ts";
@@ -81,7 +70,7 @@ function laneLines(fleet: Fleet | undefined, lanes: Lane[]): string[] {
     );
   const row = (lane: Lane): Cell[] => [
     clip(lane.node, 14),
-    projectName(lane.project),
+    laneName(lane),
     clip(lane.lane, 10),
     `${lane.rounds}`,
     `${lane.clears}`,
@@ -100,6 +89,9 @@ function laneLines(fleet: Fleet | undefined, lanes: Lane[]): string[] {
 
 function printReport(fleet: Fleet | undefined, results: Result[], since: string): void {
   print(hanging("", headline(results, since), { style: "bold" }));
+  for (const lane of lanesOf(results).filter(({ needsYou }) => needsYou)) {
+    print(hanging("", `${laneTitle(lane.node, lane)} needs you: ${lane.needsYou}`, { indent: 2, style: "red" }));
+  }
   printFailures(fleet, results);
   printLines(laneLines(fleet, lanesOf(results)));
   printLines(gapsOf(results).map((gap) => hanging("", gap, { style: "dim" })));
@@ -108,7 +100,7 @@ function printReport(fleet: Fleet | undefined, results: Result[], since: string)
 /** The report as a message, which holds no text of a handoff. */
 function messageText(fleet: Fleet | undefined, results: Result[], since: string): string {
   const from = (node: string, said: Sentence, lane?: string): string =>
-    aimed(said, { nodeFlags: nodeFlagsOf(fleet, [node]), lane });
+    aimed(said, { ...aimAt(fleet, [node], lane), program: undefined });
   const failures = results.flatMap(({ node, error, fix }) =>
     error ? `${node}: ${from(node, { text: error, fix })}` : []
   );

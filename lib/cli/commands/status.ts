@@ -1,20 +1,22 @@
 import process from "node:process";
 import { sleep, stat } from "../../core/runtime.ts";
 import { durationText, readingText } from "../../base/format.ts";
-import { REINSTALL, sentence } from "../../base/remedy.ts";
+import { recordPath } from "../../base/paths.ts";
+import { ours, REINSTALL, sentence } from "../../base/remedy.ts";
+import { type Backlog, backlogOf, backlogText } from "../../notify/outbox.ts";
 import { type LaneStatus, status } from "../../cycle/lane_status.ts";
-import { recordPath } from "../../setup/record.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import type { NodeJob } from "../command.ts";
 import { failureOf, type Fleet, fromNodes, startOn } from "../fleet.ts";
-import { card, type Cell, counted, laneTitle, projectName, table } from "../layout.ts";
+import { card, type Cell, counted, laneName, laneTitle, table } from "../layout.ts";
 import { isOk, nodeVerb } from "../node_verb.ts";
-import { isTerminal, onOutputClosed, print, type Style } from "../terminal.ts";
+import { hanging, isTerminal, onOutputClosed, print, type Style } from "../terminal.ts";
 import { clip } from "../wrap.ts";
 
 interface Answer {
   installed: boolean;
   lanes: LaneStatus[];
+  backlog: Backlog | null;
 }
 type Result = NodeResult<Answer>;
 
@@ -25,7 +27,7 @@ const job: NodeJob<object, Answer> = {
   verb: "status",
   copy: "installed",
   writesLanes: true,
-  run: (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: status(dirs) }),
+  run: (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: status(dirs), backlog: backlogOf(dirs) }),
 };
 
 /** A node with no install has no lanes, which for this verb is no failure. A crashed lane is one. */
@@ -54,8 +56,15 @@ function timeText(seconds: number | null): string {
   return seconds < 0 ? "due" : durationText(seconds * 1000);
 }
 
-function waiting(fleet: Fleet | undefined, node: string, { sentences, lane, stuck }: LaneStatus): Cell {
-  return [sentences.map((said) => fromNodes(fleet, [node], said, lane)).join(" "), stuck ? "red" : undefined];
+function waiting(fleet: Fleet | undefined, node: string, row: LaneStatus): Cell {
+  const { sentences, lane, stuck, needsYou, queued, stopIn } = row;
+  const texts = [
+    needsYou && `Needs you: "${needsYou}"`,
+    ...sentences.map((said) => fromNodes(fleet, [node], said, lane)),
+    queued.length > 0 && `Queued: ${queued.map((text) => `"${text}"`).join(", ")}.`,
+    stopIn !== null && `It stops ${stopIn > 0 ? `in ${timeText(stopIn)}` : "after this turn"}.`,
+  ];
+  return [texts.filter(Boolean).join(" "), stuck ? "red" : undefined];
 }
 
 function whyNoLanes(fleet: Fleet | undefined, result: Result): Cell {
@@ -71,7 +80,7 @@ function rowsOf(fleet: Fleet | undefined, result: Result): Cell[][] {
   return lanes.map((lane) => [
     name,
     clip(lane.lane, 10),
-    projectName(lane.project),
+    laneName(lane),
     context(lane),
     sparkline(lane.history),
     timeText(lane.handoffAge && Math.max(0, lane.handoffAge)),
@@ -102,7 +111,12 @@ function cardsOf(fleet: Fleet | undefined, result: Result): string[] {
 
 function render(fleet: Fleet | undefined, results: Result[]): string {
   const rows = results.flatMap((result) => rowsOf(fleet, result));
-  return (table(HEAD, rows) ?? results.flatMap((result) => cardsOf(fleet, result))).join("\n");
+  const backlogs = results.flatMap(({ node, backlog }) => {
+    if (!backlog) return [];
+    const said = fromNodes(fleet, [node], sentence(backlogText(backlog), ours("To see why, run", "log")));
+    return hanging("", `${node}: ${said}`, { indent: 2, style: "red" });
+  });
+  return [...table(HEAD, rows) ?? results.flatMap((result) => cardsOf(fleet, result)), ...backlogs].join("\n");
 }
 
 async function watch(fleet: Fleet | undefined, json: boolean): Promise<never> {

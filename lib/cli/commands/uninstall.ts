@@ -1,11 +1,16 @@
 import { env } from "../../core/runtime.ts";
 import { dirsOf } from "../../base/paths.ts";
+import { alone } from "../../setup/config_file.ts";
 import type { SetupReport } from "../../setup/install.ts";
 import { uninstall } from "../../setup/uninstall.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { askSetup, DRY_RUN_FLAG, printSetup, type SetupJob } from "../run_setup.ts";
 
-const job: SetupJob = { verb: "uninstall", copy: "sent", run: (dirs, options) => uninstall(dirs, options) };
+const job: SetupJob = {
+  verb: "uninstall",
+  copy: "sent",
+  run: (dirs, options) => options.dryRun ? uninstall(dirs, options) : alone(dirs, () => uninstall(dirs, options)),
+};
 
 function summarise({ result }: Partial<SetupReport>): string {
   const { config, state } = dirsOf(env);

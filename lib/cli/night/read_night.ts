@@ -1,10 +1,15 @@
 /** One node's night: the journal's counts, with what is true of each lane now. */
-import { readText } from "../../core/runtime.ts";
-import { type Dirs, ownHandoff } from "../../base/paths.ts";
-import type { Sentence } from "../../base/remedy.ts";
+import { type HandoffFile, readHandoff } from "../../core/checks.ts";
+import { stat } from "../../core/runtime.ts";
+import { cutText } from "../../base/format.ts";
+import type { Dirs } from "../../base/paths.ts";
+import type { Report } from "../../lane/lane.ts";
+import { handoffToShow } from "../../state/handoffs.ts";
+import { journalFiles } from "../../state/journal.ts";
+import { readLane } from "../../state/lane_files.ts";
 import { readJournal } from "../../state/read_journal.ts";
 import { type LaneStatus, status } from "../../cycle/lane_status.ts";
-import { isOpen, type LaneCounts, sumUp } from "./sum_up.ts";
+import { isOpen, type LaneCounts, needsHand, sumUp } from "./sum_up.ts";
 
 /** One lane in `report`. */
 export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active"> {
@@ -13,10 +18,13 @@ export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "
   /** The present reading of a live lane. */
   now: { tokens: number; window: number | null } | null;
   paused: LaneStatus["paused"];
+  mode: LaneStatus["mode"];
+  /** What its handoff says that it needs of the user. */
+  needsYou: string | null;
   /** What waits for the user, a sentence each. */
   needs: string[];
   /** Those of them that the journal does not have. */
-  unlogged: Sentence[];
+  unlogged: Report[];
   /** The first line of its newest handoff. */
   handoff: string | null;
 }
@@ -25,17 +33,21 @@ export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "
 export interface Night {
   /** The journal's first entry; null if it has none. */
   journalFrom: string | null;
-  /** Whether the journal reaches back to the time asked for. */
+  /** Whether the journal has all that happened since the time asked for. */
   complete: boolean;
   lanes: LaneNight[];
 }
 
 const LONGEST_LINE = 200;
 
-function firstLine(path: string | null): string | undefined {
+/** A handoff's first line of content: in Markdown, the first that is no heading or rule. */
+function firstLine(read: () => HandoffFile | undefined): string | undefined {
   try {
-    const line = path ? /\S.*/.exec(readText(path) ?? "")?.[0].trim() : undefined;
-    return line && [...line].slice(0, LONGEST_LINE).join("");
+    const lines = read()?.text.match(/\S.*/g) ?? [];
+    const isHeading = (line: string, index: number): boolean =>
+      /^#+(\s|$)/.test(line) || /^={3,}/.test(lines[index + 1] ?? "");
+    const line = lines.find((line, index) => !isHeading(line, index) && !/^([-=*_\s]+$|```)/.test(line)) ?? lines[0];
+    return line && cutText(line.trim(), LONGEST_LINE);
   } catch {
     // A handoff that cannot be read takes nothing from the counts.
     return undefined;
@@ -55,25 +67,49 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
   const isWell = row && !row.stuck;
   const stalls = counts.stalls.map((stall) => isWell && stall.until === null ? { ...stall, seconds: null } : stall);
   const unlogged = row?.stuck && !stalls.some(isOpen) ? row.sentences : [];
-  const needs = [...stalls.filter(isOpen), ...unlogged].map(({ text }) => text);
+  const needs = [...stalls.filter(needsHand), ...unlogged.filter(({ mending }) => !mending)].map(({ text }) => text);
   const hasReading = row && state !== "crashed" && row.tokens !== null;
-  const own = row && firstLine(ownHandoff(dirs, row.lane));
+  const lane = row && readLane(dirs, row.lane);
+  const own = lane && firstLine(() => handoffToShow(dirs, lane));
   return {
     ...counted,
+    name: row?.name ?? counts.name,
     stalls,
     state,
+    mode: row?.mode ?? null,
+    needsYou: row?.needsYou ?? null,
     now: hasReading ? { tokens: row.tokens ?? 0, window: row.window } : null,
     paused: row?.paused ?? null,
     needs,
     unlogged,
-    handoff: own ?? firstLine(handoffPath) ?? null,
+    handoff: own ?? firstLine(() => readHandoff(handoffPath ?? "")) ?? null,
   };
 }
 
 /** The counts of a lane that the journal does not know. */
-function noCounts({ lane, project }: LaneStatus): LaneCounts {
-  const figures = { rounds: 0, clears: 0, peak: null, errors: 0, errorKinds: {}, revivals: 0, resumes: [], stalls: [] };
-  return { lane, project, ...figures, endings: [], ending: null, handoffPath: null, active: false };
+function noCounts({ lane, project, name }: LaneStatus): LaneCounts {
+  const figures = {
+    rounds: 0,
+    clears: 0,
+    peak: null,
+    errors: 0,
+    errorKinds: {},
+    revivals: 0,
+    failedRevivals: 0,
+    relaunches: 0,
+  };
+  return {
+    lane,
+    project,
+    name,
+    ...figures,
+    resumes: [],
+    stalls: [],
+    endings: [],
+    ending: null,
+    handoffPath: null,
+    active: false,
+  };
 }
 
 /** Every lane that is live, or that the journal has seen from `since` on. */
@@ -87,7 +123,7 @@ export function readNight(dirs: Dirs, since: number): Night {
   const journalFrom = entries[0]?.ts ?? null;
   return {
     journalFrom,
-    complete: journalFrom !== null && Date.parse(journalFrom) <= since,
+    complete: !stat(journalFiles(dirs)[0]) || Date.parse(journalFrom ?? "") <= since,
     lanes: [...present.keys(), ...past].map((counts) => laneNight(dirs, counts, present.get(counts))),
   };
 }

@@ -1,15 +1,20 @@
 /** Counting what the journal says of each lane. Pure. */
-import type { Sentence } from "../../base/remedy.ts";
+import type { Report } from "../../lane/lane.ts";
 import type { Entry } from "../../state/journal.ts";
 
 /** A time during which a lane was reported as stuck. */
-export interface Stall extends Sentence {
+export interface Stall extends Omit<Report, "since"> {
   reason: string;
   from: string;
   /** Null if it has not ended. */
   until: string | null;
   /** Its length, or its length so far. Null if it has ended and the journal does not say when. */
   seconds: number | null;
+}
+
+/** Whether a stall still goes on, and is not being seen to. */
+export function needsHand(stall: Stall): boolean {
+  return isOpen(stall) && !stall.mending;
 }
 
 /** Whether a stall still goes on. */
@@ -21,6 +26,7 @@ export function isOpen({ until, seconds }: Stall): boolean {
 export interface LaneCounts {
   lane: string;
   project: string;
+  name: string | null;
   rounds: number;
   clears: number;
   /** The highest reading. */
@@ -30,6 +36,9 @@ export interface LaneCounts {
   errorKinds: Record<string, number>;
   /** Tries that began a turn after an error. */
   revivals: number;
+  /** Those of them whose turn failed too, and the times that Claude Code was started again. */
+  failedRevivals: number;
+  relaunches: number;
   /** The keys of the dead processes that this one continues. */
   resumes: string[];
   stalls: Stall[];
@@ -92,7 +101,7 @@ function closes(row: Entry, reason: string, isReleased: boolean): boolean {
   if (row.resumes !== undefined) return reason === "crashed";
   // Version 0.1.0 reports a reason again only once it was resolved.
   if (isReleased && row.event === "report") return row.reason === reason;
-  return row.event === "exit" || (isReleased && row.event === "cleared");
+  return (row.event === "exit" && row.reason !== "moved") || (isReleased && row.event === "cleared");
 }
 
 function stallsIn(rows: Entry[], now: number): Stall[] {
@@ -107,14 +116,9 @@ function stallsIn(rows: Entry[], now: number): Stall[] {
     }
     open = open.filter(({ stall }) => stall.until === null);
     if (row.event !== "report" || open.some(({ stall }) => stall.reason === row.reason)) continue;
-    const stall = {
-      reason: row.reason,
-      text: row.text,
-      fix: row.fix,
-      from: row.ts,
-      until: null,
-      seconds: secondsBetween(row.ts, now),
-    };
+    const { reason, text, fix, cause, mending, since } = row;
+    const from = since ? new Date(since).toISOString() : row.ts;
+    const stall = { reason, text, fix, cause, mending, from, until: null, seconds: secondsBetween(from, now) };
     stalls.push(stall);
     open.push({ stall, isReleased: firstMarked < 0 || index < firstMarked });
   }
@@ -139,16 +143,21 @@ function countLane(rows: Entry[], since: number, now: number): LaneCounts {
   const recent = rows.filter(isRecent);
   const withEvent = (name: string): Entry[] => recent.filter(({ event }) => event === name);
   const byKind = Map.groupBy(withEvent("failure"), ({ error }) => error ?? "unknown");
+  const turns = recent.filter(({ event }) => ["revived", "failure", "stop"].includes(event));
   const newest = rows.findLast(({ event }) => event === "start" || event === "stop") ?? rows.at(-1);
   return {
     lane: newest?.lane ?? "",
     project: newest?.project ?? "",
+    name: rows.findLast(({ name }) => name)?.name ?? null,
     rounds: roundsIn(rows).filter(isRecent).length,
     clears: withEvent("cleared").length,
     peak: peakOf(recent),
     errors: withEvent("failure").length,
     errorKinds: Object.fromEntries([...byKind].map(([kind, failures]) => [kind, failures.length])),
     revivals: withEvent("revived").length,
+    failedRevivals:
+      turns.filter(({ event }, index) => event === "revived" && turns[index + 1]?.event === "failure").length,
+    relaunches: withEvent("relaunched").length,
     resumes: recent.flatMap(({ resumes }) => resumes ?? []),
     stalls: stallsIn(rows, now).filter(({ until }) => until === null || Date.parse(until) >= since),
     endings: withEvent("ended").map(({ ts, reason, text }) => ({ at: ts, reason, text })),

@@ -1,13 +1,13 @@
 /** Whether our hooks are wired in and run, and whether they will tomorrow. */
 import { existsSync, lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { env, messageOf, object, peekJson, string } from "../../core/runtime.ts";
+import { env, messageOf, object, peekJson } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { ours, REINSTALL, type Remedy } from "../../base/remedy.ts";
 import { writingBar } from "../../claude/permissions.ts";
 import { buildOf, currentBuild, currentPath } from "../copies.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "../finding.ts";
-import { EVENTS, type HookCommands, resolved, scriptOf } from "../hook_commands.ts";
+import { EVENTS, type HookCommands, isMangled, resolved, runtimeOf, scriptOf } from "../hook_commands.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "../launcher.ts";
 import { type Machine, RUNTIME_TITLES, runtimeFault } from "../machine.ts";
 import { isFragile, type Runtime } from "../runtime.ts";
@@ -39,10 +39,13 @@ export function installedHooks(dirs: Dirs, runtime: Runtime): { hooks?: HookComm
       findings: [fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, unshareRemedy(dirs))],
     };
   }
+  const remedy = currentBuild(dirs) === buildOf() ? REINSTALL : INSTALL_FROM_CLONE;
+  if (ourHooks(text).some(isMangled)) {
+    return { findings: [fail("hooks", `Something has rewritten our hooks in ${path}, without their "args".`, remedy)] };
+  }
   const found = EVENTS.map((event) => [event, wiredEntries(text, event)[0]?.hook] as const);
   const missing = found.filter(([, hook]) => !hook).map(([event]) => event);
   if (missing.length === 0) return { hooks: Object.fromEntries(found) as unknown as HookCommands, findings: [] };
-  const remedy = currentBuild(dirs) === buildOf() ? REINSTALL : INSTALL_FROM_CLONE;
   return { findings: [fail("hooks", `${path} lacks our ${missing.join(", ")} hook.`, remedy)] };
 }
 
@@ -74,7 +77,8 @@ export function foreignCommand(
   runtimes?: (Runtime | undefined)[],
 ): string | undefined {
   for (const { hook } of ourHooks(settingsText)) {
-    const [command, script = ""] = [string(hook.command), scriptOf(hook)];
+    const [command, script] = [runtimeOf(hook), scriptOf(hook)];
+    if (!script) continue;
     const isOwnRuntime = runtimes?.some((runtime) => runtime?.path === command) ?? true;
     if (!isOwnRuntime || !script.startsWith(`${currentPath(dirs)}/`)) return `${command} ${script}`;
   }

@@ -7,9 +7,10 @@ import { ours } from "../../base/remedy.ts";
 import type { Target } from "../../config/targets.ts";
 import { journalFiles } from "../../state/journal.ts";
 import { liveLanes } from "../../state/lane_files.ts";
+import { nodeName, storedTargets } from "../../notify/message.ts";
+import { backlogOf, backlogText } from "../../notify/outbox.ts";
 import { sendMessage, testMessage } from "../../notify/send.ts";
 import { fail, type Finding, ok, warn } from "../finding.ts";
-import { nodeName } from "../record.ts";
 
 /** More than a lane and a handoff take. An empty file could still be made on a full disk. */
 const PROBE_BYTES = 64 << 10;
@@ -49,23 +50,31 @@ export function laneFindings(dirs: Dirs): Finding[] {
   );
 }
 
-async function testFinding(dirs: Dirs, target: Target, index: number): Promise<Finding> {
-  const name = `Target ${index + 1} (${target.type})`;
+async function testFinding(dirs: Dirs, target: Target, number: number): Promise<Finding> {
+  const name = `Target ${number} (${target.type})`;
   const problem = await sendMessage(target, testMessage(nodeName(dirs)), { tries: 1 });
   if (problem) return fail("notify", `${name}: ${problem}.`, `Check it in ${configPath(dirs)}.`);
   return ok("notify", `${name} took the test.`);
 }
 
-/** The targets, and the file that holds their secrets. With `test`, each target is sent a message. */
-export async function notifyFindings(dirs: Dirs, targets: Target[], { test = false }): Promise<Finding[]> {
-  if (targets.length === 0) {
+/** The targets, what waits for them, and the file that holds their secrets. With `test`, each is sent a message. */
+export async function notifyFindings(dirs: Dirs, { test = false }): Promise<Finding[]> {
+  const stored = storedTargets(dirs);
+  if (stored.length === 0) {
     const finding = test ? fail : warn;
     const text = "No target is set, so a stuck lane tells only its own session.";
     return [finding("notify", text, ours("Run", "notify", "add"))];
   }
+  const valid = stored.flatMap(({ target, number }) => target ? { target, number } : []);
   const findings = test
-    ? await Promise.all(targets.map((target, index) => testFinding(dirs, target, index)))
-    : [ok("notify", `Targets: ${targets.map(({ type }) => type).join(", ")}.`)];
+    ? await Promise.all(valid.map(({ target, number }) => testFinding(dirs, target, number)))
+    : [ok("notify", `Targets: ${valid.map(({ target }) => target.type).join(", ") || "none that is valid"}.`)];
+  for (const { number, problem } of stored.filter(({ problem }) => problem)) {
+    const text = `Target ${number} in ${configPath(dirs)} is not valid: ${problem}.`;
+    findings.push(fail("notify", text, "Mend or remove it. Its alerts wait for a day."));
+  }
+  const backlog = backlogOf(dirs);
+  if (backlog) findings.push(warn("notify", backlogText(backlog), ours("To see why, run", "log")));
   const path = configPath(dirs);
   const othersHaveAccess = (statSync(path).mode & 0o077) !== 0;
   if (othersHaveAccess) {

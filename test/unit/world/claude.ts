@@ -116,7 +116,7 @@ export function stop(world, { otherHook = false, faults = false } = {}) {
   const outcome = runHook(world, event ?? { type: "stopped", facts: stopFactsOf(world) });
   if (faults) world.blind = true;
   if (outcome?.effects.some((effect) => effect.what === "ask")) checkAsk(world);
-  if (has(outcome, "clear-now")) carryOutNow(world, { ahead: true });
+  if (has(outcome, "act-now")) carryOutNow(world, { ahead: true });
 
   const isScheduled = claude.wakeUp || claude.cron;
   if (isScheduled) world.mayRest = false;
@@ -253,7 +253,7 @@ export function takeTyped(world) {
 /** `next-cycle clear`. */
 export function commandClear(world) {
   const outcome = dispatch(world, { type: "clear-commanded", facts: gateFactsOf(world), idle: isIdle(world) });
-  if (has(outcome, "clear-now")) carryOutNow(world, { ahead: false });
+  if (has(outcome, "act-now")) carryOutNow(world, { ahead: false });
 }
 
 /** The user knows of a loop's end that has been reported, though a crash, a pause or a goal then closes that report. */

@@ -56,6 +56,7 @@ const outsideOf = (world) => ({
   dispatch: (event) => dispatch(world, event),
   activity: () => activityOf(world),
   hasDied: () => !world.claude.alive,
+  noteDeath: () => noteDeath(world),
 });
 
 /** What the tmux driver sees in its way. */

@@ -1,0 +1,153 @@
+/** The sender: it gives each waiting alert to each target that wants it, in order and once, however long that takes. */
+import { list, messageOf, peekJson, remove, sleep, write } from "../core/runtime.ts";
+import { tryLock } from "../base/lock.ts";
+import type { Dirs } from "../base/paths.ts";
+import { type Entry, journal } from "../state/journal.ts";
+import { isEntry } from "../state/read_journal.ts";
+import { messageOfEntry, SENT_AS, type StoredTarget, storedTargets } from "./message.ts";
+import { alertId, outboxDir, SENDER_STALE_MS, senderLock, waitingAlerts } from "./outbox.ts";
+import { sendMessage, sendOnce } from "./send.ts";
+
+const KEPT_MS = 86_400_000;
+const MOST_ALERTS = 500;
+const LOOK_MS = 250;
+/** The pause between tries doubles up to the first of these. After some minutes it grows on, up to the second. */
+const PAUSE_MS = 45_000;
+const LONGEST_PAUSE_MS = 900_000;
+
+/** An alert that waits, and the ids of the targets that are done with it. Those are empty files beside it too. */
+interface Alert {
+  name: string;
+  entry: Entry;
+  done: Set<string>;
+}
+
+/** How sending to one target is going. */
+interface Line {
+  sending?: Promise<void>;
+  /** Tries that have failed in a row, since when, and when the next is due. */
+  failures: number;
+  since: number;
+  nextAt: number;
+}
+
+function wants({ target }: StoredTarget, { event }: Entry): boolean {
+  return target?.events.some((wanted) => wanted === SENT_AS[event]) ?? false;
+}
+
+/** A disk that is full must not end the sending, which may be telling of just that. */
+function tryToWrite(action: () => void): void {
+  try {
+    action();
+  } catch { /* `status` says that the state folder cannot be written. */ }
+}
+
+function logTrouble(dirs: Dirs, entry: Entry, trouble: string): void {
+  const { v, lane, session, project, name, tokens, window, percent } = entry;
+  const about = { v, ts: new Date().toISOString(), lane, session, project, name };
+  const text = `Trouble sending "${SENT_AS[entry.event]}"${trouble}.`;
+  tryToWrite(() => journal(dirs, [{ ...about, event: "notify", reason: "failed", text, tokens, window, percent }]));
+}
+
+function toTarget({ number, target }: StoredTarget): string {
+  return ` to notify target ${number}${target ? ` (${target.type})` : ""}`;
+}
+
+/** Sends entries that are not kept, with a few tries. */
+export async function sendAtOnce(dirs: Dirs, entries: Entry[]): Promise<void> {
+  await Promise.all(
+    storedTargets(dirs).map(async (stored) => {
+      for (const entry of entries.filter((entry) => wants(stored, entry))) {
+        const problem = stored.target && await sendMessage(stored.target, messageOfEntry(dirs, entry));
+        if (problem) logTrouble(dirs, entry, `${toTarget(stored)}: ${problem}`);
+      }
+    }),
+  );
+}
+
+/** Sends the alerts that wait, unless another process does. It ends when there are none. */
+export async function sendWaiting(dirs: Dirs): Promise<void> {
+  // An alert that came as the lock was given up has started no sender.
+  while (waitingAlerts(dirs).length > 0) {
+    const lock = tryLock(senderLock(dirs), SENDER_STALE_MS);
+    if (!lock) return;
+    const lines = new Map<string, Line>();
+    let alerts = readAlerts(dirs, []);
+    while (alerts.length > 0 && lock.renew()) {
+      advance(dirs, alerts, lines);
+      const sending = [...lines.values()].flatMap(({ sending }) => sending ?? []);
+      await Promise.race([sleep(LOOK_MS), ...sending]);
+      alerts = readAlerts(dirs, alerts);
+    }
+    lock.release();
+  }
+}
+
+function readAlerts(dirs: Dirs, known: Alert[]): Alert[] {
+  const byName = new Map(known.map((alert) => [alert.name, alert]));
+  const files = list(outboxDir(dirs));
+  return waitingAlerts(dirs).flatMap((name) => {
+    const alert = byName.get(name);
+    if (alert) return alert;
+    const entry = peekJson(`${outboxDir(dirs)}/${name}`);
+    const done = files.filter((file) => file.startsWith(`${name}.`)).map((file) => file.slice(name.length + 1));
+    if (isEntry(entry)) return { name, entry, done: new Set(done) };
+    remove(`${outboxDir(dirs)}/${name}`);
+    return [];
+  });
+}
+
+/** The targets. While config.json cannot be read, a stand-in that is not valid keeps the alerts waiting. */
+function targetsOf(dirs: Dirs): StoredTarget[] {
+  try {
+    return storedTargets(dirs);
+  } catch (error) {
+    return [{ number: 1, id: "config", problem: messageOf(error).replace(/\.$/, "") }];
+  }
+}
+
+/** Starts each target's next try, if that is due, and removes the alerts that are done with. */
+function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
+  const targets = targetsOf(dirs);
+  // What a target that is not valid wants is unknown, until it is mended.
+  const isOwed = (stored: StoredTarget, { entry, done }: Alert): boolean =>
+    !stored.target || (wants(stored, entry) && !done.has(stored.id));
+  const waiting = alerts.filter((alert, index) => {
+    const isWanted = targets.some((stored) => isOwed(stored, alert));
+    const isTooOld = Date.now() - Date.parse(alert.entry.ts) > KEPT_MS || index < alerts.length - MOST_ALERTS;
+    if (isWanted && !isTooOld) return true;
+    if (isWanted) {
+      logTrouble(dirs, alert.entry, `: it is given up, as ${MOST_ALERTS} alerts are kept, for a day at most`);
+    }
+    for (const suffix of ["", ...[...alert.done].map((id) => `.${id}`)]) {
+      remove(`${outboxDir(dirs)}/${alert.name}${suffix}`);
+    }
+    return false;
+  });
+  for (const stored of targets) {
+    const line = lines.get(stored.id) ?? { failures: 0, since: 0, nextAt: 0 };
+    const alert = waiting.find((alert) => isOwed(stored, alert));
+    lines.set(stored.id, line);
+    if (!alert || line.sending || performance.now() < line.nextAt) continue;
+    line.sending = attempt(dirs, stored, alert, line).finally(() => line.sending = undefined);
+  }
+}
+
+async function attempt(dirs: Dirs, stored: StoredTarget, { name, entry, done }: Alert, line: Line): Promise<void> {
+  const message = { ...messageOfEntry(dirs, entry), id: alertId(name) };
+  const failure = stored.target ? await sendOnce(stored.target, message) : { problem: stored.problem, retryMs: 0 };
+  const now = performance.now();
+  if (failure?.retryMs === undefined) {
+    if (failure) logTrouble(dirs, entry, `${toTarget(stored)}: ${failure.problem}`);
+    line.failures = 0;
+    done.add(stored.id);
+    tryToWrite(() => write(`${outboxDir(dirs)}/${name}.${stored.id}`, "", true));
+    return;
+  }
+  if (line.failures === 0) {
+    line.since = now;
+    logTrouble(dirs, entry, `${toTarget(stored)}: ${failure.problem}. It is kept, and tried again`);
+  }
+  const pause = Math.min(1000 * 2 ** line.failures++, Math.max(PAUSE_MS, (now - line.since) / 10));
+  line.nextAt = now + Math.min(Math.max(pause, failure.retryMs), LONGEST_PAUSE_MS);
+}
