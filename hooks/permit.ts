@@ -15,8 +15,8 @@ function permissionFor(dirs: Dirs, key: string, tool: string, path: string): Per
 
   // A resumed conversation still has the paths of its dead process. A dialog about one would stop the night.
   const [, other, name] = /\/(\d+)\/(next-cycle[\w-]*\.md)$/.exec(path) ?? [];
-  const isOfDeadLane = other && path === `${laneDir(dirs, other)}/${name}` && !isRunning(Number(other));
-  if (!isOfDeadLane || stat(path)) return;
+  if (!other || path !== `${laneDir(dirs, other)}/${name}` || stat(path)) return;
+  if (isRunning(Number(other)) && !readLane(dirs, other)?.end?.resumed) return;
   return { behavior: "deny", message: `next-cycle: that file has moved to ${laneDir(dirs, key)}/${name}` };
 }
 

@@ -103,7 +103,7 @@ export function claimUnfinishedWork(dirs: Dirs, { key, project }: Place, prompt:
 
 function isWorthKeeping(lane: Lane, now: number): boolean {
   if (!lane.end || lane.end.resumed) return false;
-  const hasCrons = [...lane.crons, ...lane.lostCrons ?? [], ...lane.halt?.crons ?? []].some((cron) => !cron.wakeUp);
+  const hasCrons = [...lane.crons, ...lane.lostCrons ?? [], ...lane.deleted?.crons ?? []].some((cron) => !cron.wakeUp);
   const age = now - lane.end.at;
   if (hasCrons) return age < CRON_DAYS * DAY_MS;
   if (isWatched(lane) || lane.halt) return age < UNFINISHED_MS;

@@ -47,18 +47,22 @@ export function unconfirmedSwap(dirs: Dirs, lane: Lane): string | undefined {
   if (outcome === "swapped" && isOfLane && id !== lane.swap) return string(id);
 }
 
+/** What a job does to the crons, which the mod can do with no turn. */
+function cronOrderOf({ lostCrons, deleted, crons }: Lane, { kind }: Job): object | undefined {
+  if (kind === "restore-crons") return { make: lostCrons };
+  if (kind === "delete-crons") return { delete: deleted?.crons };
+  if (kind === "end-loop") return { delete: crons, all: true };
+}
+
 /** The mod takes an order by renaming it, and we take it back by removing it, so exactly one of us gets it. */
 async function deliver({ dirs, lane, job, after, ahead, message }: Order): Promise<Result> {
   const path = `${laneDir(dirs, lane.key)}/job.json`;
   const until = Date.now() + ORDER_MS;
-  const crons = job.kind === "restore-crons" ? lane.lostCrons : undefined;
-  const unschedule = job.kind === "end-loop"
-    ? { durable: lane.crons.flatMap(({ id, durable }) => durable && id || []) }
-    : undefined;
+  const crons = cronOrderOf(lane, job);
   const swap = message === undefined ? undefined : { message, instructions: OUR_COMPACTION };
   const { id, text } = job;
   if (setbackOf(dirs, lane, job) || hasOutcome(dirs, lane, job, "done")) remove(outcomePath(dirs, lane));
-  const order = { v: 2, id, session: lane.session, text, after, ahead, until, crons, unschedule, swap };
+  const order = { v: 2, id, session: lane.session, text, after, ahead, until, crons, swap };
   replaceFile(path, JSON.stringify(order));
 
   const isWanted = (): boolean => {
@@ -67,7 +71,7 @@ async function deliver({ dirs, lane, job, after, ahead, message }: Order): Promi
   };
   while (stat(path) && Date.now() < until && isWanted() && hasMod(dirs, lane)) await sleep(10);
   if (remove(path)) return isWanted() ? "mod-silent" : "held";
-  return crons || unschedule ? awaitCrons(dirs, lane, job) : "sent";
+  return crons ? awaitCrons(dirs, lane, job) : "sent";
 }
 
 /** Making or deleting crons starts no turn, so no hook confirms it: the mod says when the list is as it should be. */

@@ -106,7 +106,7 @@ function route(change: Change, event: LaneEvent): void {
     case "given":
       return onGiven(change, event.id);
     case "stop-commanded":
-      return onStopCommanded(change, event.ms);
+      return onStopCommanded(change, event);
     case "paused":
       return onPause(change, event.ms);
     case "resumed":

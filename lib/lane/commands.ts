@@ -2,7 +2,7 @@
 import { clockText, durationText } from "../base/format.ts";
 import { sentence } from "../base/remedy.ts";
 import { isStanding } from "../claude/cron.ts";
-import type { Change } from "./events.ts";
+import type { Change, EventOf } from "./events.ts";
 import { type Halt, hasLoop, isHalting, isPaused, isUnattended, type LaneState, type Queued } from "./lane.ts";
 import { closeAt, dismiss, isStall, openReports, recover, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
@@ -28,7 +28,7 @@ export function onGiven(change: Change, id: string): void {
 }
 
 /** `next-cycle stop`, in `ms` from now. */
-export function onStopCommanded(change: Change, ms: number | "never"): void {
+export function onStopCommanded(change: Change, { ms, goal }: EventOf<"stop-commanded">): void {
   const { lane, now, notes } = change;
   const { halt } = lane;
   const tell = (text: string) => notes.push({ event: "halt", reason: "command", text });
@@ -45,6 +45,8 @@ export function onStopCommanded(change: Change, ms: number | "never"): void {
   if (halt && halt.phase !== "set") return void tell("It is being stopped.");
   lane.halt = { at: now + ms, phase: "set", crons: [] };
   if (ms > 0) return void tell(`It stops in ${durationText(ms)}, at ${clockText(now + ms)}.`);
+  // A goal that Claude Code has restored after an /exit lies idle, and the lane has not followed it.
+  lane.goal ??= goal;
   if (!lane.end) return void tell("It stops once no turn is under way.");
   lane.end = { at: lane.end.at, crashed: false };
   dismiss(change, ...openReports(lane));
@@ -102,9 +104,12 @@ export function onLoopEndLanded({ lane, now }: Change, byMod: boolean): void {
   if (!halt) return;
   halt.phase = byMod ? "ending" : "asked";
   halt.tryAt = byMod ? undefined : now + ASK_AGAIN_MS;
-  if (byMod) setCrons(lane, [], now);
-  // After a restart Claude Code restores a cron, unless the model itself has deleted it.
-  else for (const cron of halt.crons) cron.session = undefined;
+  if (!byMod) return;
+  const crons = [...lane.deleted?.crons ?? [], ...lane.crons].filter(({ session, wakeUp }) =>
+    session === lane.session && !wakeUp
+  );
+  lane.deleted = crons.length > 0 ? { crons } : undefined;
+  setCrons(lane, [], now);
 }
 
 function finishHalt(change: Change, halt: Halt): void {

@@ -3,7 +3,7 @@ import type { Settings } from "../config/settings.ts";
 import { onGiven, onLoopEndLanded } from "./commands.ts";
 import type { Change } from "./events.ts";
 import { isHalting, isLimited, type Job, type Lane, whyNotAct } from "./lane.ts";
-import { OWN_PROMPTS, restorePrompt } from "./prompts.ts";
+import { cronsPrompt, OWN_PROMPTS } from "./prompts.ts";
 import { closeAt } from "./reports.ts";
 import { setCrons } from "./schedule.ts";
 
@@ -33,10 +33,15 @@ const JOBS: Record<Job["kind"], JobKind> = {
     due: ({ halt }, _, now) => now >= (halt?.tryAt ?? Infinity) && { id: `${halt?.tryAt}`, text: OWN_PROMPTS.endLoop },
     land: (change, _, byMod) => onLoopEndLanded(change, byMod),
   },
+  "delete-crons": {
+    due: ({ deleted, session }) =>
+      deleted?.areBack && { id: `delete-${session}`, text: cronsPrompt("delete", deleted.crons) },
+    land: ({ lane }, _, byMod) => lane.deleted = byMod && lane.deleted ? { crons: lane.deleted.crons } : undefined,
+  },
   "restore-crons": {
     revives: true,
     due: ({ lostCrons = [], session, released }, { mode }) =>
-      lostCrons.length > 0 && mode === "on" && !released && { id: session, text: restorePrompt(lostCrons) },
+      lostCrons.length > 0 && mode === "on" && !released && { id: session, text: cronsPrompt("restore", lostCrons) },
     land: (change, _, byMod) => onCronsRestored(change, byMod),
   },
   "send": {

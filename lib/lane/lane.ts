@@ -70,6 +70,7 @@ export interface Job {
     | "clear"
     | "end-goal"
     | "end-loop"
+    | "delete-crons"
     | "restore-crons"
     | "send"
     | "resume-goal"
@@ -87,7 +88,7 @@ export interface Attempt {
   job: Job;
   driver: DriverName;
   at: number;
-  /** A prompt has come since, so its request has lapsed whatever the clock says. */
+  /** Another prompt has come since, so a request has lapsed whatever the clock says. */
   overtaken?: boolean;
   /** The driver has done its part. If not, its process may have died before it could. */
   sent?: boolean;
@@ -221,7 +222,7 @@ interface ContextState {
   briefing?: Briefing;
   /** The archived files that its briefing names. */
   named: string[];
-  /** When Claude Code began to end this session: for a `/clear`, or at a signal. */
+  /** When Claude Code began to clear this session. */
   endingAt?: number;
 
   /** A turn has begun and has had no last Stop. */
@@ -297,6 +298,8 @@ export interface LaneState extends Place, ContextState {
   crons: Cron[];
   /** Crons that a restart lost, and that are to be made again. */
   lostCrons?: Cron[];
+  /** Crons that the mod has deleted for a stop. No transcript shows that, so a restart brings them back. */
+  deleted?: { crons: Cron[]; areBack?: boolean };
   /** The prompt with which someone began the loop. */
   loopPrompt?: string;
   /** The prompt that starts a round of the self-paced loop. */
@@ -337,6 +340,8 @@ export interface LaneState extends Place, ContextState {
   checkedAt?: number;
   /** next-cycle was uninstalled under it. */
   released?: boolean;
+  /** A signal, as from a pane that is closed, has told Claude Code to end. */
+  signalled?: boolean;
   end?: End;
   /** When we started Claude Code again for this work, in the last hour. */
   relaunches?: number[];
@@ -446,8 +451,8 @@ export function isHalting({ halt, queue = [] }: Lane, now: number): boolean {
 }
 
 /** Whether Claude Code has just been started again, so that the mod and the input box may not be there yet. */
-export function isStarting({ outage, lostCrons }: Lane): boolean {
-  return outage?.cause === "restart" || Boolean(lostCrons?.length);
+export function isStarting({ outage, lostCrons, deleted }: Lane): boolean {
+  return outage?.cause === "restart" || Boolean(lostCrons?.length || deleted?.areBack);
 }
 
 /** Whether the lane is one that is asked for handoffs. */
@@ -515,7 +520,7 @@ export function needsWorker(lane: Lane): boolean {
   if (lane.end) return lane.end.next !== undefined && !lane.released;
   // After an uninstall, its last job is a goal that we have paused, or that our clear has removed.
   if (lane.released) return lane.goalState !== undefined;
-  const isToStop = lane.halt !== undefined && lane.halt.phase !== "done";
+  const isToStop = Boolean((lane.halt && lane.halt.phase !== "done") || lane.deleted?.areBack);
   return isWatched(lane) || isToStop || Boolean(lane.request || lane.pendingPrompt || lane.attempt || lane.dueSince);
 }
 
@@ -557,6 +562,6 @@ export function phaseOf(lane: Lane, now: number): Phase {
   if (lane.attempt?.job.kind === "clear") return "sent";
   if (lane.busy) return lane.asks > 0 ? "asking" : "working";
   if (lane.attempt || lane.pendingPrompt || lane.goalState || lane.lostCrons?.length) return "prompting";
-  if (lane.queue?.length || isHalting(lane, now)) return "prompting";
+  if (lane.queue?.length || lane.deleted?.areBack || isHalting(lane, now)) return "prompting";
   return lane.outage?.stopped || lane.outage?.job ? "stopped" : "resting";
 }

@@ -15,18 +15,20 @@ export const OWN_PROMPTS = {
 /** The reason that the Stop hook gives when it ends a goal's turn. */
 export const END_OF_TURN = "next-cycle: ending this turn, for a clear or a command of the user's.";
 
-const RESTORE = "next-cycle: these crons are to run again. Call CronCreate once with each, exactly as given, unless " +
-  "CronList shows it. Do not run their prompts now.";
+const ABOUT_CRONS = {
+  restore: "next-cycle: these crons are to run again. Call CronCreate once with each, exactly as given, unless " +
+    "CronList shows it. Do not run their prompts now.",
+  delete: "next-cycle: a restart brought back these crons, which the user had stopped. Call CronDelete for each.",
+};
 
-/** The prompt that has the model make these crons again. */
-export function restorePrompt(crons: readonly Cron[]): string {
-  const inputs = crons.map(({ schedule, prompt, recurring, durable }) =>
-    JSON.stringify({ cron: schedule, prompt, recurring, durable })
-  );
-  return [RESTORE, ...inputs].join("\n");
+/** The prompt that has the model make these crons again, or delete them. */
+export function cronsPrompt(what: keyof typeof ABOUT_CRONS, crons: readonly Cron[]): string {
+  const inputs = crons.map(({ schedule: cron, prompt, recurring, durable }) => ({ cron, prompt, recurring, durable }));
+  return [ABOUT_CRONS[what], ...inputs.map((input) => JSON.stringify(input))].join("\n");
 }
 
 /** Whether a prompt in a transcript is one of these. Claude Code may have put a long one in tags. */
 export function isOwnPrompt(text: string): boolean {
-  return Object.values(OWN_PROMPTS).includes(text) || text.includes(`${RESTORE}\n`);
+  return Object.values(OWN_PROMPTS).includes(text) ||
+    Object.values(ABOUT_CRONS).some((lead) => text.includes(`${lead}\n`));
 }

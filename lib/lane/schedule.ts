@@ -76,6 +76,7 @@ export function settleLoop(change: Change, fate: Fate): void {
   else if (lane.loop === "unknown") lane.loop = "never";
   else if (lane.loop === "running") {
     lane.loop = "ended";
+    lane.directiveAt = undefined;
     lane.loopEnd = { at: now, onPurpose: fate === "ended" };
   }
 }

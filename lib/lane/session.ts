@@ -36,7 +36,7 @@ export function enter(lane: LaneState, place: Place): void {
 
 /** After a restart, Claude Code finds a session's crons in its conversation, so not those from before a compaction. */
 export function disownCrons(lane: LaneState): void {
-  for (const cron of [...lane.crons, ...lane.halt?.crons ?? []]) cron.session = undefined;
+  for (const cron of lane.crons) cron.session = undefined;
 }
 
 /** A session has begun, and gets no briefing of its own. */
@@ -95,7 +95,7 @@ export function onSessionEnd(change: Change, { place, reason, scheduling }: Even
   }
   if (lane.end) return;
   if (reason === "signal") {
-    lane.endingAt = now;
+    lane.signalled = true;
     return;
   }
   const isMoved = reason === "moved";

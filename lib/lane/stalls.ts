@@ -109,7 +109,9 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
   const isSinceSending = (time: number): boolean => time >= attempt.at && time <= change.now;
   const hadTurn = isSinceSending(activity.seenAt);
   // With the hooks gone, nothing tells our prompt from another. Nor may a job run twice if Claude Code has reworded it.
-  const isUnknown = job.kind === "send" ? attempt.sent : job.kind !== "clear" && lane.promptAt < attempt.at;
+  const isUnknown = job.kind === "send"
+    ? attempt.sent && !attempt.overtaken
+    : job.kind !== "clear" && lane.promptAt < attempt.at;
   if (hadTurn && isUnknown) return landJob(change);
   // A prompt that came just before the send makes the mod drop its order, which is no failure.
   const wasQuiet = !hadTurn && !isSinceSending(activity.repliedAt);

@@ -1,5 +1,5 @@
 /** The death of a process, and what a new one takes over: by resuming its session, or by starting the same work. */
-import { type Cron, isStanding } from "../claude/cron.ts";
+import { type Cron, isSameCron, isStanding } from "../claude/cron.ts";
 import type { Briefed, Change, EventOf, Resumed } from "./events.ts";
 import { hasLoop, isHalting, isWatched, type Lane, mayAct, type Outage } from "./lane.ts";
 import { lastSeen } from "./progress.ts";
@@ -21,7 +21,7 @@ export function onFoundDead(change: Change, { started, settings, abruptly }: Eve
   const { lane, now } = change;
   if (lane.end || lane.started !== started) return;
   const crashed = lane.pid !== undefined && !lane.released && isWatched(lane);
-  const wasMeant = !abruptly || lane.endingAt !== undefined || isHalting(lane, now);
+  const wasMeant = !abruptly || lane.signalled || isHalting(lane, now);
   const isWanted = crashed && !wasMeant && settings?.relaunch && lane.pane && mayAct(lane, settings, now) &&
     now - lastSeen(lane) < DAY_MS;
   const isTooOften = recentRelaunches(lane, now).length >= MOST_RELAUNCHES;
@@ -113,7 +113,7 @@ export function takeOver(change: Change, resumed: Resumed): void {
   takeContext(change, resumed);
   if (resumed.moved) return takeRunningWork(change, resumed);
   takeCrons(change, resumed);
-  takeStoppedCrons(change);
+  takeDeletedCrons(change, resumed);
   const isRecentCrash = !end || (end.crashed && now - end.at < DAY_MS);
   // A stop must know of all the work, to end it.
   if (!isRecentCrash && !isHalting(lane, now)) return;
@@ -134,12 +134,12 @@ function takeRunningWork(change: Change, { lane: dead, scheduling }: Resumed): v
 }
 
 /** Claude Code restores the crons that the mod has deleted for a stop, so they are deleted again. */
-function takeStoppedCrons({ lane, now }: Change): void {
-  const { halt } = lane;
-  const restored = halt?.crons.filter((cron) => cron.session === lane.session && isStanding(cron, now)) ?? [];
-  if (!halt || halt.phase === "set" || (halt.phase === "done" && restored.length === 0)) return;
-  halt.phase = "ending";
-  halt.tryAt = now;
+function takeDeletedCrons({ lane, now }: Change, { lane: dead }: Resumed): void {
+  const wanted = [...lane.crons, ...lane.lostCrons ?? []];
+  const isBack = (cron: Cron): boolean => cron.session === lane.session && isStanding(cron, now);
+  const crons = dead.deleted?.crons.filter(isBack) ?? [];
+  const unwanted = crons.filter((cron) => !wanted.some((other) => isSameCron(cron, other)));
+  if (crons.length > 0) lane.deleted = unwanted.length > 0 ? { crons: unwanted, areBack: true } : { crons };
 }
 
 /** A watched job that the crash has cut off is to be finished. */

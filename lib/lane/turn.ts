@@ -99,6 +99,8 @@ function settleAttempt(change: Change, prompt: string): boolean {
   // What `send` gives is the user's, and counts as given only once the transcript has it.
   if (attempt.job.kind === "send") {
     if (attempt.driver === "tmux" && got !== sent && got.endsWith(sent)) report(change, "fused", REPORTS.fused());
+    // The input box turns the path of an image into the image.
+    if (!got.endsWith(sent) && !got.includes("[Image#")) attempt.overtaken = true;
     return false;
   }
   if (got === sent && attempt.job.kind !== "clear") {

@@ -16,7 +16,7 @@ export function isAsk({ news }) {
 }
 
 export function writeHandoff(view, content) {
-  return { tool: "Write", input: { file_path: pathIn(view.all), content } };
+  return { tool: "Write", input: { file_path: pathIn(view.news ?? "") ?? pathIn(view.all), content } };
 }
 
 export function scheduleWakeup(prompt, delaySeconds = 3600) {

@@ -64,7 +64,7 @@ export async function startSession(box, script = model(), options = {}) {
   return launch(box, await startApi(box, script, { aside: options.aside }), options);
 }
 
-async function launch(box, api, options) {
+function launch(box, api, options) {
   const { args = [], env = {}, width = 100, project = box.project, inShell = false, subscription = false } = options;
   const tmux = tmuxOf(box);
   fs.mkdirSync(project, { recursive: true });
@@ -76,7 +76,19 @@ async function launch(box, api, options) {
   const argv = [...command, ...options.resuming ?? []];
   const known = new Set(registered(box).map(({ pid }) => pid));
   const pane = tmux(
-    ...["new-session", "-d", "-P", "-F", "#{pane_id}", "-x", `${width}`, "-y", "40", "-c", project],
+    ...[
+      "new-session",
+      "-d",
+      "-P",
+      "-F",
+      "#{pane_id}",
+      "-x",
+      `${width}`,
+      "-y",
+      "40",
+      "-c",
+      project.replaceAll("#", "##"),
+    ],
     ...inShell ? ["bash", "--norc", "-ic", '"$@"; PS1="shell$ " exec bash --norc', "bash", ...argv] : argv,
   ).trim();
   return attach(box, api, options, { pane, command, isIt: ({ pid }) => !known.has(pid) });

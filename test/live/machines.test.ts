@@ -39,14 +39,14 @@ function endBackgroundOnClose(box) {
 const waitFor = (box, what, look) =>
   until(what, look, { seconds: 60, context: () => box.journal().map(({ ts, text }) => `${ts} ${text}`).join("\n") });
 
-async function assertClearedByMod(box, requests) {
-  await run(box, ["send", FULL]);
+async function assertClearedByMod(box, requests, { lane: key }) {
+  await run(box, ["send", FULL, "--lane", key]);
   await waitFor(box, "the clear", () => box.journal("cleared")[0]);
-  await run(box, ["send", "AFTER"]);
+  await run(box, ["send", "AFTER", "--lane", key]);
   const { all } = await waitFor(box, "the request", () => requests.find(({ news }) => news.includes("AFTER")));
   assert.match(all, /Handoff number 1\./);
-  const [lane, ...others] = JSON.parse(await run(box, ["status", "--json"])).nodes[0].lanes;
-  assert.deepEqual([lane.driver, lane.health, lane.nextWakeIn > 0, others], ["mod", "well", true, []]);
+  const lane = JSON.parse(await run(box, ["status", "--json"])).nodes[0].lanes.find(({ lane }) => lane === key);
+  assert.deepEqual([lane.driver, lane.health, lane.nextWakeIn > 0], ["mod", "well", true]);
   assert.deepEqual([box.journal("report"), box.journal("ended"), workers(box).length], [[], [], 1]);
 }
 
@@ -58,9 +58,10 @@ for (const [way, move] of Object.entries(WAYS)) {
     endBackgroundOnClose(box);
     await session.turn("/loop work");
     move(session);
-    await waitFor(box, "the take-over", () => box.journal("start").find(({ resumes }) => resumes));
-    await assertClearedByMod(box, session.requests);
-    assert.equal(JSON.parse(await run(box, ["report", "--json"])).nodes[0].lanes.length, 1);
+    const start = await waitFor(box, "the take-over", () => box.journal("start").find(({ resumes }) => resumes));
+    await assertClearedByMod(box, session.requests, start);
+    const { lanes } = JSON.parse(await run(box, ["report", "--json"])).nodes[0];
+    assert.deepEqual(lanes.map(({ rounds }) => rounds).filter(Boolean), [3]);
   });
 }
 
@@ -68,12 +69,17 @@ test("a loop that claude --bg starts is watched and cleared", { needs }, async (
   await wire(box);
   const api = await startApi(box, model());
   endBackgroundOnClose(box);
-  const { code, stderr } = await box.exec([`${box.root}/bin/claude`, "--bg", "/loop work"], {
+  const { code, stderr } = await box.exec([
+    `${box.root}/bin/claude`,
+    "--permission-mode",
+    "acceptEdits",
+    "--bg",
+    "/loop work",
+  ], {
     env: claudeEnv(box, api.url),
   });
   assert.equal(code, 0, stderr);
-  await waitFor(box, "the first round", () => box.journal("stop")[0]);
-  await assertClearedByMod(box, api.requests);
+  await assertClearedByMod(box, api.requests, await waitFor(box, "the first round", () => box.journal("stop")[0]));
 });
 
 test("the session's variables for Node and Bun have no effect, and caffeinate is held while work is watched", {

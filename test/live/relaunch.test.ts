@@ -16,7 +16,7 @@ for (const { driver, claude, title } of TYPISTS) {
     claude,
     everyRuntime: driver === "mod",
   }, async (box) => {
-    const project = `${box.root}/내 #{host} $(x) 'p';`;
+    const project = `${box.root}/내 #{host} $(x); 'p'`;
     const inShell = driver === "mod";
     await wire(box, ["--driver", driver]);
     const first = await startSession(box, model(), { inShell, project, args: ["--name", "billing"] });
@@ -68,7 +68,7 @@ const MEANT = {
   "a pause": (session, box) => run(box, ["pause"]).then(() => session.end("SIGKILL")),
 };
 
-test(`it is not started again after /exit, ${Object.keys(MEANT).join(", or ")}`, { needs }, async (box) => {
+test("it is not started again after SIGTERM, a closed pane, a pause or /exit", { needs }, async (box) => {
   await wire(box);
   for (const [cause, end] of Object.entries(MEANT)) {
     const session = await startSession(box);
@@ -102,7 +102,7 @@ test("it is not started again where a wrapper of the user's has done so", { need
 });
 
 test(
-  "a relaunch that stops at a dialog is told, and is over once that is answered",
+  "a relaunch that stops at a dialog is told",
   { needs, together: true },
   async (box) => {
     const first = await installed(box, ["--stall-after", "1s"]);

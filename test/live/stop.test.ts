@@ -5,7 +5,8 @@ import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 const endings = (session) => session.journal("ended").map(({ reason }) => reason);
-const done = (session) => session.until("the stop", () => session.lane().halt?.phase === "done");
+const isDone = (session) => session.journal("halt").some(({ reason }) => reason === "done");
+const done = (session) => session.until("the stop", () => isDone(session));
 
 /** What Claude Code itself has scheduled, as the Stop of one more turn lists it. */
 async function scheduled(session) {
@@ -38,7 +39,7 @@ for (const { driver, claude, title } of TYPISTS) {
     assert.match(await run(box, ["status"]), /It is stopped/);
 
     session = await session.restart("SIGKILL", { byId: true });
-    await done(session);
+    await session.until("the cron to be gone", () => session.lane()?.halt && !session.lane().deleted?.areBack);
     assert.deepEqual([await scheduled(session), box.journal("revived"), box.journal("report")], [[], [], []]);
 
     assert.match(await run(box, ["resume"]), /started again/);

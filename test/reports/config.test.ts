@@ -46,7 +46,10 @@ test("config refuses a bad key or value, and leaves a damaged or newer file as i
   assert.match(await output(box.cli(["config", "notify"]), 2), /notify --help/);
   assert.equal(box.read(box.configPath), undefined);
   for (
-    const [text, cause] of [['{"mode": "on",}', /line 1: a trailing comma/], ['{"version": 2}', /format version 1/]]
+    const [text, cause] of [['{"mode": "on",}', /line 1: a trailing comma/], [
+      '{"version": 2}',
+      /from a newer next-cycle/,
+    ]]
   ) {
     box.write(box.configPath, text);
     assert.match(await output(box.cli(["config", "mode", "off"]), 1), cause);

@@ -1,3 +1,4 @@
+import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sumUp } from "../../lib/cli/night/sum_up.ts";
 import { piped, reply } from "../harness/piped.ts";
@@ -67,7 +68,7 @@ test("in a released journal, a Stop after an ask is no round, and a clear ends a
 });
 
 test("report puts what needs the user first, and says where the journal begins too late", async (box) => {
-  assert.match(await output(box.cli(["report"])), /nothing needs you\.\nOn \S+ the journal is empty\.\n$/);
+  assert.match(await output(box.cli(["report"])), /nothing needs you\.\nOn \S+ no lane ran\.\n$/);
   writeJournal(box, NIGHT);
   const text = await output(box.cli(["report"]));
   assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Stuck since .*60 min so far: .*clear --lane 9`/);
@@ -77,6 +78,8 @@ test("report puts what needs the user first, and says where the journal begins t
     /over after 50 min: A dialog waits\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s,
   );
   assert.doesNotMatch(text, /reaches back/);
+  assert.doesNotMatch(await output(box.cli(["report", "--since", "2d"])), /reaches back/);
+  fs.renameSync(`${box.dirs.state}/journal.jsonl`, `${box.dirs.state}/journal.1.jsonl`);
   assert.match(await output(box.cli(["report", "--since", "2d"])), /the journal reaches back only to/);
   assert.deepEqual((await json(box.cli(["report", "--since", "30m", "--json"]))).nodes[0].lanes, []);
 });
@@ -95,7 +98,7 @@ test("a good night is a line a lane, and --notify sends it with no text of a han
   const [bot, watchdog] = [await server(box, [200, { ok: true }], [401]), await server(box)];
   box.write(box.configPath, { notify: [telegram(bot.url), { ...webhook(watchdog.url), events: ["heartbeat"] }] });
   const text = await output(box.cli(["report", "--notify"]));
-  assert.match(text, /api +\d+ +5 +1 +370k of 1M +370k of 1M +# 인계\n/);
+  assert.match(text, /api +\d+ +5 +1 +370k of 1M +370k of 1M +The used handoff\.\n/);
   assert.equal(text.match(/of 1M.*\n(?! )/g).length, 2);
   assert.match(bot.got[0].body.text, /api \d+: 5 rounds, 1 clear, peak 370k, now 370k of 1M/);
   assert.doesNotMatch(bot.got[0].body.text, /인계/);

@@ -1,10 +1,11 @@
 import * as fs from "node:fs";
 import { connect } from "node:net";
+import { allNodes } from "../../lib/remote/node_list.ts";
 import { FULL, own } from "../harness/model.ts";
 import { closedPort, FIVE, listen, NEEDS_SSH as needs, startNodes } from "../harness/nodes.ts";
 import { piped, reply } from "../harness/piped.ts";
-import { BUN, DENO, REPO, RUNTIME, snapshot, which } from "../harness/scratch.ts";
-import { startSession } from "../harness/session.ts";
+import { BUN, DENO, REPO, RUNTIME, snapshot, until, which } from "../harness/scratch.ts";
+import { killWorkersForGood, startSession, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 async function json(running, code = 0) {
@@ -273,3 +274,24 @@ for (const source of ["the tarball of npm pack", "a git URL"]) {
     },
   );
 }
+
+test("all includes the hub once it is installed, and never under two names", { needs }, async (box) => {
+  const { nodes, flags } = await startNodes(box, { mac: FIVE.mac });
+  const all = async () =>
+    JSON.parse((await box.cli(["status", "--nodes", "all", "--json"])).stdout).nodes.map(({ node }) => node);
+  await box.install(flags);
+  assert.deepEqual(await all(), ["mac"]);
+  await box.install();
+  assert.deepEqual(await all(), ["local", "mac"]);
+  nodes.mac.write(`${nodes.mac.dirs.config}/nodes.json`, { nodes: ["local", "mac", "gpu"] });
+  assert.deepEqual(allNodes(nodes.mac.dirs).nodes, ["mac", "gpu"]);
+});
+
+test("a worker that an install over SSH starts has the node's own DENO_DIR", { needs }, async (box) => {
+  const { nodes: { mac }, flags } = await startNodes(box, { mac: FIVE.mac });
+  await piped(mac, { live: true }).loopStop();
+  await killWorkersForGood(mac);
+  await box.install(flags);
+  const { pid } = await until("the worker", () => workers(mac)[0]);
+  assert.doesNotMatch(fs.readFileSync(`/proc/${pid}/environ`, "utf8"), /DENO_DIR/);
+});

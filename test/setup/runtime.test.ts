@@ -39,7 +39,7 @@ for (
     const { code, stdout } = await box.exec([program, ...RUN[RUNTIME].slice(1), `${box.clone()}/install.ts`]);
     assert.equal(code, 0);
     assert.doesNotMatch(stdout, /may take away/);
-    assert.equal(stopHook(box).command, `${box.root}/${stable}`);
+    assert.equal(stopHook(box).args[0], `${box.root}/${stable}`);
     await assertHookClears(box);
   });
 }
@@ -98,7 +98,7 @@ async function installFromOddPlace(box) {
 test("a recorded runtime off PATH is kept when the other one installs, and bin/next-cycle finds it", async (box) => {
   const program = await installFromOddPlace(box);
   assert.match((await box.install()).stdout, /is unchanged/);
-  assert.equal(stopHook(box).command, program);
+  assert.equal(stopHook(box).args[0], program);
   assert.equal((await box.exec(["sh", `${REPO}/bin/next-cycle`, "doctor"])).code, 0);
 });
 
@@ -108,6 +108,6 @@ test("when the recorded runtime is removed, the launcher finds another, and an i
   const findings = findingsIn(await box.exec([launcherOf(box), "doctor", "--json"]));
   assert.match(findings, /fail runtime: .*which is gone\. → Run: next-cycle install$/m);
   assert.equal((await box.exec([launcherOf(box), "install"])).code, 0);
-  assert.equal(stopHook(box).command, spare);
+  assert.equal(stopHook(box).args[0], spare);
   await assertHookClears(box);
 });

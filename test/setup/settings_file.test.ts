@@ -31,7 +31,7 @@ test("a broken settings.json is untouched, and the message names file, line and 
   }
   fs.rmSync(box.settingsPath);
   fs.mkdirSync(box.settingsPath);
-  await assertRefused(box, [], /Cannot read .*settings\.json/);
+  await assertRefused(box, [], /settings\.json is not a file/);
 });
 
 const pretty = JSON.stringify(SETTINGS, null, "\t");
@@ -84,7 +84,7 @@ test("another tool's hook in our group survives an upgrade and the uninstall", a
   settings.hooks.Stop[0].hooks.push(THEIRS);
   box.write(box.settingsPath, { ...settings, theme: "dark" });
   await box.install(["--runtime", OTHER]);
-  assert.deepEqual(box.json(box.settingsPath).hooks.Stop[0].hooks.map(({ command }) => command), [
+  assert.deepEqual(box.json(box.settingsPath).hooks.Stop[0].hooks.map(({ command, args }) => args?.[0] ?? command), [
     `${box.home}/.${OTHER}/bin/${OTHER}`,
     THEIRS.command,
   ]);
@@ -105,7 +105,9 @@ for (const version of Object.keys(RELEASES)) {
     await box.install();
     for (const path of [box.settingsPath, `${second}/settings.json`]) {
       const { hooks, permissions } = box.json(path);
-      assert.deepEqual([permissions.allow, hooks.Stop], [[], before.hooks.Stop]);
+      const [old] = before.hooks.Stop[0].hooks;
+      const stop = { ...old, command: `${box.dirs.data}/current/bin/hook`, args: [old.command, ...old.args] };
+      assert.deepEqual([permissions.allow, hooks.Stop], [[], [{ hooks: [stop] }]]);
       assert.equal(hooks.PostToolBatch[0].hooks[0].async, true);
       assert.ok(hooks.SessionEnd && hooks.PreToolUse && hooks.PermissionRequest);
     }

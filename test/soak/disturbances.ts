@@ -3,9 +3,9 @@ import process from "node:process";
 import { editLane } from "../harness/edit_lane.ts";
 import { latch, usageLimit } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
-import { workers } from "../harness/session.ts";
+import { workers, wrapperOf } from "../harness/session.ts";
 import { ROUND } from "./model.ts";
-import { seen, STALL_MS } from "./stage.ts";
+import { seen, settle, STALL_MS } from "./stage.ts";
 
 const API_ERRORS = [
   { status: 529, errorType: "overloaded_error" },
@@ -164,7 +164,33 @@ async function limit(stage, cycle) {
   await awaitRevival(stage);
 }
 
-async function crash(stage, cycle) {
+/** Directives go through `next-cycle send`, and so wait for the turn and the clear. */
+async function sent(stage, cycle) {
+  mayTell(cycle, "overdue", /prompts keep coming|a prompt is queued/, cycle.from);
+  for (let left = 1 + cycle.nth % 3; left > 0; left--) await stage.command(["send", "--wait", "0"], stage.next());
+  await stage.ran(stage.directives.size);
+}
+
+/** The loop is stopped, which a Stop's own list must bear out, and is then started again. */
+async function stop(stage) {
+  await stage.command(["stop"]);
+  const isDone = await seen(() => stage.lane().halt?.phase === "done");
+  await settle(stage);
+  await stage.run();
+  await settle(stage);
+  if (!isDone || stage.witnessed("Stop").at(-1).session_crons.length > 0) stage.faults.notStopped++;
+  stage.rounds.sent++;
+  await stage.command(["resume"]);
+  await awaitRevival(stage);
+}
+
+async function relaunch(stage, cycle) {
+  await stage.command(["config", "relaunch", `'${wrapperOf(stage.box, stage.session)}'`]);
+  await crash(stage, cycle, () => stage.session.successor());
+  await stage.command(["config", "relaunch", "none"]);
+}
+
+async function crash(stage, cycle, restart = () => stage.session.restart()) {
   const { box, directives } = stage;
   // A prompt that Claude Code has not yet saved dies with it, whatever the product does.
   const isSaved = ({ transcript_path }) => box.read(transcript_path)?.includes(`END-${directives.size}.`);
@@ -175,7 +201,7 @@ async function crash(stage, cycle) {
   await stage.session.end("SIGKILL");
   await seen(() => isTold(stage, stall));
   stage.rounds.owed++;
-  stage.session = await stage.session.restart();
+  stage.session = await restart();
   await awaitRevival(stage);
 }
 
@@ -185,14 +211,17 @@ async function crash(stage, cycle) {
  */
 export const DISTURBANCES = {
   calm: { share: 3, make: () => {} },
-  directive: { share: 4, make: directive },
-  draft: { share: 3, make: draft },
+  sent: { share: 1, make: sent },
+  directive: { share: 3, make: directive },
+  draft: { share: 2, make: draft },
   dialog: { share: 2, make: dialog },
-  kill: { share: 2, make: kill },
+  kill: { share: 1, make: kill },
   hang: { share: 1, make: hang },
   slow: { share: 1, make: slow },
   shortOutage: { share: 1, make: shortOutage, mark: "HALT" },
   longOutage: { share: 1, make: longOutage, mark: "HALT" },
   limit: { share: 1, make: limit, mark: "HALT" },
   crash: { share: 1, make: crash },
+  relaunch: { share: 1, make: relaunch },
+  stop: { share: 1, make: stop },
 };

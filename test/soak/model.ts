@@ -63,7 +63,9 @@ function toolsFor(box, view, model) {
   const tools = directivesIn(news, "WORK").flatMap((number) => workFor(box, number));
   if (directivesIn(news, "SLOW-TOOL").length > 0) tools.push(bash("sh -c 'sleep 17'"));
   if (directivesIn(news, "SLOW-AGENT").length > 0) tools.push(SUBAGENT);
-  if (directivesIn(news, "HALT").length > 0) tools.push({ tool: "ScheduleWakeup", input: { stop: true } });
+  if (directivesIn(news, "HALT").length > 0 || news.includes("has stopped the loop")) {
+    tools.push({ tool: "ScheduleWakeup", input: { stop: true } });
+  }
   if (isAsk(view)) tools.push(...handoffCalls(view, ++model.handoffs));
   if (view.isRound) tools.push(scheduleWakeup(ROUND));
   return tools;

@@ -1,6 +1,6 @@
 import { sleep } from "../harness/scratch.ts";
 import { DISTURBANCES } from "./disturbances.ts";
-import { seen } from "./stage.ts";
+import { seen, settle } from "./stage.ts";
 
 /** Fills the context with directives, and waits until a random moment shortly after the ask or the request. */
 async function aim(stage, cycle) {
@@ -19,14 +19,6 @@ async function aim(stage, cycle) {
   const sent = stage.send(mark);
   await seen(() => (atRequest ? lane().request : lane().dueSince) || stage.clears() > cycle.clearsBefore);
   await Promise.all([sent, sleep(wait)]);
-}
-
-/** Waits until no turn runs and no clear is due. False if that never comes. */
-export async function settle(stage) {
-  return await seen(() => {
-    const { busy, dueSince, request } = stage.lane();
-    return !busy && !dueSince && !request && stage.session.info()?.status === "idle";
-  });
 }
 
 /** Counts a fault unless Claude Code's own list, at the last Stop, held one wake-up or cron. */

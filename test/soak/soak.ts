@@ -5,8 +5,8 @@ import { auditStalls, webhookGaps } from "./audit_stalls.ts";
 import { DISTURBANCES } from "./disturbances.ts";
 import { ROUND, STANDING_RULE } from "./model.ts";
 import { shuffled } from "./random.ts";
-import { checkLoop, runCycle, settle } from "./run_cycle.ts";
-import { seen, setStage } from "./stage.ts";
+import { checkLoop, runCycle } from "./run_cycle.ts";
+import { seen, setStage, settle } from "./stage.ts";
 
 /** A soak that has waited in vain this often ends early. */
 const MOST_WAITS_IN_VAIN = 3;

@@ -18,6 +18,14 @@ export function seen(look, seconds = 20) {
   return until("", look, { seconds }).catch(() => false);
 }
 
+/** Waits until no turn runs and no clear is due. False if that never comes. */
+export async function settle(stage) {
+  return await seen(() => {
+    const { busy, dueSince, request, queue } = stage.lane();
+    return !busy && !dueSince && !request && !queue?.length && stage.session.info()?.status === "idle";
+  });
+}
+
 /** Makes a loopback webhook the target of reports, and gives the list that its messages go into. */
 async function addWebhook(box) {
   const messages = [];
@@ -54,7 +62,15 @@ export async function setStage(box, { driver, seed, runtime, broken, args }) {
     /** How many rounds the soak has submitted itself, and how many the product has had to. */
     rounds: { sent: 0, owed: 0 },
     /** The faults that only show while the soak runs. */
-    faults: { draftsChanged: 0, dialogsAnswered: 0, neverCame: 0, notRevived: 0, duringLimit: 0, notOneLoop: 0 },
+    faults: {
+      draftsChanged: 0,
+      dialogsAnswered: 0,
+      neverCame: 0,
+      notRevived: 0,
+      duringLimit: 0,
+      notOneLoop: 0,
+      notStopped: 0,
+    },
 
     lane: () => stage.session.lane(),
     clears: () => witnessed("SessionStart").filter(({ source }) => source === "clear" || source === "compact").length,
@@ -64,11 +80,17 @@ export async function setStage(box, { driver, seed, runtime, broken, args }) {
       // Claude Code itself fuses two pastes that come within some tens of milliseconds.
       await sleep(150);
     },
-    /** Sends the next directive, and gives its number. */
-    async send(mark) {
+    command: (args, input) => box.cli(args, { runtime, input }),
+    /** Gives the text of the next directive. */
+    next(mark) {
       const number = stage.directives.size + 1;
       stage.directives.set(number, directiveText(number, mark));
-      await stage.submit(stage.directives.get(number));
+      return stage.directives.get(number);
+    },
+    /** Pastes the next directive, and gives its number. */
+    async send(mark) {
+      const number = stage.directives.size + 1;
+      await stage.submit(stage.next(mark));
       return number;
     },
     /** Waits until the API has had a directive. */

@@ -31,10 +31,8 @@ interface Order {
   /** It may be carried out while a turn runs. */
   ahead: boolean;
   until: number;
-  /** Crons to make, instead of submitting the text. */
-  crons?: Cron[];
-  /** To end the wake-up and the session's crons instead, with these of the project's durable ones. */
-  unschedule?: { durable: string[] };
+  /** Crons to make or delete, instead of submitting the text. With `all`, the wake-up and all of this session's go too. */
+  crons?: { make?: Cron[]; delete?: Cron[]; all?: boolean };
   /** For a clear: the message that replaces the conversation, and what marks that compaction as ours. */
   swap?: { message: string; instructions: string };
 }
@@ -76,17 +74,21 @@ async function listCrons($: Api): Promise<Listed[]> {
   return jobs;
 }
 
-async function unschedule($: Api, durable: string[]): Promise<void> {
-  const own = async (): Promise<Listed[]> =>
-    (await listCrons($)).filter((job) => !job.durable || durable.includes(job.id));
-  await $.tool.call({ tool: "ScheduleWakeup", stop: true });
-  for (const { id } of await own()) await $.tool.call({ tool: "CronDelete", id });
-  if ((await own()).length > 0) throw new Error("A cron was not deleted.");
+function isListedAs({ schedule, prompt }: Cron, job: Listed): boolean {
+  return job.cron === schedule && job.prompt === prompt;
+}
+
+/** A durable cron may be another session's, and goes only if it is named. */
+async function deleteCrons($: Api, crons: Cron[], all = false): Promise<void> {
+  const isDoomed = (job: Listed): boolean => (all && !job.durable) || crons.some((cron) => isListedAs(cron, job));
+  if (all) await $.tool.call({ tool: "ScheduleWakeup", stop: true });
+  for (const { id } of (await listCrons($)).filter(isDoomed)) await $.tool.call({ tool: "CronDelete", id });
+  if ((await listCrons($)).some(isDoomed)) throw new Error("A cron was not deleted.");
 }
 
 async function missingCrons($: Api, crons: Cron[]): Promise<Cron[]> {
   const jobs = await listCrons($);
-  return crons.filter(({ schedule, prompt }) => !jobs.some((job) => job.cron === schedule && job.prompt === prompt));
+  return crons.filter((cron) => !jobs.some((job) => isListedAs(cron, job)));
 }
 
 async function restoreCrons($: Api, crons: Cron[]): Promise<void> {
@@ -156,8 +158,9 @@ async function obey($: Api): Promise<void> {
   const order: Order = JSON.parse(text);
   if (!isAllowed(order)) await tell($, order, "skipped");
   else if (order.swap) await clearInPlace($, order, order.swap.instructions);
-  else if (order.crons || order.unschedule) {
-    await (order.unschedule ? unschedule($, order.unschedule.durable) : restoreCrons($, order.crons ?? []));
+  else if (order.crons) {
+    if (order.crons.make) await restoreCrons($, order.crons.make);
+    if (order.crons.delete) await deleteCrons($, order.crons.delete, order.crons.all);
     await tell($, order, "done");
   } else await submit($, order);
   eagerUntil = Date.now() + 2000;

@@ -1,4 +1,6 @@
 /** What must come of any state, once nothing more goes wrong. */
+import { isHalting } from "../../../lib/lane/lane.ts";
+import { ungiven } from "./commands.ts";
 import { healthOf } from "../../../lib/lane/progress.ts";
 import { assert } from "../../harness/test.ts";
 import * as cc from "./claude.ts";
@@ -50,6 +52,7 @@ export function checkCalm(world) {
   claude.hasDraft = false;
   claude.dialog = undefined;
   dispatch(world, { type: "resumed" });
+  if (laneOf(world).halt?.phase === "set") dispatch(world, { type: "stop-commanded", ms: "never" });
   ensureWorker(world);
 
   if (claude.isSilent) checkSilence(world);
@@ -57,6 +60,12 @@ export function checkCalm(world) {
 
   // A lane is promised nothing for a time in which it was uninstalled, or could record nothing.
   const isOwed = !world.blind && !world.wasReleased;
+  const isTold = () => isStallReported(world) || laneOf(world).reports.driver || laneOf(world).reports["not-stopped"];
+  const hasStopped = () => !isHalting(laneOf(world), world.now);
+  assert.ok(runUntil(world, 30_000, () => hasStopped() || isTold()) || !isOwed, "4: a stop is done or reported");
+  if (!hasStopped()) return;
+  const isGiven = () => ungiven(world).length === 0 || isTold();
+  assert.ok(runUntil(world, 30_000, isGiven) || !isOwed, "2: what is sent is given or reported");
   if (world.hasGoal && !world.wasClosed && (isOwed || claude.isHeld)) {
     const goesOn = () => claude.goal && claude.turn;
     assert.ok(runUntil(world, 30_000, () => goesOn() || isStallReported(world)), "9: the goal goes on or is reported");

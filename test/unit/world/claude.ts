@@ -2,6 +2,8 @@
 import { outlookOf } from "../../../lib/claude/words.ts";
 import { isPaused, isUnattended } from "../../../lib/lane/lane.ts";
 import { startsWorkOf } from "../../../lib/lane/take_over.ts";
+import { OWN_PROMPTS } from "../../../lib/lane/prompts.ts";
+import { confirmGiven, hear } from "./commands.ts";
 import { assert } from "../../harness/test.ts";
 import { gateFactsOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";
 import { checkAsk, checkCleared, PRIVATE } from "./promises.ts";
@@ -38,9 +40,12 @@ function beginTurn(world, prompt) {
   claude.seenAt = now;
   claude.asks = 0;
   claude.isHeld = false;
+  hear(world, prompt);
   if (claude.turn.isRound) record(world, { isRound: true });
   if (handoff) handoff.isOutdated = true;
-  if (prompt.startsWith("/goal ")) Object.assign(claude, { goal: prompt.slice("/goal ".length), goalAt: now });
+  if (prompt.startsWith("/goal ")) {
+    Object.assign(claude, { goal: prompt.slice("/goal ".length), goalAt: now, goalEnd: "met" });
+  }
 }
 
 function leaveTurn(world, { finished }) {
@@ -66,6 +71,7 @@ export function schedule(world) {
     claude.wakeUp = { id, schedule: id, recurring: false, at: now + PERIOD, prompt: ROUND, wakeUp: true, session };
     record(world, { wakeUp: claude.wakeUp });
   }
+  if (prompt === OWN_PROMPTS.endLoop) unschedule(world, { byMod: false });
   if (prompt === CRON_LOOP || prompt.includes("CronCreate")) makeCron(world);
 }
 
@@ -88,6 +94,15 @@ export function endLoop(world) {
   claude.wakeUp = undefined;
   claude.cron = undefined;
   world.loop = "ended";
+}
+
+/** A stop ends all that is scheduled. What the mod deletes is in no transcript, so a resume brings it back. */
+export function unschedule(world, { byMod }) {
+  const { claude } = world;
+  if (byMod) claude.deletedCron ??= claude.cron;
+  else record(world, { stopped: true, deleted: claude.cron?.id, listed: claude.cron });
+  claude.wakeUp = undefined;
+  claude.cron = undefined;
 }
 
 export function meetGoal(world) {
@@ -182,6 +197,7 @@ export function interrupt(world) {
   // No hook reads this turn's end of the loop, so the next turn is taken to have made it.
   if (claude.turn.endedLoop) world.blind = true;
   record(world, { interrupted: true });
+  world.ledger.takenBack.push(...claude.queue);
   claude.queue = [];
   leaveTurn(world, { finished: false });
 }
@@ -228,6 +244,7 @@ function clearInPlace(world) {
   const { request, goal, goalState } = laneOf(world);
   assert.ok(request, "1: a clear that was sent always finds its handoff");
   if (world.broken.mod === "summarises") runHook(world, { type: "summarising" });
+  claude.deletedCron = undefined;
   Object.assign(claude, { tokens: null, since: now, cron: claude.cron && { ...claude.cron, session: undefined } });
   const outcome = runHook(world, {
     type: "cleared",
@@ -244,6 +261,7 @@ export function takeTyped(world) {
   const [text] = claude.typed;
   if (text === undefined || claude.dialog || (text === "/clear" && claude.turn)) return;
   claude.typed.shift();
+  if (text === "/goal clear") return void Object.assign(claude, { goal: null, goalEnd: "removed", goalAt: world.now });
   if (text !== "/clear") return submit(world, text);
   if (claude.order) return clearInPlace(world);
   assert.ok(laneOf(world).request, "1: a clear that was sent always finds its handoff");
@@ -269,6 +287,7 @@ export function die(world, { saysGoodbye }) {
   if (saysGoodbye) world.wasClosed = true;
   acceptEnd(world);
   world.claude.alive = false;
+  world.claude.saidGoodbye = saysGoodbye;
   world.tasks = [];
 }
 
@@ -277,10 +296,18 @@ export function resume(world) {
   const old = world.claude;
   world.diskIsFull = false;
   if (world.workers.size > 0) noteDeath(world);
+  confirmGiven(world);
   const taken = dispatch(world, { type: "taken-over" });
   const resumes = has(taken, "granted") ? { lane: taken.lane, scheduling: schedulingOf(world, taken.lane) } : undefined;
-  const cron = old.cron?.session === old.session ? old.cron : undefined;
-  world.claude = { ...newProcess(old.pid + 1, old.session), cron, goal: old.goal, tokens: old.tokens, rows: old.rows };
+  const cron = [old.cron, old.deletedCron].find((cron) => cron?.session === old.session);
+  world.claude = {
+    ...newProcess(old.pid + 1, old.session),
+    cron,
+    goalEnd: old.goalEnd,
+    goal: old.goal,
+    tokens: old.tokens,
+    rows: old.rows,
+  };
   world.claude.seenAt = old.seenAt;
   world.claude.since = world.now;
   world.limitEnd = undefined;
@@ -295,10 +322,12 @@ export function startAnew(world) {
   world.diskIsFull = false;
   noteDeath(world);
   if (world.handoff) dispatch(world, { type: "handoff-archived", handoff: { path: "handoff", at: world.handoff.at } });
+  confirmGiven(world);
   const isUnfinished = startsWorkOf(laneOf(world), prompt, world.now);
   const taken = isUnfinished ? dispatch(world, { type: "taken-over" }) : undefined;
   Object.assign(world, { claude: newProcess(old.pid + 1, newId(world, "s")), hasGoal: false, marker: false });
   Object.assign(world, { limitEnd: undefined, hadDirective: false });
+  if (!taken) world.ledger.takenBack.push(...world.ledger.queued);
   runHook(world, { type: "session-started", source: "startup", chosen: "" });
   if (taken) {
     const { lane } = runHook(world, {

@@ -1,11 +1,22 @@
 /** What the hook scripts observe of the model's Claude Code, and the events that they make of it. */
 import { count, dispatch, laneOf, newId } from "./world.ts";
 import { ensureWorker } from "./workers.ts";
+import { confirmGiven } from "./commands.ts";
 
 /** Dispatches a hook's event. Each hook also sees to it that the lane has a worker. */
 export function runHook(world, event, session = world.claude.session) {
   const { pid } = world.claude;
-  const place = { key: `${pid}`, pid, session, transcript: "", project: "", claudeDir: "", variables: {} };
+  confirmGiven(world);
+  const place = {
+    key: `${pid}`,
+    pid,
+    session,
+    transcript: "",
+    project: "",
+    claudeDir: "",
+    variables: {},
+    pane: { socket: "", id: "%1" },
+  };
   const before = laneOf(world);
   const outcome = dispatch(world, { ...event, place, canShow: event.type === "stopped" || event.type === "prompted" });
   if (!outcome) {
@@ -39,8 +50,8 @@ export function schedulingOf({ claude }, lane) {
   };
 }
 
-function goalOf({ claude: { goal, goalAt } }) {
-  if (goal !== undefined) return { condition: goal ?? "", end: goal === null ? "met" : undefined, at: goalAt };
+function goalOf({ claude: { goal, goalAt, goalEnd = "met" } }) {
+  if (goal !== undefined) return { condition: goal ?? "", end: goal === null ? goalEnd : undefined, at: goalAt };
 }
 
 export function gateFactsOf(world) {

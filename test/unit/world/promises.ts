@@ -75,6 +75,8 @@ function checkDecision(world, { lane, event, notes }) {
 
 function checkClaim({ claude, ledger, limitEnd, now, settings }, { lane, event: { job } }) {
   assert.ok(!(now < limitEnd), "10: nothing is typed during a usage limit");
+  const revives = ["revive", "set-goal", "resume-goal", "restore-crons"].includes(job.kind);
+  assert.ok(!revives || !lane.halt || lane.halt.phase === "set", "4: what was stopped is not revived");
   if (job.kind === "revive" || job.kind === "finish-job") {
     assert.ok(settings.mode === "on" && settings.revive === "on", "10: only a lane that may be is revived");
     assert.ok(!isPaused(lane, now) || lane.outage.cause === "restart", "10: a paused lane is left alone");
@@ -98,14 +100,16 @@ export function checkSent({ claude, ledger, loop, blind, hasGoal }, job) {
     assert.ok(!claude.typed.includes("/clear"), "3: no clear is sent while one is on its way");
     ledger.sent.add(job.id);
   }
-  if (blind) return;
+  if (blind || job.kind === "send") return;
   if (job.text.startsWith("/loop") || job.kind === "restore-crons") {
     assert.ok(loop === "self-paced" || loop === "cron", "4: a loop that was ended stays ended");
   }
   if (job.text.startsWith("/loop")) {
     assert.ok(!claude.wakeUp && !claude.cron && !claude.typed.includes(job.text), "10: never two loops");
   }
-  if (/goal/.test(job.text)) assert.ok(hasGoal, "9: a goal that was met or removed stays so");
+  if (/goal/.test(job.text) && job.kind !== "end-goal") {
+    assert.ok(hasGoal, "9: a goal that was met or removed stays so");
+  }
 }
 
 /** A goal is one long turn, so the count starts again once a handoff would be old. */

@@ -1,9 +1,10 @@
 /** All that can happen in the world. A step that does not fit the moment does nothing. */
-import { phaseOf } from "../../../lib/lane/lane.ts";
+import { send } from "./commands.ts";
+import { isHalting, phaseOf } from "../../../lib/lane/lane.ts";
 import * as cc from "./claude.ts";
 import { readingOf, runHook } from "./hooks.ts";
 import { PRIVATE } from "./promises.ts";
-import { advance, ensureWorker, finishTasks, killWorkers, look } from "./workers.ts";
+import { advance, ensureWorker, finishTasks, killWorkers, look, noteDeath } from "./workers.ts";
 import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world.ts";
 
 const pick = (choice, items) => items[choice % items.length];
@@ -61,6 +62,7 @@ export function runScript(world) {
 const SIZES = [null, 30_000, 299_999, 300_000, 310_000, 350_000, 350_000, 350_000];
 const hasLoop = ({ loop }) => loop === "self-paced" || loop === "cron";
 
+const isToStop = (world) => isHalting(laneOf(world), world.now);
 const always = () => true;
 const alive = ({ claude }) => claude.alive && !claude.isSilent;
 const dead = ({ claude }) => !claude.alive;
@@ -71,10 +73,10 @@ const atPrompt = (world) => alive(world) && !world.claude.dialog;
 /** Each step has a weight, the moments that it fits, and what it does with a random number. */
 export const STEPS = {
   // People and scripts
-  startLoop: [8, (world) => idle(world) && !hasLoop(world), (world, choice) => {
+  startLoop: [8, (world) => idle(world) && !hasLoop(world) && !isToStop(world), (world, choice) => {
     startLoop(world, pick(choice, ["self-paced", "self-paced", "cron"]));
   }],
-  setGoal: [2, idle, (world) => {
+  setGoal: [2, (world) => idle(world) && !isToStop(world), (world) => {
     world.hasGoal = true;
     world.wasClosed = false;
     cc.submit(world, cc.GOAL);
@@ -166,6 +168,24 @@ export const STEPS = {
     world.wasCommanded = true;
     world.claude.asks = 0;
     cc.commandClear(world);
+    ensureWorker(world);
+  }],
+  send: [2, alive, (world) => {
+    send(world);
+    ensureWorker(world);
+  }],
+  commandStop: [1, always, (world, choice) => {
+    if (!world.claude.alive) noteDeath(world);
+    if (!world.claude.alive && !laneOf(world).end?.crashed) return;
+    dispatch(world, {
+      type: "stop-commanded",
+      ms: pick(choice, [0, 0, 10 * MINUTE, "never"]),
+      goal: world.claude.alive && cc.isIdle(world) ? world.claude.goal ?? undefined : undefined,
+    });
+    ensureWorker(world);
+  }],
+  undoStop: [3, (world) => alive(world) && laneOf(world).halt?.phase === "done", (world) => {
+    dispatch(world, { type: "resumed" });
     ensureWorker(world);
   }],
   upgrade: [0.2, alive, (world) => dispatch(world, { type: "upgraded" })],

@@ -2,7 +2,8 @@
 import { isTyped } from "../../../lib/claude/keys.ts";
 import { claim, finish, hindrance, takeUp } from "../../../lib/cycle/carry_out.ts";
 import { needsWorker } from "../../../lib/lane/lane.ts";
-import { makeCron } from "./claude.ts";
+import { makeCron, resume, unschedule } from "./claude.ts";
+import { confirmGiven, mayRelaunch } from "./commands.ts";
 import { activityOf, schedulingOf } from "./hooks.ts";
 import { checkSent } from "./promises.ts";
 import { dispatch, has, laneOf, newId } from "./world.ts";
@@ -25,7 +26,21 @@ export function killWorkers(world) {
 }
 
 export function noteDeath(world) {
-  if (dispatch(world, { type: "found-dead", settings: world.settings })) killWorkers(world);
+  confirmGiven(world);
+  const outcome = dispatch(world, {
+    type: "found-dead",
+    settings: world.settings,
+    abruptly: !world.claude.saidGoodbye,
+  });
+  if (outcome && !needsWorker(outcome.lane)) killWorkers(world);
+}
+
+/** A relaunch comes to nothing while tmux is broken. */
+function tendDeadLane(world) {
+  noteDeath(world);
+  if (!mayRelaunch(world)) return;
+  if (world.broken.tmux) dispatch(world, { type: "not-back", why: "no-window" });
+  else resume(world);
 }
 
 /** The worker takes one look, and prepares the job that is due. */
@@ -34,7 +49,8 @@ export function look(world) {
   const lane = laneOf(world);
   if (!world.workers.has(lane?.worker) || world.tasks.some((task) => task.worker === lane.worker)) return;
   if (!needsWorker(lane)) return killWorkers(world);
-  if (!world.claude.alive) return noteDeath(world);
+  if (!world.claude.alive) return tendDeadLane(world);
+  confirmGiven(world);
   const { job, sent } = lane.attempt ?? {};
   if (sent && job.id === world.claude.skipped) dispatch(world, { type: "job-ended", job, outcome: "held" });
   const facts = {
@@ -69,6 +85,7 @@ function prepare(world, { worker, ahead = false }) {
   const { settings, means } = world;
   const order = takeUp(outsideOf(world), { lane: laneOf(world), settings, ahead }, means);
   if (!order) return;
+  order.offset = world.ledger.heard.length;
   const failure = { mod: !means.hasMod && "mod-missing", tmux: !means.hasPane && "no-pane" }[order.driver];
   const obstacle = obstacleOf(world, order);
   const ready = failure ? { failure } : obstacle ? { obstacle } : {};
@@ -91,6 +108,13 @@ function act(world, { order, promptCount }, { slips = false } = {}) {
   else if (driver === "mod" && job.kind === "restore-crons") {
     makeCron(world, { byMod: true });
     return "done";
+  } else if (driver === "mod" && job.kind === "end-loop") {
+    unschedule(world, { byMod: true });
+    return "done";
+  } else if (job.kind === "delete-crons") {
+    [claude.deletedCron, claude.cron] = [driver === "mod" ? claude.cron : undefined, undefined];
+    if (driver === "mod") return "done";
+    claude.typed.push(job.text);
   } else claude.typed.push(job.text);
   return "sent";
 }

@@ -4,6 +4,7 @@ import { apply } from "../../../lib/lane/apply.ts";
 import { newLane } from "../../../lib/lane/lane.ts";
 import { decodeLane } from "../../../lib/state/lane_files.ts";
 import { assert } from "../../harness/test.ts";
+import { followStop } from "./commands.ts";
 import { checkChange } from "./promises.ts";
 
 export const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
@@ -40,7 +41,17 @@ export function newWorld({ settings = {}, means = { hasMod: true, hasPane: true 
     ids: 1,
     notes: [],
     effects: [],
-    ledger: { reports: new Map(), requests: new Map(), sent: new Set(), used: new Set(), clears: [] },
+    ledger: {
+      reports: new Map(),
+      requests: new Map(),
+      sent: new Set(),
+      used: new Set(),
+      clears: [],
+      queued: [],
+      heard: [],
+      takenBack: [],
+      relaunches: [],
+    },
     seen,
     trace: [],
   };
@@ -86,5 +97,6 @@ export function dispatch(world, event, pid = world.claude.pid) {
   count(world, event.type);
   for (const what of said) count(world, what);
   checkChange(world, { ...outcome, before, lane, event });
+  followStop(world, { ...outcome, before, lane });
   return { ...outcome, lane };
 }

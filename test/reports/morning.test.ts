@@ -1,0 +1,150 @@
+// What the user reads: names, needs, remedies and figures.
+import * as fs from "node:fs";
+import { shellWord } from "../../lib/base/remedy.ts";
+import { REPORTS } from "../../lib/lane/sentences.ts";
+import { messageOfEntry } from "../../lib/notify/message.ts";
+import { needIn } from "../../lib/state/handoffs.ts";
+import { hanging } from "../../lib/cli/terminal.ts";
+import { piped, prompt, reply } from "../harness/piped.ts";
+import { assert, test } from "../harness/test.ts";
+import { entry, json, output, writeJournal } from "./fixtures.ts";
+
+/** A looping lane in the box's project, which Claude Code knows by that name. */
+async function named(box, name) {
+  const { pid } = box.start(["sleep", "600"]).child;
+  const lane = piped(box, { pid, name });
+  lane.rename = (name, nameSource = "user") =>
+    box.write(`${box.dirs.claude}/sessions/${pid}.json`, { name, nameSource });
+  lane.round = async (handoff, tokens = 50_000) => {
+    await lane.hook("user_prompt_submit", { prompt: "/loop work" });
+    if (handoff) box.write(`${box.dirs.state}/lanes/${pid}/next-cycle.md`, handoff, { age: -1 });
+    lane.say(prompt("work", 0), reply(tokens));
+    return lane.loopStop();
+  };
+  lane.rename(name);
+  await lane.round(`# 인수인계\n\n---\nNext for ${name}.`);
+  return lane;
+}
+
+test("two lanes in one project go by their names, and log --handoff gives each one's newest", async (box) => {
+  const [, search] = [await named(box, "billing"), await named(box, "search")];
+  assert.match(await output(box.cli(["status"])), /\d +billing .*\n.*\d +search /);
+  assert.match(await output(box.cli(["report"])), /billing .* Next for billing\.\n.*search .* Next for search\.\n$/);
+  assert.match(await output(box.cli(["pause", "--lane", "billing"])), /^billing \d+: Paused/);
+  assert.doesNotMatch(await output(box.cli(["log", "--lane", "search"])), /billing/);
+  assert.match(
+    await output(box.cli(["log", "--handoff"])),
+    /^From billing[^]*for billing\.\nFrom search[^]*for search\.\n$/,
+  );
+  search.rename("검색");
+  assert.equal(await output(box.cli(["log", "--handoff", "--lane", "검색"])), "# 인수인계\n\n---\nNext for search.\n");
+  assert.match(await output(box.cli(["pause", "--lane", "project"]), 2), /Which lane\?[^]*For billing:[^]*For 검색:/);
+  assert.match(messageOfEntry(box.dirs, box.journal("stop")[0]).text, / · billing: /);
+});
+
+test("a need is told once in eight rounds, leads the report, and is over when its line is gone", async (box) => {
+  const lane = await named(box, "billing");
+  for (let round = 0; round < 8; round++) {
+    await lane.round(round === 4 ? undefined : "Waiting.\r\nNeeds you: PR 42\r\n");
+  }
+  assert.deepEqual(box.journal("report").map(({ reason }) => reason), ["needs-you"]);
+  assert.doesNotMatch(JSON.stringify(box.journal()), /PR 42/);
+  assert.match(await output(box.cli(["report"])), /1 lane needs you\.\n\S+ · billing \d+ needs you: PR 42\n/);
+  await lane.round("Merged.\nNeeds you: nothing");
+  assert.match(await output(box.cli(["report"])), /nothing needs you/);
+});
+
+test("a need is found however a model writes its line", () => {
+  for (
+    const line of ["Needs you: a key", "- **Needs you:** a key", "> **NEEDS YOU**: a key ", "## Needs you:\na key"]
+  ) {
+    assert.equal(needIn(`Done.\n${line}\nNext.`), "a key", line);
+  }
+  for (
+    const line of [
+      "Needs you: none.",
+      "Needs you: -",
+      "**Needs you:** 없음",
+      "Needs you:\n## Next",
+      "It never needs you: ok",
+    ]
+  ) {
+    assert.equal(needIn(line), undefined, line);
+  }
+});
+
+test("the project's handoff is in the report, one of 1 GB is not read, and observing is shown", async (box) => {
+  box.write(box.configPath, { mode: "observe" });
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(340_000));
+  assert.match((await lane.loopStop()).text, /there is no handoff: would have asked/);
+  const path = lane.handoff("Title\n=====\nIn the project.");
+  assert.match(await output(box.cli(["report"])), /In the project\.\n +Mode is observe/);
+  fs.truncateSync(path, 2 ** 30);
+  assert.equal((await json(box.cli(["report", "--json"]))).nodes[0].lanes[0].handoff, null);
+  assert.match(await output(box.cli(["log", "--handoff"]), 1), /above the limit of 1 MB/);
+});
+
+test("an open stall has one figure, one that is over has no remedy, and an outage has one line", async (box) => {
+  const lane = { project: "/w/api", session: "s", permissionMode: "plan", pane: { socket: "/t/s", id: "%3" } };
+  const dialog = { reason: "dialog", ...REPORTS.dialog(lane, "permission", "Bash"), since: Date.now() - 1_200_000 };
+  const tries = [50, 49, 48, 47, 46, 45].flatMap((
+    at,
+  ) => [entry(at, "revived"), entry(at, "failure", { error: "overloaded" })]);
+  writeJournal(box, [
+    entry(90, "report", { reason: "crashed", ...REPORTS.crashed(lane) }),
+    entry(80, "recovered", { reason: "crashed" }),
+    entry(51, "failure", { error: "overloaded" }),
+    ...tries,
+    entry(44, "report", { reason: "api-error", ...REPORTS.keepsFailing("overloaded", true) }),
+  ]);
+  const [headline, , , ...lines] = (await output(box.cli(["report"]))).trimEnd().split("\n");
+  assert.match(headline, /nothing needs you/);
+  assert.deepEqual(lines.map((line) => line.replace(/at [\d :-]+,/, "at T,")), [
+    "  Stalled at T, over after 10 min: Claude Code has died.",
+    "  7 API errors (7 overloaded), 6 revivals, 6 of which failed. It is still being tried.",
+  ]);
+  writeJournal(box, [entry(15, "report", dialog)]);
+  assert.match(await output(box.cli(["report"])), /, 20 min so far: A permission dialog for Bash holds the work up\. /);
+  box.write(`${box.dirs.data}/install.json`, { node: "gpu" });
+  assert.equal(
+    messageOfEntry(box.dirs, entry(15, "report", dialog)).text,
+    "gpu · api: For 5 min: A permission dialog for Bash holds the work up. Answer it in the session: " +
+      "`ssh -t gpu 'tmux -S /t/s attach -t %3'`.",
+  );
+});
+
+test("a path in a remedy pastes as it is, in each shell", { needs: ["zsh", "fish"] }, async (box) => {
+  for (const path of ["/w/한글".normalize("NFD"), "/w/a\tb", "/w/`id` 100% \\ 'x'", "/w/two  spaces"]) {
+    const [, printed] = /`(.*)`/.exec(hanging("", `Run \`printf %s ${shellWord(path)}\`.`));
+    for (const shell of ["sh", "zsh", "fish"]) {
+      assert.equal((await box.exec([shell, "-c", printed])).stdout, path, shell);
+    }
+  }
+});
+
+test("send and stop refuse what they cannot do, before any lane is asked", async (box) => {
+  for (
+    const [args, input, cause] of [
+      [["send"], " \r\n", /the text is empty/],
+      [["send"], "가".repeat(100_001), /limit of 100,000 characters/],
+      [["send"], new Uint8Array([0xb0, 0xa1]), /not UTF-8/],
+      [["send", "\x1b[31mred"], "", /control characters/],
+      [["send", "/exit"], "", /only \/loop and \/goal/],
+      [["send", "quit"], "", /would close Claude Code/],
+      [["send", "/goal clear"], "", /use stop/],
+      [["stop", "7"], "", /like 8h, 07:00 or never/],
+      [["stop", "25:00"], "", /like 8h, 07:00 or never/],
+    ]
+  ) assert.match(await output(box.cli(args, { input }), 2), cause);
+  assert.match(await output(box.cli(["send", "--", "--help me"]), 1), /No lane is live/);
+});
+
+test("relaunch comes from the file alone", async (box) => {
+  const env = { NEXT_CYCLE_RELAUNCH: "evil" };
+  const shown = async () => (await json(box.cli(["config", "relaunch", "--json"], { env }))).nodes[0].settings.relaunch;
+  assert.equal((await shown()).value, "none");
+  assert.match(await output(box.cli(["config", "relaunch", "on"]), 2), /one line that starts Claude Code/);
+  await output(box.cli(["config", "relaunch", "Claude --model Opus"]));
+  assert.equal((await shown()).parsed, "Claude --model Opus");
+});
