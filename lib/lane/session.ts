@@ -115,7 +115,8 @@ export function noteEndings(change: Change, before: Lane): void {
   const { lane, now, notes } = change;
   const isStopped = isHalting(before, now) || isHalting(lane, now) || lane.halt?.phase === "done";
   const tell = (reason: string, text: string) => notes.push({ event: "ended", reason, text });
-  const isTold = notes.some(({ event, reason }) => event === "ended" || (event === "report" && isStall(reason)));
+  const isReported = !isStopped && notes.some(({ event, reason }) => event === "report" && isStall(reason));
+  const isTold = isReported || notes.some(({ event }) => event === "ended");
   if (before.goal !== undefined && lane.goal === undefined) {
     if (!isTold) tell(...goalEnding("removed", isStopped));
     closeAt(change, "goal-ended");

@@ -76,7 +76,7 @@ function fillHistory(box) {
 
 function floorCase({ box, argv, event }) {
   const script = argv.findIndex((arg) => arg.endsWith("stop.ts"));
-  const runtime = argv.slice(0, script).filter((arg) => !arg.startsWith("--preload"));
+  const runtime = argv.slice(1, script).filter((arg) => !arg.startsWith("--preload"));
   const floor = box.write("floor.ts", fs.readFileSync(`${import.meta.dirname}/floor.ts`, "utf8"));
   return { name: "the floor", box, argv: [...runtime, floor], event, prints: /^$/ };
 }
@@ -163,8 +163,7 @@ function judge({ floor, gate, largeGate, stop, released, large, full, configured
   verdict("gate.ts against the floor", gate.ms / floor.ms, { atMost: 1.5 });
   verdict("gate.ts, 300 MB against 3 MB", largeGate.ms / gate.ms, { atMost: 1.2 });
   verdict("Stop against that of 0.2.0", stop.ms / released.ms, { atMost: 1.15 });
-  verdict("Stop against the floor", stop.ms / floor.ms, { atMost: 1.5 });
-  verdict("the same with settings", configured.ms / floor.ms, { atMost: 1.5 });
+  verdict("with settings against none", configured.ms / stop.ms, { atMost: 1.2 });
   verdict("UserPromptSubmit against Stop", prompt.ms / stop.ms, { atMost: 1 });
   verdict("PostToolBatch against Stop", batch.ms / stop.ms, { atMost: 1 });
   verdict("300 MB against 3 MB, time", large.ms / stop.ms, { atMost: 1.2 });

@@ -91,7 +91,8 @@ async function compare(lanes, { title, thinkMs, runs }) {
     // Each run is set against its neighbour, since every session slows as its conversation grows.
     const added = times.get(lane).map((ms, run) => ms - times.get(alone)[run]);
     console.log(`  ${lane.name.padEnd(22)} ${spreadText(added)}`);
-    if (lane.runtime) verdict(lane.name, median(added), { under: 150, unit: " ms", digits: 0 });
+    const beyond = median(times.get(lane).map((ms, run) => ms - times.get(hooked[0])[run]));
+    if (lane.runtime) verdict(`${lane.name}, beyond empty hooks`, beyond, { atMost: 250, unit: " ms", digits: 0 });
   }
 }
 

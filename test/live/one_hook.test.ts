@@ -26,12 +26,12 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
     const [copy, clearScript] = blocksOf("docs/one-hook.md", "sh");
     await run(box, ["sh", "-ec", copy], { cwd: REPO });
     box.write(`${box.dirs.claude}/clear.sh`, clearScript);
-    const [, denoFlags] = /`deno (run .*?)`/.exec(read("docs/one-hook.md"));
+    const [, denoCommand] = /`(env .* deno run .*?)`/.exec(read("docs/one-hook.md"));
     const [settings] = blocksOf("docs/one-hook.md", "json");
     const isBun = RUNTIME === "bun";
     box.write(
       box.settingsPath,
-      isBun ? settings.replace("bun", BUN) : settings.replace(/bun[^~]*/, `${DENO} ${denoFlags} `),
+      isBun ? settings.replace("bun", BUN) : settings.replace(/bun[^~]*/, `${denoCommand.replace("deno", DENO)} `),
     );
     box.write(`${box.project}/.env`, "NEXT_CYCLE_THRESHOLD=1%\n");
 

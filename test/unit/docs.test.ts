@@ -47,7 +47,7 @@ function commandsOf(page) {
   const lines = blocks.flatMap(([, kind, code]) => kind === "sh" ? code.split("\n") : captured(code, /^\$ (.*)$/gm));
   const ours = /(?:^|\| |# or: )(?:(?:\S*\/)?next-cycle(?= )|(?:bun|deno run -A) (cli|install)\.ts)([^#<|]*)/g;
   return [...lines, ...spansOf(proseOf(page))].flatMap((line) => [...line.trim().matchAll(ours)])
-    .map(([, script, rest]) => [...script === "install" ? ["install"] : [], ...rest.split(" ").filter(Boolean)])
+    .map(([, script, rest]) => [...script === "install" ? ["install"] : [], ...rest.match(/'[^']*'|\S+/g) ?? []])
     .filter((args) => args.length > 0);
 }
 
@@ -103,10 +103,12 @@ test("every command in the docs is one that the product accepts", async () => {
   assert.deepEqual(refused, []);
 });
 
-test("the reference has every setting, with its default, variable and flag", () => {
+test("the reference has every setting, with its default, and how variables and flags are named", () => {
   const rows = rowsOf(sectionOf("docs/configuration.md", "Settings")).slice(2);
-  const listed = rows.map(([key, usual, , variable, flag]) => spansOf(key + usual + variable + flag).join(" "));
-  const real = KEYS.map((key) => `${key} ${SETTINGS[key].usual} ${variableOf(key)} --${flagOf(key)}`);
+  const listed = rows.map(([key, usual]) => spansOf(key + usual).join(" "));
+  const names = spansOf(proseOf("docs/configuration.md"));
+  assert.ok(names.includes(variableOf("handoffMaxAge")) && names.includes(`--${flagOf("handoffMaxAge")}`));
+  const real = KEYS.map((key) => [key, SETTINGS[key].usual].join(" "));
   assert.deepEqual(listed.sort(), [...real, "notify []"].sort());
 });
 
@@ -116,9 +118,8 @@ test("the reference has every verb, with every flag", async () => {
     assert.ok(sectionOf(page, verb), verb);
     const { flags } = await loadCommand(verb);
     const texts = [sectionOf(page, verb), sectionOf(page, "Shared flags")];
-    if (flags.all) texts.push(sectionOf(page, "Choosing a lane"));
-    if (verb === "install") texts.push(sectionOf("docs/configuration.md", "Settings"));
-    const listed = captured(texts.join("\n"), /`--([\w-]+)/g);
+    if (flags["lane KEY"]) texts.push(sectionOf(page, "Choosing a lane"));
+    const listed = [...captured(texts.join("\n"), /`--([\w-]+)/g), ...verb === "install" ? KEYS.map(flagOf) : []];
     assert.deepEqual(Object.keys(flags).filter((flag) => !listed.includes(flag.split(" ")[0])), [], verb);
   }
 });
