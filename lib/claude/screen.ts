@@ -40,15 +40,20 @@ function textOf(cells: Cell[]): string {
   return cells.map((cell) => cell.char).join("");
 }
 
-/** The input box is empty if it is one line, holds the cursor at its start, and shows nothing but dim ghost text. */
+/** The hint that an empty box shows after an API error. With colours off, as under NO_COLOR, it is not dim. */
+const RETRY_HINT = "❯\u00a0Send a message to try again";
+
+/** The input box is empty if it is one line, holds the cursor at its start, and shows nothing but ghost text. */
 export function readBox(capture: string, cursor: { x: number; y: number }): "empty" | "draft" | "none" {
   const box = findBox(capture);
   if (!box) return "none";
   const [line = []] = box.lines;
   const [first, ...rest] = line.slice(2);
   const shown = rest.filter((cell) => cell.char.trim());
-  const ghost = shown.length > 0 && (first?.inverse || first?.dim);
-  if (box.lines.length > 1 || shown.some((cell) => !cell.dim) || (first?.char.trim() && !ghost)) return "draft";
+  const isDim = shown.length > 0 && shown.every((cell) => cell.dim) && (first?.inverse || first?.dim);
+  const isGhost = isDim || textOf(line).trimEnd() === RETRY_HINT;
+  const hasText = shown.length > 0 || first?.char.trim();
+  if (box.lines.length > 1 || (hasText && !isGhost)) return "draft";
   // While a subagent is in view, the box sends to that agent.
   if (/^..Message @/u.test(textOf(line)) || cursor.y !== box.top + 1) return "none";
   return cursor.x === 2 ? "empty" : "draft";

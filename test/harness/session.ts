@@ -26,14 +26,16 @@ export function claudeEnv(box, url, project = box.project) {
 export function tmuxOf(box) {
   if (box.tmux) return box.tmux;
   const options = { env: box.env, encoding: "utf8", stdio: "pipe" };
-  box.tmux = (...args) =>
-    execFileSync(which("tmux"), ["-u", "-S", `${box.root}/tmux`, "-f", "/dev/null", ...args], options);
+  const flags = ["-u", "-S", `${box.root}/tmux`, "-f", "/dev/null"];
+  box.tmux = (...args) => execFileSync(which("tmux"), [...flags, ...args], options);
   box.onClose(async () => {
     const pids = box.tmux("list-panes", "-a", "-F", "#{pane_pid}").trim().split("\n");
     box.tmux("kill-server");
     await until("the panes to exit", () => !processes().some(({ pid }) => pids.includes(`${pid}`)));
   });
-  box.tmux("new-session", "-d", "-s", "keep", "cat");
+  // Deno adds this process's variables to those that it is given, and the server would pass them on to every pane.
+  const variables = Object.entries(box.env).map(([name, value]) => `${name}=${value}`);
+  execFileSync("env", ["-i", ...variables, which("tmux"), ...flags, "new-session", "-d", "-s", "keep", "cat"], options);
   return box.tmux;
 }
 

@@ -169,7 +169,7 @@ test("a mod that cannot take an order does not show itself, and tmux clears", { 
 test("a mod that fails at its order gives way to tmux in the same request, and for good", { needs }, async (box) => {
   const from = box.clone();
   const path = `${from}/hooks/mod/hooks/register.ts`;
-  box.write(path, box.read(path).replace(/command: "compact"|(?<=: \{ )command(?= \})/g, 'command: "no-such-command"'));
+  box.write(path, box.read(path).replace("swapping = order;", 'throw new Error("Broken.");'));
   await box.install([], { from });
   const session = await pendingClear(box, enterShellMode, { install: false });
   assert.match((await session.event("waiting")).text, /no input box/);

@@ -1,7 +1,6 @@
 import { FULL } from "../harness/model.ts";
 import { enterShellMode, LEAVE_SHELL_MODE, pendingClear, startSession, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 
@@ -10,7 +9,7 @@ const noWorker = (box, session) => session.until("no worker", () => workers(box)
 test("installed while a session runs, the tmux driver clears it", { needs }, async (box) => {
   const session = await startSession(box);
   await session.turn("/loop work");
-  await wire(box);
+  await box.install();
   await session.until("the hooks to load", async () => (await session.turn("ping"), session.journal("stop")[0]));
   session.send(`more ${FULL}`);
   await session.event("cleared");

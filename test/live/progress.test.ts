@@ -142,7 +142,7 @@ test("a clear that a teammate holds up comes, or says what it waits for", waits,
   const session = await installed(box, QUICK, script, options);
   session.send(`/loop work ${FULL}`);
   const { text } = await session.until("either", () => session.journal("cleared")[0] ?? session.journal("report")[0]);
-  assert.match(text, /^Cleared|due for .*a teammate/);
+  assert.match(text, /^Cleared|is due, .*a teammate/);
 });
 
 for (const [scope, flags, expected] of [["all", ALL, ["dialog", "crashed"]], ["loops", QUICK, []]]) {

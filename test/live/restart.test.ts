@@ -22,7 +22,8 @@ for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["tmux", "SIGTERM"],
       await box.cli(["pause", "2h"]);
       await first.end(signal);
       const crash = await until("the report", () => box.journal("report")[0], { seconds: 10 });
-      assert.match(crash.text, new RegExp(`has died.*${box.project} .*\`claude --resume ${first.lane().session}\``));
+      const resume = `claude --resume ${first.lane().session} --permission-mode acceptEdits`;
+      assert.match(crash.text, new RegExp(`has died.*\`cd ${box.project}\` .*\`${resume}\``));
       const { code, lanes } = await lanesOf(box);
       assert.deepEqual([code, lanes.map(({ stuck, phase }) => [stuck, phase])], [1, [[true, "crashed"]]]);
 
@@ -97,7 +98,7 @@ for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
       const listing = steps("LIST", [search, { tool: "CronList", input: {} }]);
       let restoring = [];
       const script = model((view) => {
-        if (view.news.includes("a restart lost these crons")) {
+        if (view.news.includes("these crons are to run again")) {
           restoring = [
             search,
             ...view.news.match(/^\{"cron".*\}/gm).map((line) => ({ tool: "CronCreate", input: JSON.parse(line) })),

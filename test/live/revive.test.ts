@@ -203,3 +203,11 @@ test("the weekly limit's dialog is reported, and is not answered", { needs }, as
   assert.match(session.lane().reports.dialog.text, /weekly limit/);
   assert.equal(session.info().status, "waiting");
 });
+
+test("with colours off, the box's hint after an API error is not taken for a draft", { needs }, async (box) => {
+  const script = model(() => session.journal("failure")[0] ? undefined : OVERLOADED);
+  const session = await installed(box, ["--driver", "tmux", ...QUICK], script, { env: { ...env, NO_COLOR: "1" } });
+  session.send("/loop work");
+  await session.event("stop");
+  assert.deepEqual([reasons(session, "revived"), reasons(session, "report")], [["error"], []]);
+});

@@ -17,7 +17,7 @@ test(
     await session.turn("/loop work");
 
     const findings = findingsIn(await box.install(["--uninstall", "--json"]));
-    assert.match(findings, /warn allow rule: .* stays in .*: sh bin\/next-cycle uninstall$/);
+    assert.match(findings, /warn allow rule: .* stays in .* None is needed/);
     const allow = [`Edit(/${box.dirs.state}/lanes/${session.pid}/next-cycle.md)`];
     assert.deepEqual(box.json(box.settingsPath), { theme: "dark", permissions: { allow } });
 

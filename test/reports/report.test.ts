@@ -71,7 +71,7 @@ test("report puts what needs the user first, and says where the journal begins t
   assert.match(await output(box.cli(["report"])), /nothing needs you\.\nOn \S+ no lane ran\.\n$/);
   writeJournal(box, NIGHT);
   const text = await output(box.cli(["report"]));
-  assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Stuck since .*60 min so far: .*clear --lane 9`/);
+  assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Since .*60 min so far: .*clear --lane 9`/);
   assert.match(text, /api +8 +2 +1 +312k of 1M +gone/);
   assert.match(
     text,

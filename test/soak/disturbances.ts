@@ -137,7 +137,7 @@ async function shortOutage(stage) {
 
 /** The round and three tries fail. Every other time, a directive then finds the API working before the fourth does. */
 async function longOutage(stage, cycle) {
-  const stall = mustTell(cycle, "api-error", /turns in a row/);
+  const stall = mustTell(cycle, "api-error", /Turn after turn/);
   await failRounds(stage, 4, anyError(stage));
   await seen(() => isTold(stage, stall));
   if (cycle.nth % 2 === 1) {

@@ -16,7 +16,7 @@ interface Api {
   prompt: { submit(input: { text: string; asUser: boolean }): Promise<{ drop?: unknown }> };
   tool: { call(input: Record<string, unknown>): Promise<{ result?: { jobs?: Listed[] } }> };
 }
-type Event = { agentId?: string; trigger?: string; instructions?: string };
+type Event = { agentId?: string; trigger?: string; instructions?: string; isInteractive?: boolean };
 type On = (name: string, handler: ($: Api, event: Event, next: (event: Event) => unknown) => unknown) => void;
 type Cron = { schedule: string; prompt: string; recurring: boolean; durable?: boolean };
 type Listed = { id: string; cron: string; prompt: string; durable?: boolean };
@@ -42,6 +42,8 @@ let running = false;
 let promptAt = 0;
 let obeying = false;
 let broken = false;
+/** This is `claude -p`, or the SDK. */
+let isScripted = false;
 let hasWorked = false;
 let eagerUntil = 0;
 let drafts = 0;
@@ -192,11 +194,10 @@ function watch($: Api): void {
 
 /** Tells the hooks that the mod is loaded in this session, once it has shown that it can take an order. */
 async function show($: Api): Promise<void> {
-  const env = await $.process.hookEnv();
-  const isScripted = env.CLAUDE_CODE_ENTRYPOINT?.startsWith("sdk") && env.CLAUDE_CODE_SESSION_ATTENDED !== "1";
-  if (!env.CLAUDE_PID || isScripted || broken) return;
+  const { CLAUDE_PID: pid } = await $.process.hookEnv();
+  if (!pid || isScripted || broken) return;
   if (!dir) {
-    dir = `${STATE}/lanes/${env.CLAUDE_PID}`;
+    dir = `${STATE}/lanes/${pid}`;
     await $.fs.write(`${dir}/trial.json`, "{}");
     await take($, "trial", () => Promise.resolve(true));
   }
@@ -213,6 +214,7 @@ async function showOrHide($: Api): Promise<void> {
 /** Called by Claude Code when it loads the mod. */
 export function register(on: On): void {
   on("session.start", async ($, event, next) => {
+    isScripted = event.isInteractive === false;
     await showOrHide($);
     return next(event);
   });
