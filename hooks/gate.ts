@@ -1,10 +1,10 @@
 // The base rule alone, as a Stop hook: at 30%, with a next-cycle.md under ten minutes old, create the marker.
 // A script of yours does the clearing. It needs lib/core and nothing else; see docs/one-hook.md.
 import { isFresh, isOver, readHandoff } from "../lib/core/checks.ts";
-import { claudePid, readEvent, runnerOf, statedWindow } from "../lib/core/event.ts";
+import { claudeDirOf, claudePid, readEvent, runnerOf, statedWindow } from "../lib/core/input.ts";
+import { parsePath, parseSeconds, parseThreshold, variable } from "../lib/core/input.ts";
 import { env, type Json, messageOf, replaceFile, stat, string } from "../lib/core/runtime.ts";
-import { awaitUsage } from "../lib/core/usage.ts";
-import { claudeDirOf, parsePath, parseSeconds, parseThreshold, variable } from "../lib/core/values.ts";
+import { awaitUsage } from "../lib/core/transcript.ts";
 import { measure } from "../lib/core/window.ts";
 
 async function gate(event: Json): Promise<void> {

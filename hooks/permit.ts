@@ -1,6 +1,6 @@
 // PreToolUse and PermissionRequest: let a session use its own lane's files with no dialog. Any other call is left to
 // Claude Code, and a deny rule of the user's wins whatever is said here.
-import { claudePid, readEvent } from "../lib/core/event.ts";
+import { claudePid, readEvent } from "../lib/core/input.ts";
 import { args, env, messageOf, object, stat, string } from "../lib/core/runtime.ts";
 import { type Dirs, dirsOf, laneDir, laneKey, ownHandoff, restOfBriefing, saidFile } from "../lib/base/paths.ts";
 import { isRunning } from "../lib/base/processes.ts";

@@ -1,5 +1,5 @@
 // PostToolBatch, in the background: tell a turn that runs far past the threshold, once, to wrap up.
-import { readUsage } from "../lib/core/usage.ts";
+import { readUsage } from "../lib/core/transcript.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { measureLane, runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
 

@@ -1,6 +1,6 @@
 // PreCompact: an auto-compaction below the threshold means that the threshold can never fire. The mod's own
 // compaction comes here only if the mod has failed to answer it.
-import { readUsage } from "../lib/core/usage.ts";
+import { readUsage } from "../lib/core/transcript.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { OUR_COMPACTION } from "../lib/drivers/mod.ts";
 import { measureLane, runHook, send } from "../lib/cycle/run_hook.ts";

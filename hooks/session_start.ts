@@ -3,7 +3,7 @@
 import { messageOf } from "../lib/core/runtime.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
 import { archiveUnused } from "../lib/state/handoffs.ts";
-import { forgetSaid } from "../lib/state/said.ts";
+import { forgetSaid } from "../lib/state/lane_files.ts";
 import { claimSession, sweep } from "../lib/cycle/dead_lanes.ts";
 import { keepSayings, sayingsOf } from "../lib/cycle/keepsakes.ts";
 import { briefAfterClear, briefAfterSwap } from "../lib/cycle/new_context.ts";

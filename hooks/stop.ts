@@ -1,7 +1,7 @@
 // Stop: observe, let the lane decide, then ask for a handoff or set a clear going.
 import type * as jobs from "../lib/cycle/carry_out.ts";
 import { loadSettings } from "../lib/config/settings.ts";
-import { END_OF_TURN } from "../lib/lane/prompts.ts";
+import { END_OF_TURN } from "../lib/lane/wording.ts";
 import { markerText } from "../lib/lane/sentences.ts";
 import { has } from "../lib/cycle/dispatch.ts";
 import { observeStop } from "../lib/cycle/observe_stop.ts";

@@ -1,5 +1,5 @@
 // UserPromptSubmit: withdraw a pending clear, and give a round its line of context. It never blocks a prompt.
-import { readUsage } from "../lib/core/usage.ts";
+import { readUsage } from "../lib/core/transcript.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { catchUp } from "../lib/cycle/dead_lanes.ts";
 import { briefIfOwed, briefNewStart } from "../lib/cycle/new_context.ts";

@@ -1,5 +1,5 @@
 import type { Env } from "../core/runtime.ts";
-import { claudeDirOf } from "../core/values.ts";
+import { claudeDirOf } from "../core/input.ts";
 
 /** Where things are kept on this node. */
 export interface Dirs {

@@ -1,5 +1,18 @@
-/** Finding, starting and watching other processes. */
-import { deno, env, object, peekJson, stat, string } from "../core/runtime.ts";
+/** Other processes: finding, starting and watching them, and taking turns with them. */
+import {
+  codeOf,
+  deno,
+  env,
+  newId,
+  object,
+  peekJson,
+  readText,
+  remove,
+  replaceFile,
+  stat,
+  string,
+  write,
+} from "../core/runtime.ts";
 
 /** Whether a process of this user has that id. */
 export function isRunning(pid: number): boolean {
@@ -128,4 +141,61 @@ export function hasExited(pid: number, startedBy = Infinity): boolean {
   const startedAt = Date.now() - (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000;
   const isAnother = age !== "" && startedAt > startedBy + START_SLACK_MS && !/claude/i.test(command.join(" "));
   return state.startsWith("Z") || isAnother;
+}
+
+/** A holder has written its name into a new lock by this long after making it. */
+const NAMING_MS = 5000;
+
+/** A lock that this process holds. It is a file that names its holder, so that one which has died holds nobody up. */
+export interface Lock {
+  /** Shows that it is still in use. False if it was taken for stale, and is lost. */
+  renew(): boolean;
+  release(): void;
+}
+
+/** Whether a running process holds the lock, and has made or renewed it within `staleMs`. */
+export function isLocked(path: string, staleMs: number): boolean {
+  const age = Math.abs(Date.now() - (stat(path)?.mtime ?? 0));
+  const holder = parseInt(readText(path) ?? "");
+  return holder > 0 ? age < staleMs && isRunning(holder) : age < NAMING_MS;
+}
+
+function create(path: string, text: string): boolean {
+  try {
+    write(path, text);
+    return true;
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+    return false;
+  }
+}
+
+/** Removes a stale lock. One process at a time does, or the second would remove the lock that the first has made. */
+function breakIfStale(path: string, staleMs: number): void {
+  const breaking = `${path}.breaking`;
+  if (!stat(path) || isLocked(path, staleMs)) return;
+  if (!create(breaking, `${ownPid}`)) {
+    if (!isLocked(breaking, NAMING_MS)) remove(breaking);
+    return;
+  }
+  if (stat(path) && !isLocked(path, staleMs)) remove(path);
+  remove(breaking);
+}
+
+/** Takes the lock; undefined if another process has it. */
+export function tryLock(path: string, staleMs: number): Lock | undefined {
+  const name = `${ownPid} ${newId()}`;
+  const isOurs = (): boolean => readText(path) === name;
+  breakIfStale(path, staleMs);
+  if (!create(path, name)) return;
+  return {
+    renew() {
+      if (!isOurs()) return false;
+      if (!isLocked(path, staleMs / 4)) replaceFile(path, name);
+      return true;
+    },
+    release() {
+      if (isOurs()) remove(path);
+    },
+  };
 }

@@ -1,7 +1,6 @@
 /** The conversation of one context, as steps: what was said and done in it, less what was taken back. */
 import { array, type Json, object, string } from "../core/runtime.ts";
-import { rowsOfContext } from "../core/transcript.ts";
-import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
+import { isInterrupt, isPrompt, rowsOfContext, textOf, timeOf } from "../core/transcript.ts";
 import { abridge } from "../base/format.ts";
 import { commandOf, isTaskEvent } from "./words.ts";
 

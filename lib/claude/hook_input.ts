@@ -1,5 +1,5 @@
 /** What Claude Code gives a hook, and what it takes back. */
-import { claudePid, readEvent, type Runner, runnerOf, statedWindow } from "../core/event.ts";
+import { claudePid, readEvent, type Runner, runnerOf, statedWindow } from "../core/input.ts";
 import { array, env, type Json, object, string } from "../core/runtime.ts";
 import { abridge, cutText } from "../base/format.ts";
 

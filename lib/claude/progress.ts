@@ -1,7 +1,6 @@
 /** The newest sign of progress in a session: a reply of the model or a tool's result, a subagent's too. */
 import { array, env, type Json, list, object, stat, string } from "../core/runtime.ts";
-import { rowsBackward } from "../core/transcript.ts";
-import { isReply, timeOf } from "../core/usage.ts";
+import { isReply, rowsBackward, timeOf } from "../core/transcript.ts";
 
 /** When progress was last made, and how long the tools that run since may take by their own limits. */
 export interface Progress {

@@ -1,7 +1,6 @@
 /** What the end of a transcript shows: the newest turn, its API error, the goal, and what was scheduled. */
 import { array, type Json, object, sleep, string } from "../core/runtime.ts";
-import { rowsBackward, rowsOfContext } from "../core/transcript.ts";
-import { isInterrupt, isPrompt, textOf, timeOf } from "../core/usage.ts";
+import { isInterrupt, isPrompt, rowsBackward, rowsOfContext, textOf, timeOf } from "../core/transcript.ts";
 import { type Cron, cronOf } from "./cron.ts";
 import { type ApiError, commandOf, gistOf } from "./words.ts";
 

@@ -1,7 +1,7 @@
 /** The verbs: what a file in commands/ exports, and how its command line is read. */
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import { type Json, messageOf } from "../core/runtime.ts";
-import { quoted } from "../core/values.ts";
+import { quoted } from "../core/input.ts";
 import { nearest } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, sentenceOf, Trouble } from "../base/remedy.ts";

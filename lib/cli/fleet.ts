@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
 import { env, type Json } from "../core/runtime.ts";
-import { expandHome, parseSeconds, quoted } from "../core/values.ts";
+import { expandHome, parseSeconds, quoted } from "../core/input.ts";
 import { dirsOf } from "../base/paths.ts";
 import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";
 import { nodeName } from "../notify/message.ts";

@@ -1,7 +1,7 @@
 /** What the verbs that act on lanes share: choosing lanes, on this machine or on several. */
 import { basename } from "node:path";
 import { env } from "../core/runtime.ts";
-import { parseSeconds, quoted } from "../core/values.ts";
+import { parseSeconds, quoted } from "../core/input.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, remedyText, sentence, sentenceOf } from "../base/remedy.ts";
 import type { Lane } from "../lane/lane.ts";

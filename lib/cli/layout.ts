@@ -1,6 +1,6 @@
 /** Tables for a wide terminal, cards for a narrow one, and the times in them. */
 import { basename } from "node:path";
-import { parseSeconds, quoted } from "../core/values.ts";
+import { parseSeconds, quoted } from "../core/input.ts";
 import { usage } from "./command.ts";
 import { columns, hanging, paint, plain, type Style } from "./terminal.ts";
 import { clip, fill, widthOf } from "./wrap.ts";

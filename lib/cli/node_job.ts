@@ -1,7 +1,7 @@
 /** Running a verb's job on this machine, for itself or for another. */
 import { release } from "node:os";
 import process from "node:process";
-import { readAllInput } from "../core/event.ts";
+import { readAllInput } from "../core/input.ts";
 import { env } from "../core/runtime.ts";
 import { dirsOf } from "../base/paths.ts";
 import { sentenceOf } from "../base/remedy.ts";

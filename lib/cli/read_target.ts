@@ -2,7 +2,7 @@
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
-import { readAllInput } from "../core/event.ts";
+import { readAllInput } from "../core/input.ts";
 import { type Json, parseObject } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { NOTIFY_EVENTS, parseTargetType, TARGET_TYPES } from "../config/targets.ts";

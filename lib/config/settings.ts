@@ -9,7 +9,7 @@ import {
   parseWindow,
   quoted,
   typed,
-} from "../core/values.ts";
+} from "../core/input.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { configPath, type Dirs } from "../base/paths.ts";

@@ -6,9 +6,9 @@
  */
 
 /** `readUsage(path).tokens` is the size of the context in a transcript; null if that is unknown. */
-export { readUsage, type Usage } from "./usage.ts";
+export { readUsage, type Usage } from "./transcript.ts";
 /** In a Stop hook, the same once the turn's last reply has reached the transcript. */
-export { awaitUsage } from "./usage.ts";
+export { awaitUsage } from "./transcript.ts";
 /** `windowOf({ tokens, model }).window` is the most that the model's context can hold. */
 export { type WindowFacts, windowOf } from "./window.ts";
 /** Whether `{ tokens, window }` is at or above `{ percent }` or `{ tokens }`. */

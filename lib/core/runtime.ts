@@ -34,10 +34,10 @@ export function ifExists<T>(action: () => T): T | undefined {
   }
 }
 
-/** Size and modification time, or undefined unless `path` is a regular file. */
-export function stat(path: string): { size: number; mtime: number } | undefined {
+/** Undefined unless `path` is a regular file. */
+export function stat(path: string): { size: number; mtime: number; inode: number } | undefined {
   const info = ifExists(() => fs.statSync(path));
-  return info && isFile(info) ? { size: info.size, mtime: info.mtime?.getTime() ?? 0 } : undefined;
+  if (info && isFile(info)) return { size: info.size, mtime: info.mtime?.getTime() ?? 0, inode: info.ino ?? 0 };
 }
 
 function isFile(info: { isFile: boolean | (() => boolean) }): boolean {

@@ -1,5 +1,5 @@
-/** Reading a transcript from its end, so that its size does not matter. */
-import { type Json, parseObject, readAt, stat } from "./runtime.ts";
+/** A transcript, read from its end so that its size does not matter: its rows, and the tokens that its context holds. */
+import { array, type Json, object, parseObject, readAt, sleep, stat, string } from "./runtime.ts";
 
 /** The longest transcript row that is read or stepped over. */
 const MAX_ROW_BYTES = 64 << 20;
@@ -82,4 +82,131 @@ function matchesWithin(path: string, start: number, end: number, pattern: Patter
     if (pattern.test(decoder.decode(readAt(path, at, buffer.subarray(0, end - at))))) return true;
   }
   return false;
+}
+
+/** What the end of a transcript says about the size of the context. */
+export interface Usage {
+  tokens: number | null;
+  /** The newest real reply. */
+  reply?: { model: string; version: string; at: number; text: string };
+  /** Whether a prompt follows that reply, so that a newer reply may be on its way. */
+  prompted: boolean;
+  /** Whether that reply has had its Stop, so that it cannot be the one of a Stop that is running now. */
+  closed: boolean;
+  /** The newest reply has no token counts, as behind some gateways. */
+  blank?: boolean;
+}
+
+/** A row's time in milliseconds; 0 if it has none. */
+export function timeOf(row: Json): number {
+  return Date.parse(string(row.timestamp)) || 0;
+}
+
+/** The text of a message's content, which is a string or a list of blocks. */
+export function textOf(content: unknown): string {
+  return string(content) || array(content).map((block) => string(object(block).text)).filter(Boolean).join("\n");
+}
+
+/** Whether a row starts a turn: typed text, a wake-up or a notification, but no tool result or local command. */
+export function isPrompt(row: Json): boolean {
+  if (row.type !== "user" || row.isCompactSummary || (row.isMeta && !row.turnOrigin && !row.origin)) return false;
+  // The instructions that a command such as `/loop` expands to, and the message that a clear in place leaves.
+  if (row.turnCompanion || row.rowSource === "hook") return false;
+  const { content } = object(row.message);
+  if (array(content).some((block) => object(block).type === "tool_result")) return false;
+  return !/^<(command-name>|local-command-)/.test(textOf(content));
+}
+
+/** Whether a row is Claude Code's own note that someone interrupted the turn. A person's prompt has an origin. */
+export function isInterrupt(row: Json): boolean {
+  const text = row.type === "user" && !row.origin ? textOf(object(row.message).content) : "";
+  return /^\[Request interrupted by user( for tool use)?\]$/.test(text);
+}
+
+/** Whether a row is a model's reply, and not an API error in the shape of one. */
+export function isReply(row: Json): boolean {
+  return row.type === "assistant" && !row.isApiErrorMessage && object(row.message).model !== "<synthetic>";
+}
+
+/** The context's size at a reply; undefined for any other row. */
+function tokensOf(row: Json): number | undefined {
+  const message = object(row.message);
+  if (!isReply(row)) return;
+  const whole = object(message.usage);
+  const usage = array(whole.iterations).map(object).findLast((iteration) => iteration.type === "message") ?? whole;
+  let total = 0;
+  for (const part of [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]) {
+    if (part === undefined || part === null) continue;
+    if (typeof part !== "number" || !Number.isSafeInteger(part) || part < 0) return;
+    total += part;
+  }
+  return total || undefined;
+}
+
+const REPLY_OR_BOUNDARY = /"type":\s*"assistant"|"compact_boundary"/;
+const REPLY_OR_AFTER = /"type":\s*"(assistant|user)"|"(compact_boundary|stop_hook_summary|turn_duration)"/;
+
+/** After so many replies with no token counts, an older count says nothing of the context. */
+const MAX_BLANK_REPLIES = 50;
+
+/** Reads the newest usage. A compaction outdates every reply before it. */
+export function readUsage(path: string, chunk?: number): Usage {
+  let prompted = false;
+  let closed = false;
+  let blanks = 0;
+  let compacted: number | null | undefined;
+  for (const row of rowsBackward(path, REPLY_OR_AFTER, { wantedIfLong: REPLY_OR_BOUNDARY, chunk })) {
+    prompted ||= isPrompt(row);
+    closed ||= blanks === 0 && (row.subtype === "stop_hook_summary" || row.subtype === "turn_duration");
+    if (compacted === undefined && row.type === "system" && row.subtype === "compact_boundary") {
+      const { postTokens } = object(row.compactMetadata);
+      compacted = typeof postTokens === "number" && postTokens >= 0 ? postTokens : null;
+    }
+    const tokens = tokensOf(row);
+    if (tokens === undefined) {
+      if (isReply(row) && ++blanks >= MAX_BLANK_REPLIES) break;
+      continue;
+    }
+    const { model, content } = object(row.message);
+    const reply = { model: string(model), version: string(row.version), at: timeOf(row), text: textOf(content) };
+    return { tokens: compacted === undefined ? tokens : compacted, reply, prompted, closed, blank: blanks > 0 };
+  }
+  return { tokens: compacted ?? null, prompted, closed, blank: blanks > 0 };
+}
+
+/** The size of the context's first reply. */
+export function firstTokens(path: string): number | undefined {
+  let first: number | undefined;
+  for (const row of rowsOfContext(path, REPLY_OR_BOUNDARY)) first = tokensOf(row) ?? first;
+  return first;
+}
+
+const WAIT_MS = 500;
+/** A busy machine may take longer, and a reading from before the turn would be far off. */
+const WAIT_FOR_TURN_MS = 2000;
+
+/** Whether the newest reply is the one that ended the turn. Its words alone may have ended an earlier turn too. */
+function hasLanded({ reply, prompted, closed }: Usage, lastText: string, notBefore: number): boolean {
+  if (!reply || prompted || closed) return false;
+  if (reply.at && reply.at < notBefore) return false;
+  const expected = lastText.trim();
+  if (expected === "") return true;
+  const found = reply.text.trim();
+  return found !== "" && expected.endsWith(found);
+}
+
+/** For a Stop hook: the usage once the turn's last reply, which ends in `lastText`, is on disk or long overdue. */
+export async function awaitUsage(path: string, lastText: string, notBefore = 0): Promise<Usage> {
+  const start = Date.now();
+  let size = stat(path)?.size;
+  let usage = readUsage(path);
+  const isEarlier = (): boolean => !usage.blank && (usage.closed || (usage.reply?.at ?? 0) < notBefore);
+  const patience = (): number => isEarlier() ? WAIT_FOR_TURN_MS : WAIT_MS;
+  while (!hasLanded(usage, lastText, notBefore) && Math.abs(Date.now() - start) < patience()) {
+    await sleep(10);
+    const before = size;
+    size = stat(path)?.size;
+    if (size !== before) usage = readUsage(path);
+  }
+  return usage;
 }

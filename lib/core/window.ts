@@ -1,7 +1,6 @@
 /** The window that tokens are a share of, by all that the model, the transcript, the settings and the variables say. */
 import { type Env, type Json, object, peekJson, stat, string } from "./runtime.ts";
-import { rowsBackward } from "./transcript.ts";
-import type { Usage } from "./usage.ts";
+import { rowsBackward, type Usage } from "./transcript.ts";
 
 const SMALL = 200_000;
 const LARGE = 1_000_000;

@@ -2,7 +2,7 @@
 import { asText, cutText, durationText, tagged } from "../base/format.ts";
 import type { Task } from "../claude/own_files.ts";
 import type { Handoff, Lane } from "../lane/lane.ts";
-import { type Said, saidText } from "../state/said.ts";
+import { type Said, saidText } from "../state/lane_files.ts";
 import { type Aftermath, chooseSaid, type Exchange } from "./recall.ts";
 
 /** Claude Code shrinks more than 10,000 characters to a preview. The rest is left for a round's line. */

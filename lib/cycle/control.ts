@@ -1,6 +1,6 @@
 /** What the command line and the installer can do to a lane. */
 import { newId, sleep } from "../core/runtime.ts";
-import { firstTokens, readUsage } from "../core/usage.ts";
+import { firstTokens, readUsage } from "../core/transcript.ts";
 import type { Dirs } from "../base/paths.ts";
 import { OWN_ROOT } from "../base/processes.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";

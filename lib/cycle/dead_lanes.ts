@@ -10,8 +10,7 @@ import { isPaused, isWatched, type Lane, type Place } from "../lane/lane.ts";
 import { startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/handoffs.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import { hasDied, isLive, laneKeys, readLane, readStored } from "../state/lane_files.ts";
-import { readSaid, writeSaid } from "../state/said.ts";
+import { hasDied, isLive, laneKeys, readLane, readSaid, readStored, writeSaid } from "../state/lane_files.ts";
 import { ensureSender } from "../notify/outbox.ts";
 import { confirmGiven, dispatch, ensureWorker, has } from "./dispatch.ts";
 

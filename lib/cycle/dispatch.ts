@@ -1,19 +1,16 @@
 /** The one way from an event to its consequences: apply and store, journal, notify, and keep a worker going. */
-import { array, messageOf, newId, object, peekJson, readText, remove, stat, write } from "../core/runtime.ts";
-import { configPath, type Dirs, pin } from "../base/paths.ts";
-import { isRunning, OWN_ROOT, ownPid, startDetached, startKept } from "../base/processes.ts";
+import { messageOf, newId, readText, remove, stat, write } from "../core/runtime.ts";
+import { type Dirs, pin } from "../base/paths.ts";
+import { isRunning, OWN_ROOT, ownPid, startKept } from "../base/processes.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { hasHadPrompt } from "../claude/turn.ts";
 import type { Effect, LaneEvent } from "../lane/events.ts";
 import { type Lane, needsWorker } from "../lane/lane.ts";
-import { type Entry, entryOf, journal } from "../state/journal.ts";
+import { entryOf, journal } from "../state/journal.ts";
 import type { Stored } from "../state/lane_files.ts";
 import { changeLane, type Outcome } from "../state/store.ts";
-import { ensureSender, keepAlert } from "../notify/outbox.ts";
+import { notify } from "../notify/outbox.ts";
 
-/** The journal's events that a notify target may want: alerts, which wait until they are sent, and figures, which do not. */
-const KEPT = ["cleared", "report", "recovered", "ended"];
-const FLEETING = ["stop", "heartbeat"];
 /** A state folder that cannot be written is told of this often. */
 const UNWRITABLE_MS = 6 * 3_600_000;
 
@@ -56,33 +53,6 @@ function removeMarker(path: string, key: string): void {
   if (stat(path) && readText(path) === `${key}\n`) remove(path);
 }
 
-/** Leaves the sending to a process of its own, so that no hook waits for it. */
-function notify(dirs: Dirs, entries: Entry[]): void {
-  const news = entries.filter(({ event, mode }) => [...KEPT, ...FLEETING].includes(event) && mode !== "off");
-  if (news.length === 0 || !stat(configPath(dirs))) return;
-  const config = peekJson(configPath(dirs));
-  const targets = array(config.notify);
-  // A file that cannot be read may have targets, once it is mended.
-  if (targets.length === 0 && Object.keys(config).length > 0) return;
-  const wantsReadings = targets.some((target) => /reading/i.test(String(object(target).events)));
-  const wanted = news.filter(({ event }) => event !== "stop" || wantsReadings);
-  const notKept = wanted.filter((entry) => !KEPT.includes(entry.event) || !isKept(dirs, entry));
-  if (notKept.length < wanted.length) ensureSender(dirs);
-  if (notKept.length > 0) {
-    startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), { NOTIFY_ENTRIES: JSON.stringify(notKept) });
-  }
-}
-
-/** Puts an alert on disk. False if that is full, which may be the very thing to tell of. */
-function isKept(dirs: Dirs, entry: Entry): boolean {
-  try {
-    keepAlert(dirs, entry);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** The sentence for a state folder that cannot be written. */
 export function unwritable(dirs: Dirs, error: unknown): Sentence {
   const remedy = ours("Free some space, or mend its permissions; then run", "doctor");
@@ -114,6 +84,8 @@ export function tellUnwritable(
 interface WorkerOptions {
   /** Start a new one even if the old one lives: a new one looks at once, and has not grown. */
   fresh?: boolean;
+  /** Do not ask whether the old one lives, which takes Deno milliseconds. */
+  trusting?: boolean;
   /**
    * The copy to start it from, where a command starts it. Such a worker lacks the session's variables, so the next hook
    * replaces it.
@@ -129,7 +101,7 @@ export function ensureWorker(dirs: Dirs, lane: Lane, options: WorkerOptions = {}
   const copy = options.root ? 0 : stat(script)?.mtime ?? 0;
   const old = lane.worker === undefined ? undefined : lane.workerProcess;
   const isCurrent = old && (options.root || Math.abs(old.copy - copy) <= 1);
-  if (isCurrent && !options.fresh && isRunning(old.pid)) return;
+  if (isCurrent && !options.fresh && (options.trusting || isRunning(old.pid))) return;
 
   // This process stands for the worker until that has started, so that no other starts a second one.
   const id = newId();

@@ -6,7 +6,7 @@ import { type Happening, readConversation } from "../claude/conversation.ts";
 import { openTasks } from "../claude/own_files.ts";
 import { readGoal } from "../claude/turn.ts";
 import type { Handoff, Lane } from "../lane/lane.ts";
-import { readSaid, type Said, writeSaid } from "../state/said.ts";
+import { readSaid, type Said, writeSaid } from "../state/lane_files.ts";
 import type { Keepsakes, Sayings } from "./briefing.ts";
 import { aftermathOf, chooseSaid, lastExchange, mergeSaid, saidIn, skillsIn } from "./recall.ts";
 

@@ -1,7 +1,7 @@
 /** Gathers the facts of a Stop. Most Stops need only the transcript's tail; the rest is read when needed. */
 import { isOver, readHandoff } from "../core/checks.ts";
 import { type Json, makeDir, newId, replaceFile, stat } from "../core/runtime.ts";
-import { awaitUsage, firstTokens, type Usage } from "../core/usage.ts";
+import { awaitUsage, firstTokens, type Usage } from "../core/transcript.ts";
 import { laneDir, ownHandoff } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { CERTAIN_CHARACTERS, type Cron, cronOf, isPromptOf, isSameCron } from "../claude/cron.ts";

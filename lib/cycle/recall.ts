@@ -2,8 +2,8 @@
 import { abridge } from "../base/format.ts";
 import type { Happening, Prompt, ToolUse } from "../claude/conversation.ts";
 import { commandOf } from "../claude/words.ts";
-import { isOwnPrompt, OWN_PROMPTS } from "../lane/prompts.ts";
-import { type Said, saidText } from "../state/said.ts";
+import { isOwnPrompt, OWN_PROMPTS } from "../lane/wording.ts";
+import { type Said, saidText } from "../state/lane_files.ts";
 
 /** A prompt of this length may be a standing rule. A longer one is taken for a job, and is the first to be cut. */
 const SHORT = 300;

@@ -1,20 +1,22 @@
 /** What every hook script does around its own work, and the boundary that keeps its faults from the session. */
+import { readHandoff } from "../core/checks.ts";
 import { args, env, messageOf } from "../core/runtime.ts";
-import type { Usage } from "../core/usage.ts";
-import { expandHome } from "../core/values.ts";
+import type { Usage } from "../core/transcript.ts";
+import { expandHome } from "../core/input.ts";
 import { measure } from "../core/window.ts";
 import { type Dirs, dirsOf, laneKey } from "../base/paths.ts";
 import { RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { type Settings, variablesIn } from "../config/settings.ts";
 import { type HookInput, type HookOutput, printHookOutput, readHookInput } from "../claude/hook_input.ts";
 import { claudeSettingsFiles, processInfo } from "../claude/own_files.ts";
+import { writablePath } from "../claude/permissions.ts";
 import type { HookEvent } from "../lane/events.ts";
 import { hasLeft, type Lane, type Place } from "../lane/lane.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import { hasDied, type Stored } from "../state/lane_files.ts";
 import { laneAt, openLane, type Outcome } from "../state/store.ts";
 import { confirmGiven, dispatch, ensureWorker, tellUnwritable } from "./dispatch.ts";
-import { wordsFor } from "./wording.ts";
+import { wordsFor } from "../lane/wording.ts";
 
 /** One event in one lane. */
 export interface Hook {
@@ -62,7 +64,8 @@ export async function runHook(name: string, handle: (hook: Hook) => Promise<void
     const isAlive = lane.end && OF_A_TURN.includes(name) && !hasDied({ ...lane, end: undefined });
     if (isAlive) dispatch(dirs, place.key, { type: "found-alive" });
     await handle(hook);
-    ensureWorker(dirs, hook.latest, { fresh: hasNewWork(lane, hook.latest) });
+    // The hooks of a turn's prompt and of its last tool call have just seen to the worker.
+    ensureWorker(dirs, hook.latest, { fresh: hasNewWork(lane, hook.latest), trusting: name === "Stop" });
   } catch (error) {
     const fault = sentence(`The ${name} hook did nothing: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
     const { text } = fault;
@@ -128,7 +131,9 @@ export function send(hook: Hook, event: HookEvent): Outcome {
 export function tellModel(hook: Hook, { lane, effects }: Outcome, settings: Settings, reading = lane.reading) {
   const what = effects.find((effect) => effect.type === "tell-model")?.what;
   if (!what || !reading) return;
-  const words = wordsFor(what, { dirs: hook.dirs, lane, reading, settings });
+  const path = writablePath(hook.dirs, lane);
+  const length = path ? readHandoff(path)?.text.length : undefined;
+  const words = wordsFor(what, { lane, reading, settings, path, length });
   hook.output.context = hook.output.context ? `${hook.output.context}\n\n${words}` : words;
 }
 

@@ -3,7 +3,7 @@ import type { Settings } from "../config/settings.ts";
 import { onGiven, onLoopEndLanded } from "./commands.ts";
 import type { Change } from "./events.ts";
 import { isHalting, isLimited, type Job, type Lane, whyNotAct } from "./lane.ts";
-import { cronsPrompt, OWN_PROMPTS } from "./prompts.ts";
+import { cronsPrompt, OWN_PROMPTS } from "./wording.ts";
 import { closeAt } from "./reports.ts";
 import { setCrons } from "./schedule.ts";
 

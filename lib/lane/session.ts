@@ -13,7 +13,7 @@ import {
   type Place,
   type Request,
 } from "./lane.ts";
-import { OWN_PROMPTS } from "./prompts.ts";
+import { OWN_PROMPTS } from "./wording.ts";
 import { closeAt, dismiss, isStall, openReports } from "./reports.ts";
 import { cancelPending } from "./request.ts";
 import { cronsAfter, setCrons } from "./schedule.ts";

@@ -7,7 +7,7 @@ import { gate, MAX_ASKS, type Verdict } from "./gate.ts";
 import { asksSince, continueTurn, endTurn, inScope, isHalting, isPaused, type Lane, mayTell } from "./lane.ts";
 import { endOutage } from "./outage.ts";
 import { GOAL_STOPS } from "./progress.ts";
-import { OWN_PROMPTS } from "./prompts.ts";
+import { OWN_PROMPTS } from "./wording.ts";
 import { closeAt, dismiss, report } from "./reports.ts";
 import { cancelPending, requestClear, withdraw } from "./request.ts";
 import { trackSchedule } from "./schedule.ts";

@@ -11,7 +11,7 @@ import { takeBack } from "./attempts.ts";
 import type { Change, EventOf } from "./events.ts";
 import { landJob } from "./jobs.ts";
 import { beginTurn, endTurn, inScope, isHalting, type Lane, mayAct } from "./lane.ts";
-import { OWN_PROMPTS } from "./prompts.ts";
+import { OWN_PROMPTS } from "./wording.ts";
 import { closeAt, dismiss, report } from "./reports.ts";
 import { cancelPending, clearObstacle, withdraw } from "./request.ts";
 import { goalEnding, REPORTS } from "./sentences.ts";

@@ -1,11 +1,13 @@
 /** Alerts that wait on disk until they are sent. Each is a journal entry, so none holds a secret. */
-import { list, makeDir, newId, replaceFile, stat } from "../core/runtime.ts";
+import { array, list, makeDir, newId, object, peekJson, replaceFile, stat } from "../core/runtime.ts";
 import { durationText } from "../base/format.ts";
-import { isLocked } from "../base/lock.ts";
-import { type Dirs, pin } from "../base/paths.ts";
-import { OWN_ROOT, startKept } from "../base/processes.ts";
+import { isLocked, OWN_ROOT, startDetached, startKept } from "../base/processes.ts";
+import { configPath, type Dirs, pin } from "../base/paths.ts";
 import type { Entry } from "../state/journal.ts";
 
+/** The journal's events that a notify target may want: alerts, which wait until they are sent, and figures, which do not. */
+const KEPT = ["cleared", "report", "recovered", "ended"];
+const FLEETING = ["stop", "heartbeat"];
 /** A sender that has not renewed its lock for this long has gone. */
 export const SENDER_STALE_MS = 60_000;
 
@@ -37,6 +39,33 @@ export function keepAlert(dirs: Dirs, entry: Entry): void {
   const number = parseInt(waitingAlerts(dirs).at(-1) ?? "0") + 1;
   makeDir(outboxDir(dirs));
   replaceFile(`${outboxDir(dirs)}/${`${number}`.padStart(9, "0")}-${newId()}.json`, JSON.stringify(entry));
+}
+
+/** Tells the targets of some entries. A process of its own does the sending, so that no hook waits for it. */
+export function notify(dirs: Dirs, entries: Entry[]): void {
+  const news = entries.filter(({ event, mode }) => [...KEPT, ...FLEETING].includes(event) && mode !== "off");
+  if (news.length === 0 || !stat(configPath(dirs))) return;
+  const config = peekJson(configPath(dirs));
+  const targets = array(config.notify);
+  // A file that cannot be read may have targets, once it is mended.
+  if (targets.length === 0 && Object.keys(config).length > 0) return;
+  const wantsReadings = targets.some((target) => /reading/i.test(String(object(target).events)));
+  const wanted = news.filter(({ event }) => event !== "stop" || wantsReadings);
+  const notKept = wanted.filter((entry) => !KEPT.includes(entry.event) || !isKept(dirs, entry));
+  if (notKept.length < wanted.length) ensureSender(dirs);
+  if (notKept.length > 0) {
+    startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), { NOTIFY_ENTRIES: JSON.stringify(notKept) });
+  }
+}
+
+/** Puts an alert on disk. False if that is full, which may be the very thing to tell of. */
+function isKept(dirs: Dirs, entry: Entry): boolean {
+  try {
+    keepAlert(dirs, entry);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Starts the sender, if alerts wait and it does not run. */

@@ -1,9 +1,8 @@
 /** The sender: it gives each waiting alert to each target that wants it, in order and once, however long that takes. */
 import { list, messageOf, peekJson, remove, sleep, write } from "../core/runtime.ts";
-import { tryLock } from "../base/lock.ts";
+import { tryLock } from "../base/processes.ts";
 import type { Dirs } from "../base/paths.ts";
-import { type Entry, journal } from "../state/journal.ts";
-import { isEntry } from "../state/read_journal.ts";
+import { type Entry, isEntry, journal } from "../state/journal.ts";
 import { messageOfEntry, SENT_AS, type StoredTarget, storedTargets } from "./message.ts";
 import { alertId, outboxDir, SENDER_STALE_MS, senderLock, waitingAlerts } from "./outbox.ts";
 import { sendMessage, sendOnce } from "./send.ts";

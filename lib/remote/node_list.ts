@@ -1,6 +1,6 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
 import { makeDir, parseObject, peekJson, readUtf8, string } from "../core/runtime.ts";
-import { quoted } from "../core/values.ts";
+import { quoted } from "../core/input.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";

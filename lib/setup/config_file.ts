@@ -1,7 +1,7 @@
 /** Changing config.json: one writer at a time, and leaving the rest of it as it is. */
 import { existsSync } from "node:fs";
 import { ifExists, makeDir, readBytes, readUtf8, removeDir, sleep } from "../core/runtime.ts";
-import { tryLock } from "../base/lock.ts";
+import { tryLock } from "../base/processes.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
 import { checkVersion, type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
 import { applyEdit, type Step } from "./edits.ts";

@@ -2,7 +2,6 @@
 import { array, type Json, object, peekJson, remove, string } from "../core/runtime.ts";
 import { type Dirs, laneDir } from "../base/paths.ts";
 import { isRunning } from "../base/processes.ts";
-import { writeSaid } from "./said.ts";
 
 /** The name of a state file, with its number. */
 export const STATE_FILE_1 = /^(\d+)\.json$/;
@@ -37,11 +36,10 @@ export function fromFormat1(
   };
 }
 
-/** Moves the prompts that a lane of format 1 carried to the file that holds them now. */
-export function migratePrompts(dirs: Dirs, key: string): void {
+/** The prompts that a lane of format 1 carried. */
+export function promptsOfFormat1(dirs: Dirs, key: string): { at: number; text: string }[] {
   const prompts = array(peekJson(`${laneDir(dirs, key)}/prompts.json`).prompts).map(object);
-  const said = prompts.map(({ at, text }) => ({ at: Number(at) || 0, text: string(text) }));
-  if (said.length > 0) writeSaid(dirs, key, said);
+  return prompts.map(({ at, text }) => ({ at: Number(at) || 0, text: string(text) }));
 }
 
 /** Removes files of format 1. An old worker then finds no lane, and leaves. */

@@ -1,11 +1,12 @@
-/** Reading the lanes of this machine. Each state file holds a whole lane as JSON, in format 2. */
-import { list, object, parseShallow, readText } from "../core/runtime.ts";
-import { type Dirs, laneDir } from "../base/paths.ts";
+/** The files of this machine's lanes: each one's state, as JSON in format 2, and what the user has said in it. */
+import { list, makeDir, object, parseShallow, readText, remove, replaceFile } from "../core/runtime.ts";
+import { type Dirs, laneDir, restOfBriefing, saidFile } from "../base/paths.ts";
 import { hasExited, isRunning } from "../base/processes.ts";
 import { processInfo } from "../claude/own_files.ts";
 import type { Damage } from "../lane/events.ts";
 import type { Lane } from "../lane/lane.ts";
 import { FILE_OF_FORMAT_1, fromFormat1, STATE_FILE_1 } from "./format_1.ts";
+import { tagged } from "../base/format.ts";
 
 /** No name of format 2 begins with a digit, so code for format 1 neither reads nor prunes it. */
 const STATE_FILE = /^lane-(\d+)\.json$/;
@@ -111,4 +112,38 @@ export function liveLanes(dirs: Dirs): Lane[] {
 /** What the user has named a lane's session. No hook tells of `/rename`. */
 export function nameOf(lane: Lane): string | undefined {
   return (lane.end ? undefined : processInfo(lane.claudeDir, lane.pid).name) ?? lane.name;
+}
+
+/** A prompt, or a decision in a dialog. Their file has the tags of a briefing, so that the model can read it too. */
+export interface Said {
+  at: number;
+  text: string;
+  /** `stopped` was interrupted, `unanswered` got no reply, and `relayed` came from a channel or another agent. */
+  note?: "stopped" | "unanswered" | "relayed" | "dialog";
+}
+
+const ENTRY = /<asked at="([^"]*)"(?: note="(\w+)")?>\n([\s\S]*?)\n<\/asked>/g;
+
+/** An entry, as the file and the model get it. */
+export function saidText({ at, text, note }: Said): string {
+  return tagged("asked", text, ` at="${new Date(at).toISOString()}"${note ? ` note="${note}"` : ""}`);
+}
+
+/** What the lane has kept, oldest first. */
+export function readSaid(dirs: Dirs, key: string): Said[] {
+  return [...(readText(saidFile(dirs, key)) ?? "").matchAll(ENTRY)]
+    .map(([, time = "", note, text = ""]) => ({ at: Date.parse(time) || 0, text, note: note as Said["note"] }));
+}
+
+/** Replaces what the lane keeps, and gives the file's path. */
+export function writeSaid(dirs: Dirs, key: string, said: Said[]): string {
+  makeDir(laneDir(dirs, key));
+  replaceFile(saidFile(dirs, key), said.map((entry) => `${saidText(entry)}\n`).join(""));
+  return saidFile(dirs, key);
+}
+
+/** Removes what a lane kept of a conversation that is over. */
+export function forgetSaid(dirs: Dirs, key: string): void {
+  remove(saidFile(dirs, key));
+  remove(restOfBriefing(dirs, key));
 }

@@ -8,8 +8,8 @@ import { type Dirs, laneDir } from "../base/paths.ts";
 import { type Applied, apply } from "../lane/apply.ts";
 import type { Damage, LaneEvent } from "../lane/events.ts";
 import { type Lane, newLane, type Place } from "../lane/lane.ts";
-import { migratePrompts, removeOldFiles } from "./format_1.ts";
-import { numbersIn, readStored, stateFile, type Stored } from "./lane_files.ts";
+import { promptsOfFormat1, removeOldFiles } from "./format_1.ts";
+import { numbersIn, readStored, stateFile, type Stored, writeSaid } from "./lane_files.ts";
 
 /** So many older states are kept, to fall back on if the newest is damaged. */
 const KEEP = 8;
@@ -50,7 +50,8 @@ export function changeLane(dirs: Dirs, key: string, event: LaneEvent, known?: St
 /** Reads a lane's folder in order to change it. What the lane carried in format 1 is brought along first. */
 export function openLane(dirs: Dirs, key: string): Stored {
   const stored = readStored(dirs, key);
-  if (stored.number === 0 && stored.oldFiles.length > 0) migratePrompts(dirs, key);
+  const prompts = stored.number === 0 && stored.oldFiles.length > 0 ? promptsOfFormat1(dirs, key) : [];
+  if (prompts.length > 0) writeSaid(dirs, key, prompts);
   return stored;
 }
 

@@ -36,13 +36,14 @@ function writeTranscript(box, megabytes) {
 }
 
 /** This process stands for Claude Code. */
-function envOf(box) {
-  return { ...box.env, CLAUDE_PID: `${process.pid}` };
+function envOf({ box, env }) {
+  return { ...box.env, CLAUDE_PID: `${process.pid}`, ...env };
 }
 
 /** Runs a case once; gives its time and what it printed. */
-function run({ name, box, argv, event }) {
-  const options = { env: envOf(box), cwd: box.project, stdin: new TextEncoder().encode(JSON.stringify(event)) };
+function run(one) {
+  const { name, box, argv, event } = one;
+  const options = { env: envOf(one), cwd: box.project, stdin: new TextEncoder().encode(JSON.stringify(event)) };
   const start = performance.now();
   const { exitCode, stdout, stderr } = Bun.spawnSync(argv, options);
   const ms = performance.now() - start;
@@ -74,16 +75,18 @@ function fillHistory(box) {
   }
 }
 
+/** It is started as the one hook is in its recipe. */
 function floorCase({ box, argv, event }) {
   const script = argv.findIndex((arg) => arg.endsWith("stop.ts"));
   const runtime = argv.slice(1, script).filter((arg) => !arg.startsWith("--preload"));
   const floor = box.write("floor.ts", fs.readFileSync(`${import.meta.dirname}/floor.ts`, "utf8"));
-  return { name: "the floor", box, argv: [...runtime, floor], event, prints: /^$/ };
+  const env = { NODE_COMPILE_CACHE: `${box.root}/compiled` };
+  return { name: "the floor", box, argv: [...runtime, floor], env, event, prints: /^$/ };
 }
 
 /** The one hook, started as the floor is. */
-function gateCase(name, { argv }, { box, event }) {
-  return { name, box, argv: argv.with(-1, `${box.dirs.data}/current/hooks/gate.ts`), event, prints: /^$/ };
+function gateCase(name, { argv, env }, { box, event }) {
+  return { name, box, argv: argv.with(-1, `${box.dirs.data}/current/hooks/gate.ts`), env, event, prints: /^$/ };
 }
 
 function statusLineCase({ box, event }) {
@@ -115,6 +118,7 @@ async function casesFor(runtime) {
   cases.floor = floorCase(cases.stop);
   cases.gate = gateCase("gate.ts", cases.floor, cases.stop);
   cases.largeGate = gateCase("gate.ts, 300 MB", cases.floor, cases.large);
+  if (runtime === "bun") cases.bareGate = { ...cases.gate, name: "gate.ts, with no cache", env: {} };
   if (runtime === "bun") cases.statusLine = statusLineCase(cases.stop);
   return cases;
 }
@@ -137,8 +141,9 @@ function race(cases, rounds) {
 }
 
 /** GNU time starts the process itself, so that this large process's pages are not counted as the child's. */
-function peakMegabytes({ box, argv, event }) {
-  const options = { env: envOf(box), cwd: box.project, input: JSON.stringify(event), encoding: "utf8" };
+function peakMegabytes(one) {
+  const { box, argv, event } = one;
+  const options = { env: envOf(one), cwd: box.project, input: JSON.stringify(event), encoding: "utf8" };
   const { stderr, status } = spawnSync("/usr/bin/time", ["-f", "%M", ...argv], options);
   assert.equal(status, 0, `GNU time: ${stderr}`);
   return Number(stderr) / 1024;

@@ -6,7 +6,7 @@ import { dirname, resolve } from "node:path";
 import process from "node:process";
 import { dirsOf } from "../../lib/base/paths.ts";
 import { readLane } from "../../lib/state/lane_files.ts";
-import { readJournal } from "../../lib/state/read_journal.ts";
+import { readJournal } from "../../lib/state/journal.ts";
 
 export const REPO = resolve(import.meta.dirname, "../..");
 export const BUN = `${REPO}/node_modules/bun/bin/bun.exe`;

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { awaitUsage } from "../../lib/core/usage.ts";
+import { awaitUsage } from "../../lib/core/transcript.ts";
 import { jsonl, piped, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
 

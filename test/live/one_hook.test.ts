@@ -31,7 +31,9 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
     const isBun = RUNTIME === "bun";
     box.write(
       box.settingsPath,
-      isBun ? settings.replace("bun", BUN) : settings.replace(/bun[^~]*/, `${denoCommand.replace("deno", DENO)} `),
+      isBun
+        ? settings.replace("bun", BUN)
+        : settings.replace(/NODE_COMPILE_CACHE.* bun[^~]*/, `${denoCommand.replace("deno", DENO)} `),
     );
     box.write(`${box.project}/.env`, "NEXT_CYCLE_THRESHOLD=1%\n");
 

@@ -170,10 +170,9 @@ test("one page has all that the model is ever told, and nothing else", () => {
     return strings.flatMap((text) => text.split("\0")).map(squeezed).filter((piece) => piece.split(" ").length >= 3);
   };
   const files = [
-    "cycle/wording",
     "cycle/briefing",
     "cycle/keepsakes",
-    "lane/prompts",
+    "lane/wording",
     "../hooks/permit",
     "claude/conversation",
   ];

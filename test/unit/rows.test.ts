@@ -1,6 +1,5 @@
 import * as fc from "fast-check";
-import { rowsBackward } from "../../lib/core/transcript.ts";
-import { readUsage } from "../../lib/core/usage.ts";
+import { readUsage, rowsBackward } from "../../lib/core/transcript.ts";
 import { prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
 

@@ -1,6 +1,6 @@
 // The windows are those that the status line of each version gives for the same set-up.
 import { appendFileSync } from "node:fs";
-import { readUsage } from "../../lib/core/usage.ts";
+import { readUsage } from "../../lib/core/transcript.ts";
 import { measure } from "../../lib/core/window.ts";
 import { jsonl, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";

@@ -1,6 +1,6 @@
 import process from "node:process";
 import { env, stat } from "../../core/runtime.ts";
-import { readUsage } from "../../core/usage.ts";
+import { readUsage } from "../../core/transcript.ts";
 import { measure, type Reading } from "../../core/window.ts";
 import { percentOf, readingText } from "../../base/format.ts";
 import { type Dirs, dirsOf } from "../../base/paths.ts";

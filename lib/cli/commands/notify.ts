@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { array, env, type Json, messageOf } from "../../core/runtime.ts";
-import { expandHome } from "../../core/values.ts";
+import { expandHome } from "../../core/input.ts";
 import { type Dirs, dirsOf } from "../../base/paths.ts";
 import { ours, remedyText, sentence } from "../../base/remedy.ts";
 import { parseChoice } from "../../config/settings.ts";

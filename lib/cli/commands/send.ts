@@ -1,7 +1,6 @@
 import process from "node:process";
-import { readAllInput } from "../../core/event.ts";
+import { quoted, readAllInput } from "../../core/input.ts";
 import { messageOf } from "../../core/runtime.ts";
-import { quoted } from "../../core/values.ts";
 import { commandOf } from "../../claude/words.ts";
 import { sendToLane } from "../../cycle/control.ts";
 import { type Call, UsageError } from "../command.ts";

@@ -1,6 +1,6 @@
 import process from "node:process";
 import { limitOf } from "../../core/checks.ts";
-import { readEvent, statedWindow } from "../../core/event.ts";
+import { readEvent, statedWindow } from "../../core/input.ts";
 import { env, messageOf, string } from "../../core/runtime.ts";
 import { readingText, tokensText } from "../../base/format.ts";
 import { dirsOf } from "../../base/paths.ts";

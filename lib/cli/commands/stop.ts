@@ -1,4 +1,4 @@
-import { quoted, typed } from "../../core/values.ts";
+import { quoted, typed } from "../../core/input.ts";
 import { stopLane } from "../../cycle/control.ts";
 import { type Call, usage, UsageError } from "../command.ts";
 import { type Details, laneVerb, secondsIn } from "../lane_command.ts";

@@ -5,9 +5,8 @@ import { cutText } from "../../base/format.ts";
 import type { Dirs } from "../../base/paths.ts";
 import type { Report } from "../../lane/lane.ts";
 import { handoffToShow } from "../../state/handoffs.ts";
-import { journalFiles } from "../../state/journal.ts";
+import { journalFiles, readJournal } from "../../state/journal.ts";
 import { readLane } from "../../state/lane_files.ts";
-import { readJournal } from "../../state/read_journal.ts";
 import { type LaneStatus, status } from "../../cycle/lane_status.ts";
 import { isOpen, type LaneCounts, needsHand, sumUp } from "./sum_up.ts";
 

@@ -2,9 +2,8 @@
 import { existsSync } from "node:fs";
 import { sleep } from "../../core/runtime.ts";
 import type { DriverName } from "../../config/settings.ts";
-import type { Entry } from "../../state/journal.ts";
+import { type Entry, readJournal } from "../../state/journal.ts";
 import { readLane } from "../../state/lane_files.ts";
-import { readJournal } from "../../state/read_journal.ts";
 import type { Script, View } from "./scripted_api.ts";
 import { INPUT_MARK, type Session, wakeUpCall, writeCall } from "./session.ts";
 

@@ -2,7 +2,7 @@
 import { outlookOf } from "../../../lib/claude/words.ts";
 import { isPaused, isUnattended } from "../../../lib/lane/lane.ts";
 import { startsWorkOf } from "../../../lib/lane/take_over.ts";
-import { OWN_PROMPTS } from "../../../lib/lane/prompts.ts";
+import { OWN_PROMPTS } from "../../../lib/lane/wording.ts";
 import { confirmGiven, hear } from "./commands.ts";
 import { assert } from "../../harness/test.ts";
 import { gateFactsOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";

@@ -1,18 +1,19 @@
 /** What the model is told during a session. docs/what-the-model-is-told.md has every sentence. */
-import { readHandoff } from "../core/checks.ts";
 import type { Reading } from "../core/window.ts";
 import { readingText, thresholdText } from "../base/format.ts";
-import type { Dirs } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
-import { writablePath } from "../claude/permissions.ts";
-import type { Lane, Telling } from "../lane/lane.ts";
+import type { Lane, Telling } from "./lane.ts";
+import type { Cron } from "../claude/cron.ts";
 
 /** What the words depend on. */
 export interface Situation {
-  dirs: Dirs;
   lane: Lane;
   reading: Reading;
   settings: Settings;
+  /** The lane's own handoff; absent where writing that file could open a dialog. */
+  path?: string;
+  /** The length of the handoff that is there now. */
+  length?: number;
 }
 
 const CONTENTS = "the goal, what is done, what is next, what you are waiting on, and where to look";
@@ -23,14 +24,13 @@ const IN_TAGS = "in your reply, between <handoff> and </handoff> tags";
 const TOOL = "with the Write tool, never a shell command";
 
 /** The words for something that the model is to be told. */
-export function wordsFor(what: Telling, { dirs, lane, reading, settings }: Situation): string {
+export function wordsFor(what: Telling, { lane, reading, settings, path, length }: Situation): string {
   const size = readingText(reading);
   const threshold = thresholdText(settings.threshold);
-  // No path is named where writing the file could open a dialog.
-  const path = writablePath(dirs, lane);
   switch (what) {
     case "round":
-      return roundLine(reading.tokens === null ? "new" : `at ${size}`, threshold, path) + lengthWarning(lane, path);
+      return roundLine(reading.tokens === null ? "new" : `at ${size}`, threshold, path) +
+        lengthWarning(length || lane.lastHandoff?.length);
     case "ask":
       return ask(size, lane.asks, path);
     case "notice":
@@ -55,8 +55,7 @@ function roundLine(size: string, threshold: string, path?: string): string {
 }
 
 /** Asks for a shorter handoff, if the last one could not be shown in a briefing. */
-function lengthWarning(lane: Lane, path?: string): string {
-  const length = (path && readHandoff(path)?.text.length) || (lane.lastHandoff?.length ?? 0);
+function lengthWarning(length = 0): string {
   return length > SHOWN_HANDOFF ? ` Keep the handoff under ${SHOWN_HANDOFF} characters, so that it can be shown.` : "";
 }
 
@@ -73,4 +72,36 @@ function notice(size: string, threshold: string, path?: string): string {
   const handoff = path ? `write the handoff to ${path} ${TOOL} (${CONTENTS}), ` : "";
   return `next-cycle: the context is at ${size}, far past ${threshold}. Reach a stopping point, ${handoff}schedule ` +
     "the next round if you are in a self-paced loop, and end the turn, so that the context can be cleared.";
+}
+
+/** The prompts that next-cycle itself submits, and that are always the same. */
+export const OWN_PROMPTS = {
+  nextStep: "Take the handoff's next step, if it names one.",
+  writeNow: "A clear was requested: write the handoff now.",
+  goOn: "next-cycle: go on with the goal.",
+  finishJob:
+    "next-cycle: an error cut off the last job that you were given. Finish it, and repeat no step that is done.",
+  endLoop: "next-cycle: the user has stopped the loop. Call ScheduleWakeup with stop: true, and CronDelete for each " +
+    "cron that CronList shows. Do nothing else.",
+};
+
+/** The reason that the Stop hook gives when it ends a goal's turn. */
+export const END_OF_TURN = "next-cycle: ending this turn, for a clear or a command of the user's.";
+
+const ABOUT_CRONS = {
+  restore: "next-cycle: these crons are to run again. Call CronCreate once with each, exactly as given, unless " +
+    "CronList shows it. Do not run their prompts now.",
+  delete: "next-cycle: a restart brought back these crons, which the user had stopped. Call CronDelete for each.",
+};
+
+/** The prompt that has the model make these crons again, or delete them. */
+export function cronsPrompt(what: keyof typeof ABOUT_CRONS, crons: readonly Cron[]): string {
+  const inputs = crons.map(({ schedule: cron, prompt, recurring, durable }) => ({ cron, prompt, recurring, durable }));
+  return [ABOUT_CRONS[what], ...inputs.map((input) => JSON.stringify(input))].join("\n");
+}
+
+/** Whether a prompt in a transcript is one of ours. Claude Code may have put a long one in tags. */
+export function isOwnPrompt(text: string): boolean {
+  return Object.values(OWN_PROMPTS).includes(text) ||
+    Object.values(ABOUT_CRONS).some((lead) => text.includes(`${lead}\n`));
 }
