@@ -86,10 +86,11 @@ export function claim(outside: Outside, order: Order, ready: Readiness): boolean
     finish(outside, order, ready.failure);
     return false;
   }
+  const before = { promptAt: lane.promptAt, seenAt: outside.activity(false).seenAt, offset: order.offset };
   const obstacle = "obstacle" in ready ? ready.obstacle : hindrance(outside, order);
   const event: LaneEvent = obstacle
     ? { type: "job-blocked", job, obstacle }
-    : { type: "job-claimed", job, driver, promptAt: lane.promptAt, settings, offset: order.offset };
+    : { type: "job-claimed", job, driver, settings, ...before };
   return has(outside.dispatch(event), "granted");
 }
 

@@ -102,6 +102,7 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
   const written = handoffPlaces(dirs, lane).flatMap((path) => stat(path)?.mtime ?? [])[0];
   const wake = lives ? nextWake(lane.crons, lane.promptAt || lane.stopAt) : undefined;
   const isInRound = wake !== undefined && wake < now && lane.busy;
+  const stopAt = lane.halt?.phase === "set" || lane.halt?.phase === "come" ? lane.halt.at : undefined;
   return {
     lane: key,
     project: lane.project,
@@ -121,7 +122,7 @@ function rowOf(dirs: Dirs, key: string, cannotWrite?: Sentence): LaneStatus | un
     health,
     paused: isPaused(lane, now) ? pauseOf(lane, now) : null,
     queued: lane.queue?.map(({ text }) => abridge(text.replace(/\s+/g, " "), 60)) ?? [],
-    stopIn: lane.halt?.phase === "set" ? Math.max(0, Math.round((lane.halt.at - now) / 1000)) : null,
+    stopIn: stopAt === undefined ? null : Math.max(0, Math.round((stopAt - now) / 1000)),
     needsYou: lane.reports["needs-you"] ? needIn(handoffToShow(dirs, lane)?.text ?? "") ?? null : null,
     stuck: reports.length > 0,
     waitingFor: sentences.map(({ text }) => text).join(" "),

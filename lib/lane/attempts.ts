@@ -61,7 +61,7 @@ export function onJobBlocked(change: Change, { job, obstacle }: EventOf<"job-blo
 
 /** Grants a job to one process, if all that the lane knows still allows it. */
 export function onJobClaimed(change: Change, event: EventOf<"job-claimed">): void {
-  const { job, driver, promptAt, settings, offset = 0 } = event;
+  const { job, driver, settings, promptAt, seenAt, offset = 0 } = event;
   const { lane, now, notes, effects } = change;
   const due = jobOf(lane, settings, now);
   if (due?.kind !== job.kind || due.id !== job.id || lane.promptAt !== promptAt) return;
@@ -77,7 +77,7 @@ export function onJobClaimed(change: Change, event: EventOf<"job-claimed">): voi
   }
   const queued = lane.queue?.find(({ id }) => id === job.id);
   if (queued && queued.seek?.path !== lane.transcript) queued.seek = { path: lane.transcript, from: offset };
-  if (driver !== "marker") lane.attempt = { job, driver, at: now };
+  if (driver !== "marker") lane.attempt = { job, driver, at: now, seenAt };
   clearObstacle(lane);
   effects.push({ type: "granted" });
 }

@@ -42,11 +42,12 @@ export function onStopCommanded(change: Change, { ms, goal }: EventOf<"stop-comm
     Object.assign(halt, { phase: "ending", tryAt: now });
     dismiss(change, "not-stopped");
   }
-  if (halt && halt.phase !== "set") return void tell("It is being stopped.");
-  lane.halt = { at: now + ms, phase: "set", crons: [] };
-  if (ms > 0) return void tell(`It stops in ${durationText(ms)}, at ${clockText(now + ms)}.`);
+  const hasCome = halt && halt.phase !== "set";
+  if (hasCome && (!lane.end || ms > 0)) return void tell("It is being stopped.");
+  if (!hasCome) lane.halt = { at: now + ms, phase: "set", crons: [] };
   // A goal that Claude Code has restored after an /exit lies idle, and the lane has not followed it.
   lane.goal ??= goal;
+  if (ms > 0) return void tell(`It stops in ${durationText(ms)}, at ${clockText(now + ms)}.`);
   if (!lane.end) return void tell("It stops once no turn is under way.");
   lane.end = { at: lane.end.at, crashed: false };
   dismiss(change, ...openReports(lane));
@@ -59,8 +60,9 @@ export function followHalt(change: Change): void {
   const { halt } = lane;
   // Other work has begun, beside which `resume` would start a second.
   if (halt?.phase === "done" && isUnattended(lane)) lane.halt = undefined;
+  if (halt?.phase === "set" && now >= halt.at) halt.phase = "come";
   if (!halt || !isHalting(lane, now) || lane.busy || lane.end) return;
-  if (halt.phase === "set") beginHalt(lane, halt, now);
+  if (halt.phase === "come") beginHalt(lane, halt, now);
   forgetRevivals(lane);
   if (lane.attempt?.job.kind === "end-goal" && lane.goal === undefined) landed(change);
   if (halt.phase === "asked") {
@@ -84,8 +86,9 @@ function beginHalt(lane: LaneState, halt: Halt, now: number): void {
   halt.round = hasLoop(lane) && isSelfPaced ? lane.roundPrompt ?? "/loop" : undefined;
   halt.crons = scheduled.filter((cron) => !cron.wakeUp && cron.prompt !== undefined);
   halt.goal = lane.goal;
-  // After a round that scheduled nothing, Claude Code may have armed a wake-up of its own.
-  if (hasLoop(lane) || lane.crons.length > 0) halt.tryAt = now;
+  // A loop that has only fallen silent may yet be woken: late, or by a wake-up that Claude Code has armed itself.
+  const mayWake = hasLoop(lane) || lane.loopEnd?.onPurpose === false;
+  if (mayWake || lane.crons.length > 0) halt.tryAt = now;
 }
 
 function forgetRevivals(lane: LaneState): void {

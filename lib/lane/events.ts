@@ -143,6 +143,13 @@ export interface Resumed {
   moved?: boolean;
 }
 
+/** How a lane stood just before a job: when its last prompt came, when the model saw that, and its transcript's size. */
+interface BeforeJob {
+  promptAt: number;
+  seenAt?: number;
+  offset?: number;
+}
+
 /** Why a process that has died is not back by itself. */
 export type NotBack = "too-often" | "no-window" | "no-start" | "no-arrival";
 
@@ -166,7 +173,7 @@ export type OtherEvent =
   | { type: "worker-faulted"; fault: Sentence }
   | { type: "worker-named"; id: string; replaces?: string; pid: number; copy: number }
   | { type: "job-blocked"; job: Job; obstacle: Obstacle | "new-turn" }
-  | { type: "job-claimed"; job: Job; driver: DriverName; promptAt: number; settings: Settings; offset?: number }
+  | { type: "job-claimed"; job: Job; driver: DriverName; settings: Settings } & BeforeJob
   | { type: "job-ended"; job: Job; outcome: "sent" | "done" | "held" }
   | { type: "job-failed"; job: Job; driver: DriverName; failure: DriverFailure }
   | { type: "clear-commanded"; facts: GateFacts; idle: boolean }

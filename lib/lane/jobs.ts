@@ -2,7 +2,7 @@
 import type { Settings } from "../config/settings.ts";
 import { onGiven, onLoopEndLanded } from "./commands.ts";
 import type { Change } from "./events.ts";
-import { isHalting, isLimited, type Job, type Lane, whyNotAct } from "./lane.ts";
+import { hasHaltBegun, hasStopCome, isLimited, type Job, type Lane, whyNotAct } from "./lane.ts";
 import { cronsPrompt, OWN_PROMPTS } from "./wording.ts";
 import { closeAt } from "./reports.ts";
 import { setCrons } from "./schedule.ts";
@@ -25,7 +25,7 @@ const JOBS: Record<Job["kind"], JobKind> = {
     land() {},
   },
   "end-goal": {
-    due: (lane, _, now) => hasHaltBegun(lane, now) && lane.goal !== undefined && { id: "goal", text: "/goal clear" },
+    due: (lane) => hasHaltBegun(lane) && lane.goal !== undefined && { id: "goal", text: "/goal clear" },
     // The transcript confirms it.
     land() {},
   },
@@ -90,14 +90,10 @@ export function jobOf(lane: Lane, settings: Settings, now: number): Job | undefi
   const isHeldForClear = lane.goalState === "held" && clearIsComing && request?.phase !== "requested";
   if (isLimited(lane, now) || isHeldForClear) return;
   for (const kind of Object.keys(JOBS) as Job["kind"][]) {
-    if (JOBS[kind].revives && isHalting(lane, now)) continue;
+    if (JOBS[kind].revives && hasStopCome(lane, now)) continue;
     const job = JOBS[kind].due(lane, settings, now);
     if (job) return { kind, ...job };
   }
-}
-
-function hasHaltBegun(lane: Lane, now: number): boolean {
-  return isHalting(lane, now) && lane.halt?.phase !== "set";
 }
 
 /** The lane's outage, if it is time to try again. */

@@ -88,6 +88,8 @@ export interface Attempt {
   job: Job;
   driver: DriverName;
   at: number;
+  /** When the model had seen its last prompt before that. */
+  seenAt?: number;
   /** Another prompt has come since, so a request has lapsed whatever the clock says. */
   overtaken?: boolean;
   /** The driver has done its part. If not, its process may have died before it could. */
@@ -148,8 +150,8 @@ export interface Queued {
 /** `next-cycle stop`, from the command until the work is started again. */
 export interface Halt {
   at: number;
-  /** `asked`: the model has been told to end the loop, as the driver cannot. */
-  phase: "set" | "ending" | "asked" | "done";
+  /** `come`: its time has, and it waits for a turn or a queue. `asked`: the model has been told to end the loop. */
+  phase: "set" | "come" | "ending" | "asked" | "done";
   /** When the loop is next to be ended; undefined if it is known to have ended. */
   tryAt?: number;
   /** What it ends: the prompt of a self-paced round, crons and a goal. */
@@ -444,10 +446,21 @@ export function isWatched(lane: Lane): boolean {
   return hasLoop(lane) || lane.goal !== undefined || Boolean(lane.inJob || lane.queue?.length);
 }
 
-/** Whether the time of a `stop` has come, and its work is yet to end. What was sent before it comes first. */
-export function isHalting({ halt, queue = [] }: Lane, now: number): boolean {
-  if (halt?.phase !== "set") return halt !== undefined && halt.phase !== "done";
-  return now >= halt.at && queue.every(({ at }) => at > halt.at);
+/** Whether the time of a `stop` has come, and its work is yet to end. */
+export function hasStopCome({ halt }: Lane, now: number): boolean {
+  return halt?.phase === "set" ? now >= halt.at : halt !== undefined && halt.phase !== "done";
+}
+
+/** Whether a stop has begun to end the work, and is not done. */
+export function hasHaltBegun({ halt }: Lane): boolean {
+  return halt?.phase === "ending" || halt?.phase === "asked";
+}
+
+/** Whether the work is to be ended now. What was sent before the stop comes first. */
+export function isHalting(lane: Lane, now: number): boolean {
+  const { halt, queue = [] } = lane;
+  const waitsForQueue = halt && !hasHaltBegun(lane) && queue.some(({ at }) => at <= halt.at);
+  return hasStopCome(lane, now) && !waitsForQueue;
 }
 
 /** Whether Claude Code has just been started again, so that the mod and the input box may not be there yet. */

@@ -182,7 +182,7 @@ export function endOutage(change: Change, { settings, means }: StopFacts): void 
   const isOwed = (outage?.stopped === "round" && outage.nextAt !== undefined) || (outage?.job && isWatched(lane));
   if (outage && isOwed && !whyNoRevival(lane, settings, means)) {
     if (outage.cause !== "restart") outage.cause = "error";
-    outage.nextAt = now;
+    outage.nextAt = Math.min(outage.nextAt ?? now, now);
     return;
   }
   lane.outage = undefined;

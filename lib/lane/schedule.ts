@@ -31,11 +31,16 @@ export function isDeleted(cron: Cron, { deleted, listed }: Scheduling): boolean 
   return deleted.includes(id ?? "");
 }
 
+/** Whether a one-off cron or a wake-up has fired. One that no Stop has listed has no id, and is any that is unknown. */
+function hasFired({ crons }: Lane, { id }: Cron, { fired }: Scheduling): boolean {
+  return fired.some((other) => id ? other === id : !crons.some((known) => known.id === other));
+}
+
 /** What is scheduled after a turn that had no Stop to list it, going by the transcript. */
-export function cronsAfter({ crons }: Lane, scheduling: Scheduling): Cron[] {
-  const { fired, made, stopped } = scheduling;
-  const kept = crons.filter((cron) => {
-    if (isDeleted(cron, scheduling) || (!cron.recurring && fired.includes(cron.id ?? ""))) return false;
+export function cronsAfter(lane: Lane, scheduling: Scheduling): Cron[] {
+  const { made, stopped } = scheduling;
+  const kept = lane.crons.filter((cron) => {
+    if (isDeleted(cron, scheduling) || (!cron.recurring && hasFired(lane, cron, scheduling))) return false;
     if (cron.wakeUp) return !stopped && !made.some((other) => other.wakeUp);
     return !made.some((other) => other.id === cron.id);
   });
@@ -45,9 +50,7 @@ export function cronsAfter({ crons }: Lane, scheduling: Scheduling): Cron[] {
 /** The fate of the loop in a turn that leaves `after` scheduled. `inRound` is whether that turn owed the next round. */
 export function fateOfRound(before: Lane, after: Cron[], scheduling = NOTHING, inRound = false): Fate {
   const { crons, roundPrompt = "" } = before;
-  const wokeUp = crons.some((cron) =>
-    cron.wakeUp && isOfLoop(before, cron) && scheduling.fired.includes(cron.id ?? "")
-  );
+  const wokeUp = crons.some((cron) => cron.wakeUp && isOfLoop(before, cron) && hasFired(before, cron, scheduling));
   // `/loop 5m X` needs no wake-up once a cron runs X, perhaps in other words.
   const runsRound = (cron: Cron): boolean => {
     if (!cron.recurring) return isOfLoop(before, cron);
@@ -95,7 +98,7 @@ export function trackSchedule(change: Change, facts: StopFacts, inRound: boolean
 
   // Escape cancels a wake-up, and a cron expires, with no word from the model.
   const vanished = lane.crons.filter((cron) => cron.prompt !== undefined && isOfLoop(lane, cron) && !isListed(cron))
-    .filter((cron) => cron.recurring || !scheduling?.fired.includes(cron.id ?? ""));
+    .filter((cron) => cron.recurring || !hasFired(lane, cron, scheduling ?? NOTHING));
   if (isNew) lane.vanishedAt = undefined;
   else if (vanished.length > 0 && fate !== "dropped") {
     lane.vanishedAt = nextWake(vanished, lane.promptAt, { latest: true });

@@ -121,13 +121,13 @@ export function noteEndings(change: Change, before: Lane): void {
     if (!isTold) tell(...goalEnding("removed", isStopped));
     closeAt(change, "goal-ended");
   }
+  if (!isWatched(lane)) closeAt(change, "unwatched");
   if (hasLoop(before) && !hasLoop(lane) && (isStopped || !openReports(lane).some(isStall))) {
     if (isStopped) tell("stop", ENDINGS.loopStopped);
     else tell("loop", lane.loopEnd?.onPurpose ? ENDINGS.model : ENDINGS.loop);
   }
   const isClosed = !before.end && lane.end?.crashed === false && !lane.end.next && !lane.released;
   if (isClosed && (isUnattended(lane) || lane.queue?.length)) tell("exit", ENDINGS.exit);
-  if (!isWatched(lane)) closeAt(change, "unwatched");
 }
 
 /** Names the lane's worker, unless another process has named one first. */

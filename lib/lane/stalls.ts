@@ -93,7 +93,7 @@ function settleCutOff(change: Change, scheduling: Scheduling, wasAnswered: boole
   // A round that got no reply is still owed.
   if (!wasAnswered && wakeAt && lane.wakeAt) lane.wakeAt = Math.min(wakeAt, lane.wakeAt);
   // Whoever interrupted a try wants no more of them.
-  if (lane.outage?.nextAt === undefined) lane.outage = undefined;
+  if (lane.outage?.nextAt === undefined && !isLimited(lane, now)) lane.outage = undefined;
   if (fate === "ended" && lane.outage) lane.outage.stopped = undefined;
   const isRetried = lane.outage?.stopped === "round";
   settleLoop(change, fate === "goes-on" || fate === "ended" ? fate : isRetried ? "goes-on" : "interrupted");
@@ -107,7 +107,8 @@ function settleAttempt(change: Change, { activity }: TickFacts, waited: Waited):
   if (activity.state !== "idle" || activity.queued || waited(attempt.at, activity.since) < SETTLED_MS) return;
   const { job, driver } = attempt;
   const isSinceSending = (time: number): boolean => time >= attempt.at && time <= change.now;
-  const hadTurn = isSinceSending(activity.seenAt);
+  // A clock that has stepped back can date an earlier prompt after the sending.
+  const hadTurn = isSinceSending(activity.seenAt) && activity.seenAt !== attempt.seenAt;
   // With the hooks gone, nothing tells our prompt from another. Nor may a job run twice if Claude Code has reworded it.
   const isUnknown = job.kind === "send"
     ? attempt.sent && !attempt.overtaken

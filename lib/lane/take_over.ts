@@ -1,7 +1,7 @@
 /** The death of a process, and what a new one takes over: by resuming its session, or by starting the same work. */
 import { type Cron, isSameCron, isStanding } from "../claude/cron.ts";
 import type { Briefed, Change, EventOf, Resumed } from "./events.ts";
-import { hasLoop, isHalting, isWatched, type Lane, mayAct, type Outage } from "./lane.ts";
+import { hasLoop, hasStopCome, isWatched, type Lane, mayAct, type Outage } from "./lane.ts";
 import { lastSeen } from "./progress.ts";
 import { closeAt, dismiss, openReports, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
@@ -21,7 +21,7 @@ export function onFoundDead(change: Change, { started, settings, abruptly }: Eve
   const { lane, now } = change;
   if (lane.end || lane.started !== started) return;
   const crashed = lane.pid !== undefined && !lane.released && isWatched(lane);
-  const wasMeant = !abruptly || lane.signalled || isHalting(lane, now);
+  const wasMeant = !abruptly || lane.signalled || hasStopCome(lane, now);
   const isWanted = crashed && !wasMeant && settings?.relaunch && lane.pane && mayAct(lane, settings, now) &&
     now - lastSeen(lane) < DAY_MS;
   const isTooOften = recentRelaunches(lane, now).length >= MOST_RELAUNCHES;
@@ -67,7 +67,7 @@ export function startsWorkOf(dead: Lane, prompt: string, now: number): boolean {
   const starts = hasLoop(dead) ? [dead.loopPrompt, dead.roundPrompt] : [];
   if (dead.goal !== undefined) starts.push(`/goal ${dead.goal}`);
   const isRecent = now - Math.max(dead.stopAt, dead.promptAt) < UNFINISHED_MS;
-  return isRecent && !isHalting(dead, now) && starts.map(words).includes(words(prompt));
+  return isRecent && !hasStopCome(dead, now) && starts.map(words).includes(words(prompt));
 }
 
 /** A new process wants this dead lane's work. Only the first to say so may continue it. */
@@ -115,8 +115,9 @@ export function takeOver(change: Change, resumed: Resumed): void {
   takeCrons(change, resumed);
   takeDeletedCrons(change, resumed);
   const isRecentCrash = !end || (end.crashed && now - end.at < DAY_MS);
-  // A stop must know of all the work, to end it.
-  if (!isRecentCrash && !isHalting(lane, now)) return;
+  // A stop must know of all the work, to end it. Claude Code restores a goal however the process ended.
+  if (lane.halt?.phase === "set" && resumed.lane.goalState !== "lost") lane.goal = resumed.lane.goal;
+  if (!isRecentCrash && !hasStopCome(lane, now)) return;
   takeRound(change, resumed);
   takeGoal(change, resumed);
   takeJob(change, resumed);

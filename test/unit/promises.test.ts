@@ -7,7 +7,7 @@ import { assert, test } from "../harness/test.ts";
 import { checkCalm } from "./world/calm.ts";
 import { runHook } from "./world/hooks.ts";
 import { takeStep } from "./world/steps.ts";
-import { newWorld } from "./world/world.ts";
+import { laneOf, newWorld } from "./world/world.ts";
 
 const RUNS = 500;
 const SEED = Number(process.env.SEED ?? 1);
@@ -77,7 +77,8 @@ function run({ settings, means, hasBadDisk }, numbers, seen) {
     for (const number of numbers) takeStep(world, stepOf(number, hasBadDisk));
     checkCalm(world);
   } catch (error) {
-    throw new Error(`${error.stack}\n${world.trace.join("\n")}`);
+    const state = JSON.stringify({ ...laneOf(world), history: undefined });
+    throw new Error([error.stack, ...world.trace, JSON.stringify({ settings, means }), state].join("\n"));
   }
 }
 

@@ -1,5 +1,5 @@
 /** What must come of any state, once nothing more goes wrong. */
-import { isHalting } from "../../../lib/lane/lane.ts";
+import { hasStopCome } from "../../../lib/lane/lane.ts";
 import { ungiven } from "./commands.ts";
 import { healthOf } from "../../../lib/lane/progress.ts";
 import { assert } from "../../harness/test.ts";
@@ -22,6 +22,7 @@ function runUntil(world, tokens, isDone) {
     if (!world.claude.turn || isDone()) continue;
     if (world.claude.goal) cc.meetGoal(world);
     finishTurn(world, tokens);
+    runScript(world);
     wait(world, SECOND);
     wait(world, SECOND);
   }
@@ -61,7 +62,7 @@ export function checkCalm(world) {
   // A lane is promised nothing for a time in which it was uninstalled, or could record nothing.
   const isOwed = !world.blind && !world.wasReleased;
   const isTold = () => isStallReported(world) || laneOf(world).reports.driver || laneOf(world).reports["not-stopped"];
-  const hasStopped = () => !isHalting(laneOf(world), world.now);
+  const hasStopped = () => !hasStopCome(laneOf(world), world.now);
   assert.ok(runUntil(world, 30_000, () => hasStopped() || isTold()) || !isOwed, "4: a stop is done or reported");
   if (!hasStopped()) return;
   const isGiven = () => ungiven(world).length === 0 || isTold();
@@ -77,7 +78,7 @@ export function checkCalm(world) {
   }
 
   if (settings.mode !== "on") return;
-  runUntil(world, 30_000, () => !claude.turn && !laneOf(world).goalState);
+  runUntil(world, 30_000, () => !claude.turn && !laneOf(world).goalState && !laneOf(world).deleted?.areBack);
   if (!claude.wakeUp && !claude.cron) startLoop(world, "self-paced");
   const clears = world.ledger.clears.length;
   const isCleared = () => world.ledger.clears.length > clears;

@@ -41,9 +41,10 @@ function beginTurn(world, prompt) {
   claude.asks = 0;
   claude.isHeld = false;
   hear(world, prompt);
-  if (claude.turn.isRound) record(world, { isRound: true });
+  record(world, { isRound: claude.turn.isRound });
   if (handoff) handoff.isOutdated = true;
   if (prompt.startsWith("/goal ")) {
+    world.hasGoal = true;
     Object.assign(claude, { goal: prompt.slice("/goal ".length), goalAt: now, goalEnd: "met" });
   }
 }

@@ -16,11 +16,10 @@ export function send(world) {
 export function hear(world, prompt) {
   const { ledger, blind } = world;
   // What `resume` has queued starts the work again, whatever has happened since.
-  if (laneOf(world).queue?.[0]?.text === prompt && prompt.startsWith("/")) {
-    if (prompt.startsWith("/goal")) world.hasGoal = true;
-    else if (world.loop !== "cron") world.loop = "self-paced";
-  }
+  const isResumed = laneOf(world).queue?.[0]?.text === prompt && prompt.startsWith("/loop");
+  if (isResumed && world.loop !== "cron") world.loop = "self-paced";
   const place = ledger.queued.indexOf(prompt);
+  if (place >= 0) world.hadDirective = true;
   const isLater = (other) => ledger.queued.indexOf(other) >= place;
   assert.ok(place < 0 || blind || !ledger.heard.some(isLater), "2: what is sent is given once, and in order");
   ledger.heard.push(prompt);
@@ -43,7 +42,7 @@ export function followStop(world, { before, notes }) {
   const isNoted = (event, reason) => notes.some((note) => note.event === event && note.reason === reason);
   if (isNoted("halt", "done")) {
     assert.ok(world.blind || !(claude.wakeUp || claude.cron || claude.goal), "4: a stop that is done has left nothing");
-    Object.assign(world, { loop: "ended", hasGoal: false, mayRest: true });
+    Object.assign(world, { loop: world.loop === "none" ? "none" : "ended", hasGoal: false, mayRest: true });
   }
   if (isNoted("resumed", "stop")) {
     const { round, crons, goal } = before.halt;
