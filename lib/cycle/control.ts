@@ -6,7 +6,7 @@ import { OWN_ROOT } from "../base/processes.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { loadSettings, type Settings } from "../config/settings.ts";
 import { observeActivity } from "../claude/activity.ts";
-import { hasQueuedPrompt, readGoal, readTurn } from "../claude/turn.ts";
+import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
 import { canPrompt } from "../lane/attempts.ts";
 import type { GateFacts, OtherEvent } from "../lane/events.ts";
 import { isHalting, isUnattended, type Lane, phaseOf } from "../lane/lane.ts";
@@ -81,9 +81,7 @@ export async function stopLane(dirs: Dirs, lane: Lane, { seconds = 0, never = fa
   const refusal = !never && !lane.end && isUnattended(lane) && withoutDriver(dirs, lane);
   if (refusal) return refusal;
   const isIdle = !lane.end && observeActivity(lane).state === "idle";
-  const status = isIdle ? readGoal(lane.transcript) : undefined;
-  const goal = status?.end ? undefined : status?.condition;
-  const answer = command(dirs, lane, { type: "stop-commanded", ms: never ? "never" : seconds * 1000, goal });
+  const answer = command(dirs, lane, { type: "stop-commanded", ms: never ? "never" : seconds * 1000 });
   const halting = readLane(dirs, lane.key);
   if (!isIdle || !halting || !isHalting(halting, Date.now())) return answer;
   for (const deadline = Date.now() + STOPPING_MS; Date.now() < deadline; await sleep(100)) {

@@ -3,7 +3,16 @@ import { clockText, durationText } from "../base/format.ts";
 import { sentence } from "../base/remedy.ts";
 import { isStanding } from "../claude/cron.ts";
 import type { Change, EventOf } from "./events.ts";
-import { type Halt, hasLoop, isHalting, isPaused, isUnattended, type LaneState, type Queued } from "./lane.ts";
+import {
+  type Halt,
+  hasLoop,
+  isHalting,
+  isPaused,
+  isUnattended,
+  type LaneState,
+  type Queued,
+  wakeGoal,
+} from "./lane.ts";
 import { closeAt, dismiss, isStall, openReports, recover, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
 import { setCrons, settleLoop } from "./schedule.ts";
@@ -28,7 +37,7 @@ export function onGiven(change: Change, id: string): void {
 }
 
 /** `next-cycle stop`, in `ms` from now. */
-export function onStopCommanded(change: Change, { ms, goal }: EventOf<"stop-commanded">): void {
+export function onStopCommanded(change: Change, { ms }: EventOf<"stop-commanded">): void {
   const { lane, now, notes } = change;
   const { halt } = lane;
   const tell = (text: string) => notes.push({ event: "halt", reason: "command", text });
@@ -45,8 +54,6 @@ export function onStopCommanded(change: Change, { ms, goal }: EventOf<"stop-comm
   const hasCome = halt && halt.phase !== "set";
   if (hasCome && (!lane.end || ms > 0)) return void tell("It is being stopped.");
   if (!hasCome) lane.halt = { at: now + ms, phase: "set", crons: [] };
-  // A goal that Claude Code has restored after an /exit lies idle, and the lane has not followed it.
-  lane.goal ??= goal;
   if (ms > 0) return void tell(`It stops in ${durationText(ms)}, at ${clockText(now + ms)}.`);
   if (!lane.end) return void tell("It stops once no turn is under way.");
   lane.end = { at: lane.end.at, crashed: false };
@@ -85,6 +92,7 @@ function beginHalt(lane: LaneState, halt: Halt, now: number): void {
   halt.phase = "ending";
   halt.round = hasLoop(lane) && isSelfPaced ? lane.roundPrompt ?? "/loop" : undefined;
   halt.crons = scheduled.filter((cron) => !cron.wakeUp && cron.prompt !== undefined);
+  wakeGoal(lane);
   halt.goal = lane.goal;
   // A loop that has only fallen silent may yet be woken: late, or by a wake-up that Claude Code has armed itself.
   const mayWake = hasLoop(lane) || lane.loopEnd?.onPurpose === false;

@@ -179,7 +179,7 @@ export type OtherEvent =
   | { type: "clear-commanded"; facts: GateFacts; idle: boolean }
   | { type: "queued"; id: string; text: string }
   | { type: "given"; id: string }
-  | { type: "stop-commanded"; ms: number | "never"; goal?: string }
+  | { type: "stop-commanded"; ms: number | "never" }
   | { type: "paused"; ms?: number }
   | { type: "resumed" }
   | { type: "released" }

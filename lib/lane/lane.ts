@@ -266,6 +266,8 @@ interface ContextState {
   goal?: string;
   /** `held`: we ended the goal's turn, for a job. `lost`: the clear has removed it, and it is to be set again. */
   goalState?: "held" | "lost";
+  /** A goal that Claude Code has restored after an `/exit`. It is no work until a prompt sets it going. */
+  idleGoal?: string;
   /** Stops in a row of that goal with no tool call that succeeded. */
   barrenStops?: number;
 }
@@ -392,6 +394,7 @@ export function newContext(): ContextState & Record<keyof ContextState, unknown>
     obstacleSince: undefined,
     goal: undefined,
     goalState: undefined,
+    idleGoal: undefined,
     barrenStops: undefined,
   };
 }
@@ -500,9 +503,16 @@ export function beginTurn(lane: LaneState, now: number): void {
   lane.busy = true;
   lane.promptAt = now;
   lane.asks = 0;
+  wakeGoal(lane);
   // If the clock has stepped back, a handoff of the last turn is dated after this prompt.
   lane.staleBefore = lane.stopAt > now ? lane.stopAt : undefined;
   lane.stopAt = Math.min(lane.stopAt, now);
+}
+
+/** Counts an idle goal as the lane's goal again: a turn takes it up, and a stop must end it. */
+export function wakeGoal(lane: LaneState): void {
+  lane.goal ??= lane.idleGoal;
+  lane.idleGoal = undefined;
 }
 
 /** Our Stop hook continues the turn, to tell the model something. Gives that effect. */

@@ -108,16 +108,18 @@ export function onStartedAnew(change: Change, { dead, briefed }: EventOf<"starte
 /** Continues a dead lane's session. Its crons come back however it ended; its round and its goal only after a crash. */
 export function takeOver(change: Change, resumed: Resumed): void {
   const { lane, now } = change;
-  const { end } = resumed.lane;
+  const { end, goal, goalState } = resumed.lane;
   takeRecord(change, resumed.lane);
   takeContext(change, resumed);
   if (resumed.moved) return takeRunningWork(change, resumed);
   takeCrons(change, resumed);
   takeDeletedCrons(change, resumed);
   const isRecentCrash = !end || (end.crashed && now - end.at < DAY_MS);
-  // A stop must know of all the work, to end it. Claude Code restores a goal however the process ended.
-  if (lane.halt?.phase === "set" && resumed.lane.goalState !== "lost") lane.goal = resumed.lane.goal;
-  if (!isRecentCrash && !hasStopCome(lane, now)) return;
+  // A stop must know of all the work, to end it.
+  if (!isRecentCrash && !hasStopCome(lane, now)) {
+    if (goalState !== "lost") lane.idleGoal ??= goal;
+    return;
+  }
   takeRound(change, resumed);
   takeGoal(change, resumed);
   takeJob(change, resumed);
@@ -172,6 +174,7 @@ function takeContext({ lane, now }: Change, { lane: dead }: Resumed): void {
   lane.startedByClear = dead.startedByClear;
   lane.firstTokens = dead.firstTokens;
   lane.named = [...dead.named];
+  lane.idleGoal = dead.idleGoal;
   // It may not have reached the disk. The next prompt's hook gives it only if it has not.
   if (dead.session === lane.session) lane.briefing = dead.briefing;
   lane.loopPrompt = dead.loopPrompt;
@@ -208,7 +211,9 @@ function takeRound({ lane, now }: Change, { lane: dead, scheduling }: Resumed): 
     scheduling,
     dead.inRound || dead.leftInRound || dead.outage?.stopped === "round",
   );
-  const wasWaiting = crons.some((cron) => cron.wakeUp && isOfLoop(dead, cron));
+  // A round that a clear has cut off leaves its own wake-up on the list, so that it counts as late.
+  const isSpent = ({ at = Infinity }: Cron): boolean => Boolean(dead.leftInRound) && at <= dead.promptAt;
+  const wasWaiting = crons.some((cron) => cron.wakeUp && isOfLoop(dead, cron) && !isSpent(cron));
   if (fate === "ended") return;
   if (fate === "goes-on" && !wasWaiting) {
     lane.vanishedAt = dead.vanishedAt;

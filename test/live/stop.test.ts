@@ -30,7 +30,7 @@ for (const { driver, claude, title } of TYPISTS) {
     session.send("SLOW");
     await session.request("SLOW");
     assert.match(await run(box, ["stop"]), /once no turn is under way/);
-    assert.equal(session.lane().halt.phase, "set");
+    assert.equal(session.lane().halt.phase, "come");
     const requests = session.requests.length;
     held.open();
     await done(session);

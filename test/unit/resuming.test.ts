@@ -91,3 +91,12 @@ test("a wake-up that had vanished before a crash is still reported after it", ()
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
   assert.deepEqual(openReports(world), ["wake-late"]);
 });
+
+test("a round that was interrupted, then cleared by hand, is not started again after a crash", () => {
+  const world = inRound();
+  cc.interrupt(world);
+  cc.clear(world);
+  crashAndResume(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+  assert.deepEqual(openReports(world), ["wake-late"]);
+});

@@ -262,7 +262,9 @@ export function takeTyped(world) {
   const [text] = claude.typed;
   if (text === undefined || claude.dialog || (text === "/clear" && claude.turn)) return;
   claude.typed.shift();
-  if (text === "/goal clear") return void Object.assign(claude, { goal: null, goalEnd: "removed", goalAt: world.now });
+  if (text === "/goal clear") {
+    return void Object.assign(claude, { goal: null, goalEnd: "removed", goalAt: world.now, isHeld: false });
+  }
   if (text !== "/clear") return submit(world, text);
   if (claude.order) return clearInPlace(world);
   assert.ok(laneOf(world).request, "1: a clear that was sent always finds its handoff");

@@ -140,7 +140,7 @@ export const STEPS = {
     runHook(world, { type: "compacting", settings: world.settings, reading: readingOf(world), prompted: false });
   }],
   // For no cause that the product knows, it does nothing more: in a turn, or between two.
-  goSilent: [0.3, (world) => alive(world) && world.claude.typed.length === 0, ({ claude }) => claude.isSilent = true],
+  goSilent: [0.5, (world) => alive(world) && world.claude.typed.length === 0, ({ claude }) => claude.isSilent = true],
   wakeAgain: [1.5, ({ claude }) => claude.alive && claude.isSilent, ({ claude }) => claude.isSilent = false],
   crash: [1, alive, (world) => cc.die(world, { saysGoodbye: false })],
   exit: [0.3, idle, (world) => cc.die(world, { saysGoodbye: true })],
@@ -177,11 +177,7 @@ export const STEPS = {
   commandStop: [1, always, (world, choice) => {
     if (!world.claude.alive) noteDeath(world);
     if (!world.claude.alive && !laneOf(world).end?.crashed) return;
-    dispatch(world, {
-      type: "stop-commanded",
-      ms: pick(choice, [0, 0, 10 * MINUTE, "never"]),
-      goal: world.claude.alive && cc.isIdle(world) ? world.claude.goal ?? undefined : undefined,
-    });
+    dispatch(world, { type: "stop-commanded", ms: pick(choice, [0, 0, 10 * MINUTE, "never"]) });
     ensureWorker(world);
   }],
   undoStop: [3, (world) => alive(world) && laneOf(world).halt?.phase === "done", (world) => {

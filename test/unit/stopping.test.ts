@@ -1,0 +1,79 @@
+// What `stop` ends where a crash, an exit or a queue comes between.
+import { assert, test } from "../harness/test.ts";
+import * as cc from "./world/claude.ts";
+import { send } from "./world/commands.ts";
+import { endTurn, failTurn, inRound, journaled, started, watch } from "./world/night.ts";
+import { wait } from "./world/steps.ts";
+import { ensureWorker, noteDeath } from "./world/workers.ts";
+import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
+
+function stop(world, ms = 0) {
+  world.now += SECOND;
+  dispatch(world, { type: "stop-commanded", ms });
+  ensureWorker(world);
+}
+
+function assertStopped(world) {
+  watch(world, 2 * HOUR, MINUTE);
+  const { wakeUp, goal, turn } = world.claude;
+  assert.deepEqual([wakeUp, goal ?? undefined, turn], [undefined, undefined, undefined]);
+  assert.ok(journaled(world, "halt").includes("done"));
+  assert.deepEqual(journaled(world, "revived"), []);
+}
+
+test("a stop on a crashed lane ends its goal after a resume, though a prompt was queued before it", () => {
+  const world = started();
+  cc.submit(world, cc.GOAL);
+  send(world);
+  cc.die(world, { saysGoodbye: false });
+  noteDeath(world);
+  stop(world);
+  cc.resume(world);
+  watch(world, MINUTE);
+  endTurn(world);
+  assertStopped(world);
+  assert.deepEqual(journaled(world, "given"), ["send"]);
+});
+
+test("a stop that has come, and waits for a turn, cannot be taken back", () => {
+  const world = inRound();
+  stop(world);
+  stop(world, "never");
+  endTurn(world);
+  assertStopped(world);
+});
+
+test("a later stop ends the goal that Claude Code has restored after an exit", () => {
+  const world = started();
+  cc.submit(world, cc.GOAL);
+  stop(world, 10 * MINUTE);
+  cc.interrupt(world);
+  cc.die(world, { saysGoodbye: true });
+  cc.resume(world);
+  assertStopped(world);
+  assert.deepEqual(journaled(world, "report"), []);
+});
+
+test("a stop ends a wake-up that was given up as late, and would still fire", () => {
+  const world = inRound();
+  endTurn(world);
+  world.claude.isSilent = true;
+  watch(world, HOUR, MINUTE);
+  assert.deepEqual(journaled(world, "report"), ["wake-late"]);
+  world.claude.isSilent = false;
+  world.claude.wakeUp = { ...world.claude.wakeUp, at: world.now + MINUTE };
+  stop(world);
+  assertStopped(world);
+});
+
+test("a stop types nothing during a usage limit, also after an interrupted turn", () => {
+  const world = inRound();
+  failTurn(world, "rate_limit", world.now + HOUR);
+  stop(world);
+  cc.submit(world, "a directive");
+  cc.interrupt(world);
+  wait(world, MINUTE);
+  wait(world, MINUTE);
+  assert.deepEqual([laneOf(world).halt.phase, laneOf(world).outage.cause], ["ending", "limit"]);
+  assertStopped(world);
+});
