@@ -175,17 +175,24 @@ export interface Scheduling {
   /** The ids of those that it deleted, and of those that fired. */
   deleted: string[];
   fired: string[];
+  /** Those of the deleted that no round has begun after, so that it may have ended the loop by that. */
+  deletedLast: string[];
   /** It ended the self-paced loop, and no round has been scheduled or begun since. */
   stopped: boolean;
   /** Someone interrupted a turn, and no round has begun since. */
   interrupted: boolean;
 }
 
+/** What a transcript shows in which nothing has happened. */
+export function noScheduling(): Scheduling {
+  return { made: [], listed: [], deleted: [], fired: [], deletedLast: [], stopped: false, interrupted: false };
+}
+
 const ROWS = /"type":\s*"(user|assistant)"|"scheduled_task_fire"/;
 
 /** Reads back to the time `since`. */
 export function readScheduling(path: string, session: string, since: number): Scheduling {
-  const found: Scheduling = { made: [], listed: [], deleted: [], fired: [], stopped: false, interrupted: false };
+  const found = noScheduling();
   const results = new Map<unknown, Json | "failed">();
   let wakeUpIsSettled = false;
   let roundHasBegun = false;
@@ -204,6 +211,7 @@ export function readScheduling(path: string, session: string, since: number): Sc
       if (block.type !== "tool_use" || result === "failed") continue;
       const { id, cron, prompt, recurring, stop, durable, delaySeconds } = object(block.input);
       if (block.name === "CronDelete") found.deleted.push(string(id));
+      if (block.name === "CronDelete" && !roundHasBegun) found.deletedLast.push(string(id));
       const jobs = block.name === "CronList" ? array(result.jobs).map(object) : [];
       found.listed.push(...jobs.map((job) => cronOf({ ...job, schedule: job.cron }, session, at)));
       if (block.name === "CronCreate" && !found.deleted.includes(string(result.id))) {

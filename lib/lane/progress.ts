@@ -6,6 +6,7 @@ import type { Settings } from "../config/settings.ts";
 import type { Change, Span, TickFacts } from "./events.ts";
 import { jobOf } from "./jobs.ts";
 import {
+  hasStopCome,
   isStarting,
   isWatched,
   type Lane,
@@ -116,7 +117,8 @@ export function watchProgress(change: Change, facts: TickFacts): void {
   if (isTold && !needsHand) return;
   const [code, words] = wordsFor(lane, debt, facts);
   report(change, code, { ...words, since: Math.min(now, Math.max(...debt.since)) });
-  if (debt.what === "round") forgetLateRound(change);
+  // A stop is not done while that round may yet come.
+  if (debt.what === "round" && !hasStopCome(lane, now)) forgetLateRound(change);
 }
 
 function forgetLateRound(change: Change): void {

@@ -1,6 +1,6 @@
 /** What is scheduled in a lane, and whether its loop goes on after a turn, however that turn has ended. */
 import { type Cron, isRoundPrompt, isSameCron, namesInterval, nextWake, roundPromptOf } from "../claude/cron.ts";
-import type { Scheduling } from "../claude/turn.ts";
+import { noScheduling, type Scheduling } from "../claude/turn.ts";
 import type { Change, StopFacts } from "./events.ts";
 import { continueTurn, isHalting, type Lane, type LaneState, mayAct, mayTell } from "./lane.ts";
 import { closeAt, report } from "./reports.ts";
@@ -8,8 +8,6 @@ import { REPORTS } from "./sentences.ts";
 
 /** What has become of a loop in a turn. One that is `dropped` or `interrupted` has nothing scheduled, and no word. */
 export type Fate = "goes-on" | "ended" | "dropped" | "interrupted";
-
-const NOTHING: Scheduling = { made: [], listed: [], deleted: [], fired: [], stopped: false, interrupted: false };
 
 /** Whether a cron keeps a loop going. A reminder, made in a session that runs no loop, does not. */
 export function isOfLoop(lane: Lane, { recurring, wakeUp, prompt = "/loop" }: Cron): boolean {
@@ -48,7 +46,7 @@ export function cronsAfter(lane: Lane, scheduling: Scheduling): Cron[] {
 }
 
 /** The fate of the loop in a turn that leaves `after` scheduled. `inRound` is whether that turn owed the next round. */
-export function fateOfRound(before: Lane, after: Cron[], scheduling = NOTHING, inRound = false): Fate {
+export function fateOfRound(before: Lane, after: Cron[], scheduling = noScheduling(), inRound = false): Fate {
   const { crons, roundPrompt = "" } = before;
   const wokeUp = crons.some((cron) => cron.wakeUp && isOfLoop(before, cron) && hasFired(before, cron, scheduling));
   // `/loop 5m X` needs no wake-up once a cron runs X, perhaps in other words.
@@ -59,8 +57,9 @@ export function fateOfRound(before: Lane, after: Cron[], scheduling = NOTHING, i
   };
   if (after.some(runsRound)) return "goes-on";
   const wasRound = inRound || wokeUp;
-  const unrelated = wasRound ? crons.filter((cron) => !runsRound(cron) && isDeleted(cron, scheduling)) : [];
-  if (scheduling.stopped || scheduling.deleted.length > unrelated.length) return "ended";
+  const deleted = scheduling.deletedLast;
+  const unrelated = crons.filter((cron) => wasRound && !runsRound(cron) && isDeleted(cron, { ...scheduling, deleted }));
+  if (scheduling.stopped || deleted.length > unrelated.length) return "ended";
   if (!wasRound) return "goes-on";
   return scheduling.interrupted ? "interrupted" : "dropped";
 }
@@ -98,7 +97,7 @@ export function trackSchedule(change: Change, facts: StopFacts, inRound: boolean
 
   // Escape cancels a wake-up, and a cron expires, with no word from the model.
   const vanished = lane.crons.filter((cron) => cron.prompt !== undefined && isOfLoop(lane, cron) && !isListed(cron))
-    .filter((cron) => cron.recurring || !hasFired(lane, cron, scheduling ?? NOTHING));
+    .filter((cron) => cron.recurring || !hasFired(lane, cron, scheduling ?? noScheduling()));
   if (isNew) lane.vanishedAt = undefined;
   else if (vanished.length > 0 && fate !== "dropped") {
     lane.vanishedAt = nextWake(vanished, lane.promptAt, { latest: true });

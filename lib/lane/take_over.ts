@@ -204,16 +204,12 @@ function takeCrons({ lane, now }: Change, { lane: dead, scheduling }: Resumed): 
 
 /** Claude Code never restores a wake-up, so a self-paced loop needs a round from us. */
 function takeRound({ lane, now }: Change, { lane: dead, scheduling }: Resumed): void {
-  const crons = cronsAfter(dead, scheduling);
-  const fate = fateOfRound(
-    dead,
-    crons,
-    scheduling,
-    dead.inRound || dead.leftInRound || dead.outage?.stopped === "round",
-  );
+  const wasInRound = Boolean(dead.inRound || dead.leftInRound);
   // A round that a clear has cut off leaves its own wake-up on the list, so that it counts as late.
-  const isSpent = ({ at = Infinity }: Cron): boolean => Boolean(dead.leftInRound) && at <= dead.promptAt;
-  const wasWaiting = crons.some((cron) => cron.wakeUp && isOfLoop(dead, cron) && !isSpent(cron));
+  const isSpent = (cron: Cron): boolean => wasInRound && Boolean(cron.wakeUp) && (cron.at ?? Infinity) <= dead.promptAt;
+  const crons = cronsAfter(dead, scheduling).filter((cron) => !isSpent(cron));
+  const fate = fateOfRound(dead, crons, scheduling, wasInRound || dead.outage?.stopped === "round");
+  const wasWaiting = crons.some((cron) => cron.wakeUp && isOfLoop(dead, cron));
   if (fate === "ended") return;
   if (fate === "goes-on" && !wasWaiting) {
     lane.vanishedAt = dead.vanishedAt;

@@ -61,7 +61,7 @@ test("a stop ends a wake-up that was given up as late, and would still fire", ()
   watch(world, HOUR, MINUTE);
   assert.deepEqual(journaled(world, "report"), ["wake-late"]);
   world.claude.isSilent = false;
-  world.claude.wakeUp = { ...world.claude.wakeUp, at: world.now + MINUTE };
+  world.claude.wakeUp = { ...world.claude.wakeUp, at: world.now + 10 * MINUTE };
   stop(world);
   assertStopped(world);
 });

@@ -5,7 +5,7 @@ import { REPO, RUN, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const place = { key: "1", session: "s", transcript: "", project: "", claudeDir: "", variables: {} };
-const scheduling = { made: [], deleted: [], fired: [] };
+const scheduling = { made: [], deleted: [], deletedLast: [], fired: [] };
 /** An event that adds one to `failures` each time that it is applied. */
 const FAILURE = { type: "turn-failed", place, facts: { error: "unknown", scheduling, means: {} } };
 const count = (box, known) => changeLane(box.dirs, "1", FAILURE, known);

@@ -331,6 +331,7 @@ export function startAnew(world) {
   Object.assign(world, { claude: newProcess(old.pid + 1, newId(world, "s")), hasGoal: false, marker: false });
   Object.assign(world, { limitEnd: undefined, hadDirective: false });
   if (!taken) world.ledger.takenBack.push(...world.ledger.queued);
+  if (!taken) world.ledger.relaunches = [];
   runHook(world, { type: "session-started", source: "startup", chosen: "" });
   if (taken) {
     const { lane } = runHook(world, {

@@ -15,9 +15,8 @@ export function send(world) {
 /** The model gets a prompt. */
 export function hear(world, prompt) {
   const { ledger, blind } = world;
-  // What `resume` has queued starts the work again, whatever has happened since.
-  const isResumed = laneOf(world).queue?.[0]?.text === prompt && prompt.startsWith("/loop");
-  if (isResumed && world.loop !== "cron") world.loop = "self-paced";
+  // What was rightly on its way starts the work again, whatever has happened since.
+  if (prompt.startsWith("/loop") && world.loop !== "cron") world.loop = "self-paced";
   const place = ledger.queued.indexOf(prompt);
   if (place >= 0) world.hadDirective = true;
   const isLater = (other) => ledger.queued.indexOf(other) >= place;

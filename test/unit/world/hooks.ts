@@ -44,6 +44,7 @@ export function schedulingOf({ claude }, lane) {
     made: lastCall?.wakeUp ? [...crons, { ...lastCall.wakeUp, id: "" }] : crons,
     listed: all("listed"),
     deleted,
+    deletedLast: rows.slice(rows.findLastIndex((row) => row.isRound) + 1).flatMap((row) => row.deleted ?? []),
     fired: all("fired"),
     stopped: Boolean(lastCall?.stopped),
     interrupted: Boolean(rows.findLast((row) => row.interrupted || row.fired || row.isRound)?.interrupted),
