@@ -250,11 +250,10 @@ for (const source of ["the tarball of npm pack", "a git URL"]) {
       let spec = `git+file://${from}`;
       if (source.includes("pack")) {
         spec = `${box.root}/${await run(["npm", "pack", "--silent", "--pack-destination", box.root], REPO)}`;
-      } else {for (
-          const words of ["init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -qm test"]
-        ) {
-          await run(["git", ...words.split(" ")], from);
-        }}
+      } else {
+        const commit = "-c user.name=test -c user.email=test@example.invalid commit -qm test";
+        for (const words of ["init -q", "add .", commit]) await run(["git", ...words.split(" ")], from);
+      }
       await run(["npm", "install", "--offline", "--allow-git=all", "--prefix", `${box.root}/app`, spec]);
       const held = fs.readdirSync(`${box.root}/app/node_modules/next-cycle`).filter((name) =>
         !/README|LICENSE/.test(name)

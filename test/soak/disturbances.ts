@@ -184,7 +184,9 @@ async function stop(stage) {
   await awaitRevival(stage);
 }
 
+/** The soak's night is too short for three an hour, so the lane is made to forget the earlier ones. */
 async function relaunch(stage, cycle) {
+  editLane(stage.box, stage.session.pid, (lane) => lane.relaunches = undefined);
   await stage.command(["config", "relaunch", `'${wrapperOf(stage.box, stage.session)}'`]);
   await crash(stage, cycle, () => stage.session.successor());
   await stage.command(["config", "relaunch", "none"]);
@@ -206,7 +208,7 @@ async function crash(stage, cycle, restart = () => stage.session.restart()) {
 }
 
 /**
- * Each kind of disturbance, and how many cycles in twenty get it. A round that fails needs reviving only if no wake-up
+ * Each kind of disturbance, and its share of the cycles. A round that fails needs reviving only if no wake-up
  * is pending, as after one has fired, so the directive before it has the `mark` that makes the model cancel that.
  */
 export const DISTURBANCES = {

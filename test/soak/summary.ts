@@ -1,4 +1,4 @@
-/** The rows of the table in docs/reliability.md: a label, and the names of its figures or faults. */
+/** The rows of a result: a label, and the names of its figures or faults. */
 const ROWS = [
   ["Clears", "clears"],
   ["Directives, and those left out of the handoff", "directives", "leftOut"],

@@ -41,7 +41,7 @@ export function checkChange(world, change) {
 function checkReports({ ledger }, { lane, event, notes }) {
   const open = ledger.reports.get(lane.key) ?? new Set(ledger.reports.get(event.resumes?.lane.key));
   ledger.reports.set(lane.key, open);
-  if (event.resumes) { for (const code of open) if (code !== "crashed") open.delete(code); }
+  for (const code of event.resumes ? open : []) if (code !== "crashed") open.delete(code);
   if (event.dead?.reports.crashed) open.add("crashed");
   for (const { event, reason } of notes) {
     if (event === "report") {
