@@ -20,7 +20,7 @@ export function ownCounts({ witnessed, model, rounds, clears, session }, stalls)
 }
 
 /** A sentence for each figure of `report --json` that differs from the soak's. */
-export function differences(counted, reportJson) {
+export function differences(counted, reportJson, { clearsInDoubt }) {
   const { lanes } = JSON.parse(reportJson).nodes[0];
   const [lane] = lanes;
   const reported = {
@@ -29,7 +29,8 @@ export function differences(counted, reportJson) {
     stalls: lane.stalls.map(({ reason }) => reason).sort().join(),
     peak: lane.peak?.tokens,
   };
+  const mayBeRight = lane.clears > counted.clears && lane.clears <= counted.clears + clearsInDoubt;
   return Object.keys(counted)
-    .filter((name) => reported[name] !== counted[name])
+    .filter((name) => reported[name] !== counted[name] && !(name === "clears" && mayBeRight))
     .map((name) => `${name}: report gives ${reported[name]}, and the soak counted ${counted[name]}`);
 }

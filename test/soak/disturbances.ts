@@ -201,6 +201,8 @@ async function crash(stage, cycle, restart = () => stage.session.restart()) {
 
   const stall = mustTell(cycle, "crashed", /has died/);
   await stage.session.end("SIGKILL");
+  // The kill can fall between the start of our SessionStart hook and that of the soak's own.
+  if (stage.clears() === cycle.clearsBefore) stage.clearsInDoubt++;
   await seen(() => isTold(stage, stall));
   stage.rounds.owed++;
   stage.session = await restart();

@@ -79,7 +79,7 @@ export async function soak(box, options) {
   const briefings = auditBriefings(stage);
   const told = auditStalls(cycles, journal, messages);
   const counted = ownCounts(stage, told.stalls);
-  const disagreements = differences(counted, reportJson);
+  const disagreements = differences(counted, reportJson, stage);
   const faults = {
     ...auditDelivery(stage),
     ...briefings.faults,

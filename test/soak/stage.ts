@@ -61,6 +61,8 @@ export async function setStage(box, { driver, seed, runtime, broken, args }) {
     directives: new Map(),
     /** How many rounds the soak has submitted itself, and how many the product has had to. */
     rounds: { sent: 0, owed: 0 },
+    /** Clears that were under way at a kill, and that the soak's own hook may have missed. */
+    clearsInDoubt: 0,
     /** The faults that only show while the soak runs. */
     faults: {
       draftsChanged: 0,
