@@ -78,10 +78,14 @@ export function processInfo(claudeDir: string, pid?: number): ProcessInfo {
   };
 }
 
+/** The ids of the processes that Claude Code keeps a file of. Some may have ended. */
+function listedPids(claudeDir: string): number[] {
+  return list(`${claudeDir}/sessions`).flatMap((name) => /^(\d+)\.json$/.exec(name)?.[1] ?? []).map(Number);
+}
+
 /** Whether a running process has that session open. */
 export function isSessionOpen(claudeDir: string, session: string): boolean {
-  const pids = list(`${claudeDir}/sessions`).flatMap((name) => /^(\d+)\.json$/.exec(name)?.[1] ?? []).map(Number);
-  return pids.some((pid) => processInfo(claudeDir, pid).session === session && !hasExited(pid));
+  return listedPids(claudeDir).some((pid) => processInfo(claudeDir, pid).session === session && !hasExited(pid));
 }
 
 /** The sessions that `/bg` has moved to the background, each with the one that it has there. */
@@ -93,10 +97,9 @@ export function movedSessions(claudeDir: string): { from: string; to: string }[]
 
 /** The folders of the other running processes, leaving out `claude -p`. */
 export function projectsOfOthers(claudeDir: string, ownPid?: number): string[] {
-  return list(`${claudeDir}/sessions`).flatMap((name) => {
-    const pid = Number(/^(\d+)\.json$/.exec(name)?.[1]);
+  return listedPids(claudeDir).flatMap((pid) => {
     if (!pid || pid === ownPid || !isRunning(pid)) return [];
-    const { kind, entrypoint, cwd } = peekJson(`${claudeDir}/sessions/${name}`);
+    const { kind, entrypoint, cwd } = peekJson(`${claudeDir}/sessions/${pid}.json`);
     return kind === "interactive" && !string(entrypoint).startsWith("sdk") ? string(cwd) : [];
   });
 }

@@ -12,7 +12,7 @@ import type { GateFacts, OtherEvent } from "../lane/events.ts";
 import { isHalting, isUnattended, type Lane, phaseOf } from "../lane/lane.ts";
 import { markerText, OBSTACLES, STOPPED } from "../lane/sentences.ts";
 import { findHandoffs } from "../state/handoffs.ts";
-import { laneKeys, liveLanes, readLane } from "../state/lane_files.ts";
+import { laneKeys, liveLanes, readLane, readLanes } from "../state/lane_files.ts";
 import { meansOf } from "../drivers/mod.ts";
 import { carryOut } from "./carry_out.ts";
 import { confirmGiven, dispatch, ensureWorker, has } from "./dispatch.ts";
@@ -66,7 +66,7 @@ export async function sendToLane(dirs: Dirs, lane: Lane, { text = "", seconds = 
   // After a crash, the prompt goes on waiting in the lane that takes over.
   const holders = new Set([lane.key]);
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(100)) {
-    for (const other of laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? [])) {
+    for (const other of readLanes(dirs)) {
       const { queue = [] } = other.end ? other : confirmGiven(dirs, other);
       if (queue.some((queued) => queued.id === id)) holders.add(other.key);
       else if (holders.has(other.key)) return { ok: true, text: "The model has it." };

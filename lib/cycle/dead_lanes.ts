@@ -10,7 +10,16 @@ import { isPaused, isWatched, type Lane, type Place } from "../lane/lane.ts";
 import { startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/handoffs.ts";
 import { entryOf, journal } from "../state/journal.ts";
-import { hasDied, isLive, laneKeys, readLane, readSaid, readStored, writeSaid } from "../state/lane_files.ts";
+import {
+  hasDied,
+  isLive,
+  laneKeys,
+  readLane,
+  readLanes,
+  readSaid,
+  readStored,
+  writeSaid,
+} from "../state/lane_files.ts";
 import { ensureSender } from "../notify/outbox.ts";
 import { confirmGiven, dispatch, ensureWorker, has } from "./dispatch.ts";
 
@@ -47,7 +56,7 @@ export function isRecentCrash({ end }: Lane, now: number): boolean {
 /** The lanes that are live, or have crashed within a day. */
 export function presentLanes(dirs: Dirs): Lane[] {
   catchUp(dirs);
-  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  const lanes = readLanes(dirs);
   return lanes.map((lane) => lane.pid && hasDied(lane) ? noteDeath(dirs, lane) : lane)
     .filter((lane) => isLive(lane) || isRecentCrash(lane, Date.now()));
 }
@@ -67,7 +76,7 @@ function archiveHandoffOf(dirs: Dirs, key: string, lane?: Lane): void {
 
 /** Takes over the newest dead lane that is `wanted`, if there is one and no other process has it. */
 function claimDeadLane(dirs: Dirs, wanted: (lane: Lane) => boolean): Lane | undefined {
-  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  const lanes = readLanes(dirs);
   const dead = lanes.filter((lane) => wanted(lane) && !lane.end?.resumed)
     .sort((a, b) => b.stopAt - a.stopAt)[0];
   if (!dead) return;
@@ -121,6 +130,6 @@ export function sweep(dirs: Dirs): void {
     archiveHandoffOf(dirs, key, lane);
     if (!lane || !isWorthKeeping(lane, Date.now())) removeFlat(laneDir(dirs, key));
   }
-  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+  const lanes = readLanes(dirs);
   trimArchive(dirs, lanes.flatMap(({ named, lastHandoff }) => [...named, lastHandoff?.archived ?? ""]));
 }

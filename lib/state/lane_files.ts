@@ -104,9 +104,14 @@ export function laneKeys(dirs: Dirs): string[] {
   return list(`${dirs.state}/lanes`).sort();
 }
 
+/** All lanes that can be read, dead ones too. */
+export function readLanes(dirs: Dirs): Lane[] {
+  return laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
+}
+
 /** The lanes whose process runs. */
 export function liveLanes(dirs: Dirs): Lane[] {
-  return laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []).filter(isLive);
+  return readLanes(dirs).filter(isLive);
 }
 
 /** What the user has named a lane's session. No hook tells of `/rename`. */

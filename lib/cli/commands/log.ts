@@ -4,7 +4,7 @@ import type { Dirs } from "../../base/paths.ts";
 import { timed } from "../../lane/sentences.ts";
 import { handoffToShow } from "../../state/handoffs.ts";
 import { type Entry, followJournal, readJournal } from "../../state/journal.ts";
-import { isLive, laneKeys, nameOf, readLane } from "../../state/lane_files.ts";
+import { isLive, nameOf, readLanes } from "../../state/lane_files.ts";
 import { isRecentCrash } from "../../cycle/dead_lanes.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import type { Channel, NodeJob } from "../command.ts";
@@ -76,8 +76,7 @@ async function readOnNode(dirs: Dirs, options: Options, channel: Channel): Promi
 
 /** The newest handoff of each chosen lane that `status` shows; with no such lane, the newest that the journal names. */
 function handoffsOf(dirs: Dirs, { lane: word, since }: Options, entries: Entry[]): Shown[] {
-  const lanes = laneKeys(dirs).flatMap((key) => readLane(dirs, key) ?? []);
-  const shown = lanes.filter((lane) => isLive(lane) || isRecentCrash(lane, Date.now())).flatMap((lane) => {
+  const shown = readLanes(dirs).filter((lane) => isLive(lane) || isRecentCrash(lane, Date.now())).flatMap((lane) => {
     const titled = { lane: lane.key, project: lane.project, name: nameOf(lane) };
     const handoff = isNamed(titled, word) && handoffToShow(dirs, lane);
     if (!handoff || handoff.at < since) return [];
