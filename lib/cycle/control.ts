@@ -9,7 +9,7 @@ import { observeActivity } from "../claude/activity.ts";
 import { hasQueuedPrompt, readTurn } from "../claude/turn.ts";
 import { canPrompt } from "../lane/attempts.ts";
 import type { GateFacts, OtherEvent } from "../lane/events.ts";
-import { isHalting, isUnattended, type Lane, phaseOf } from "../lane/lane.ts";
+import { isHalting, isUnattended, type Lane, phaseOf, START_UP_MS } from "../lane/lane.ts";
 import { markerText, OBSTACLES, STOPPED } from "../lane/sentences.ts";
 import { findHandoffs } from "../state/handoffs.ts";
 import { laneKeys, liveLanes, readLane, readLanes } from "../state/lane_files.ts";
@@ -43,17 +43,20 @@ function wakeWorker(dirs: Dirs, lane: Lane): void {
   ensureWorker(dirs, lane, { root: OWN_ROOT });
 }
 
-/** The refusal for a lane in which nothing can be submitted. */
-function withoutDriver(dirs: Dirs, lane: Lane): LaneAnswer | undefined {
+/** The refusal for a lane in which nothing can be submitted. Just after a start, the mod gets its time to load. */
+async function withoutDriver(dirs: Dirs, lane: Lane): Promise<LaneAnswer | undefined> {
   const settings = loadSettings(dirs, lane.variables);
-  if (canPrompt({ ...lane, failedDrivers: undefined }, settings, meansOf(dirs, lane))) return;
+  const hasDriver = (): boolean => canPrompt({ ...lane, failedDrivers: undefined }, settings, meansOf(dirs, lane));
+  const isYoung = (): boolean => Math.abs(Date.now() - (lane.started ?? 0)) < START_UP_MS;
+  while (!hasDriver() && isYoung()) await sleep(100);
+  if (hasDriver()) return;
   const remedy = ours("Start Claude Code again, in tmux, with", "config", "driver", "auto");
   return { ok: false, ...sentence("No driver can type there, so nothing was done.", remedy) };
 }
 
 /** Queues a prompt, and waits so many seconds for the model to have it. */
 export async function sendToLane(dirs: Dirs, lane: Lane, { text = "", seconds = 0 }): Promise<LaneAnswer> {
-  const refusal = withoutDriver(dirs, lane);
+  const refusal = await withoutDriver(dirs, lane);
   if (refusal) return refusal;
   if ((lane.queue?.length ?? 0) >= MOST_QUEUED) {
     return {
@@ -78,7 +81,7 @@ export async function sendToLane(dirs: Dirs, lane: Lane, { text = "", seconds = 
 
 /** Stops a lane's work now, in so many seconds, or never. An idle lane's answer waits for Claude Code's own word. */
 export async function stopLane(dirs: Dirs, lane: Lane, { seconds = 0, never = false }): Promise<LaneAnswer> {
-  const refusal = !never && !lane.end && isUnattended(lane) && withoutDriver(dirs, lane);
+  const refusal = !never && !lane.end && isUnattended(lane) && await withoutDriver(dirs, lane);
   if (refusal) return refusal;
   const isIdle = !lane.end && observeActivity(lane).state === "idle";
   const answer = command(dirs, lane, { type: "stop-commanded", ms: never ? "never" : seconds * 1000 });

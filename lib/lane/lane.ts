@@ -564,7 +564,7 @@ export type Phase =
 
 /** A lane that has been idle this long has run every hook of its last turn, and all that was sent to it. */
 export const SETTLED_MS = 5000;
-/** After a restart, the mod and the input box may take this long to show themselves. */
+/** After a start, the mod and the input box may take this long to show themselves. */
 export const START_UP_MS = 10_000;
 /** After a usage limit is reset, Claude Code gets this long to go on by itself. */
 export const LIMIT_GRACE_MS = 120_000;

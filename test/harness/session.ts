@@ -61,6 +61,7 @@ export function workers(box) {
 /**
  * Starts the real Claude Code in the box's tmux, and waits for its prompt. With `subscription` it has a login token
  * instead of an API key. With `inShell` a shell stays in the pane when it exits. `aside` answers side requests.
+ * `hookless` says that our hooks will not run, though settings.json has them.
  */
 export async function startSession(box, script = model(), options = {}) {
   return launch(box, await startApi(box, script, { aside: options.aside }), options);
@@ -166,6 +167,9 @@ async function attach(box, api, options, { pane, command, isIt }) {
     session.pid = registered(box).find((info) => isIt(info) && info.status)?.pid;
     return session.pid && session.screen().includes("❯\u00a0");
   }, 60);
+  // The prompt shows before the SessionStart hooks have run, and until then a command would find no lane.
+  const isWired = box.read(box.settingsPath)?.includes("/hooks/session_start.ts");
+  if (isWired && !options.hookless) await session.event("start");
   return session;
 }
 

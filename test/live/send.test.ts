@@ -1,4 +1,5 @@
 import process from "node:process";
+import { sendToLane } from "../../lib/cycle/control.ts";
 import { DIALOGS, FULL, goalChecker, latch, model, own, steps } from "../harness/model.ts";
 import { installed, run, startSession, typeDraft, TYPISTS, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -84,6 +85,16 @@ test("a job that is sent is watched until its turn ends, in a session with no lo
   await session.request("cut off the last job");
   await session.until("the watch to end", () => workers(box).length === 0);
   assert.equal(own(session.requests.at(-1).all).match(/JOB-1/g).length, 1);
+});
+
+test("a prompt that is sent before the mod has loaded waits for it", { needs }, async (box) => {
+  const session = await installed(box, ["--driver", "mod"]);
+  const shown = `${box.dirs.state}/lanes/${session.pid}/mod`;
+  const id = await session.until("the mod", () => box.read(shown));
+  box.write(shown, "");
+  const answer = sendToLane(box.dirs, { ...session.lane(), started: Date.now() }, { text: "JOB-1", seconds: 30 });
+  box.write(shown, id);
+  assert.deepEqual(await answer, { ok: true, text: "The model has it." });
 });
 
 test("with no driver nothing is queued", { needs }, async (box) => {
