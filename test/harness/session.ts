@@ -61,7 +61,6 @@ export function workers(box) {
 /**
  * Starts the real Claude Code in the box's tmux, and waits for its prompt. With `subscription` it has a login token
  * instead of an API key. With `inShell` a shell stays in the pane when it exits. `aside` answers side requests.
- * `hookless` says that our hooks will not run, though settings.json has them.
  */
 export async function startSession(box, script = model(), options = {}) {
   return launch(box, await startApi(box, script, { aside: options.aside }), options);
@@ -169,7 +168,7 @@ async function attach(box, api, options, { pane, command, isIt }) {
   }, 60);
   // The prompt shows before the SessionStart hooks have run, and until then a command would find no lane.
   const isWired = box.read(box.settingsPath)?.includes("/hooks/session_start.ts");
-  if (isWired && !options.hookless) await session.event("start");
+  if (isWired) await session.event("start");
   return session;
 }
 

@@ -106,7 +106,9 @@ test(
   "a crash that ends the worker too is told by the next prompt of any session on the node",
   { needs },
   async (box) => {
-    const [doomed, other] = [await installed(box, []), await startSession(box)];
+    // A shell reaps its child at once. tmux may leave it for minutes.
+    const doomed = await installed(box, [], model(), { inShell: true });
+    const other = await startSession(box);
     await doomed.turn("/loop work");
     await killWorkersForGood(box);
     await doomed.end("SIGKILL");
