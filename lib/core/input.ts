@@ -65,11 +65,15 @@ export function statedWindow(event: Json): number | undefined {
   return typeof window === "number" && window > 0 ? window : undefined;
 }
 
+function withinLimit(text: string): string {
+  if (text.length > 4096) throw new Error("is above the limit of 4,096 characters");
+  return text;
+}
+
 /** Each parser takes a value as people type it, and throws the end of a sentence that begins with that value. */
 export function typed(value: unknown): string {
   if (typeof value !== "string" && typeof value !== "number") throw new Error("must be a string or a number");
-  if (String(value).length > 4096) throw new Error("is above the limit of 4,096 characters");
-  return String(value).normalize("NFKC").trim().toLowerCase();
+  return withinLimit(String(value)).normalize("NFKC").trim().toLowerCase();
 }
 
 function ambiguous(one: string, other: string): never {
@@ -143,8 +147,7 @@ export function claudeDirOf({ CLAUDE_CONFIG_DIR = "", HOME = "" }: Env): string 
 
 /** An absolute path, or one that starts with `~/`. */
 export function parsePath(value: unknown, home = env.HOME ?? ""): string {
-  const path = typeof value === "string" ? expandHome(value.trim(), home) : "";
-  if (path.length > 4096) throw new Error("is above the limit of 4,096 characters");
+  const path = typeof value === "string" ? withinLimit(expandHome(value.trim(), home)) : "";
   if (!path.startsWith("/") || path.endsWith("/")) throw new Error("must be a file's path that starts with / or ~/");
   return path;
 }
