@@ -1,5 +1,8 @@
 /** What the hooks add to a live round of 20 tool calls: four sessions take turns, one with no hooks. */
 import assert from "node:assert/strict";
+import { hookCommands } from "../../lib/setup/hook_commands.ts";
+import { RUNNING } from "../../lib/setup/runtime.ts";
+import { wire } from "../../lib/setup/wiring.ts";
 import { scheduleWakeup } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
@@ -13,15 +16,18 @@ const WARM_UPS = 2;
 /** Long enough for the last background hook of a round to end, so that it is not charged to the next session. */
 const REST_MS = 200;
 
-const doNothing = (options) => [{ hooks: [{ type: "command", command: "/bin/true", args: [], ...options }] }];
-/** The events of a round that we have hooks for. These show what Claude Code itself spends on running any hook. */
-const EMPTY_HOOKS = { UserPromptSubmit: doNothing(), PostToolBatch: doNothing({ async: true }), Stop: doNothing() };
+/** Our entries in settings.json, each running nothing. These show what Claude Code itself spends on having them. */
+function emptyHooks(box) {
+  const commands = Object.entries(hookCommands(RUNNING, box.root, box.dirs))
+    .map(([event, hook]) => [event, { ...hook, command: "/bin/true", args: [] }]);
+  return wire("{}", { hooks: Object.fromEntries(commands) }).text;
+}
 
 /** A session whose model reads 19 files, schedules its wake-up and says "Done.". */
 async function startLane({ name, runtime, hooks }) {
   const box = newBox();
   if (runtime) await box.install([], { runtime });
-  if (hooks) box.write(box.settingsPath, { hooks });
+  if (hooks) box.write(box.settingsPath, hooks(box));
   const files = Array.from({ length: CALLS - 1 }, (_, index) => box.write(`${box.project}/${index}.txt`, "Text.\n"));
   const calls = [...files.map((path) => ({ tool: "Read", input: { file_path: path } })), scheduleWakeup(ROUND)];
   const lane = { name, runtime, box, rounds: 0 };
@@ -99,7 +105,7 @@ async function compare(lanes, { title, thinkMs, runs }) {
 export async function round({ quick }) {
   const setups = [
     { name: "Claude Code alone" },
-    { name: "added by empty hooks", hooks: EMPTY_HOOKS },
+    { name: "added by empty hooks", hooks: emptyHooks },
     ...RUNTIMES.map((runtime) => ({ name: `added under ${runtime}`, runtime })),
   ];
   const lanes = [];
