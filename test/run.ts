@@ -1,10 +1,11 @@
-// Runs each test in a process of its own, several at once: run.ts [--bun | --deno] [--quick] [PART OF A FILE'S NAME]...
+// Runs each test in a process of its own, several at once:
+// run.ts [--bun | --deno] [--quick | --all] [PART OF A FILE'S NAME]...
 // ONLY=regex picks tests by name.
 import { spawn } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { REPO, RUN, scratch, which } from "./harness/scratch.ts";
+import { OLD_CLAUDE, REPO, RUN, scratch, versionOf, which } from "./harness/scratch.ts";
 import { PASSED, TEST_SECONDS } from "./runner/outcome.ts";
 import { pool } from "./runner/pool.ts";
 
@@ -13,7 +14,7 @@ const QUICK = ["test/unit/", "test/hooks/"];
 
 const flag = { type: "boolean" };
 const { values: flags, positionals: words } = parseArgs({
-  options: { bun: flag, deno: flag, quick: flag },
+  options: { bun: flag, deno: flag, quick: flag, all: flag },
   allowPositionals: true,
 });
 const chosenRuntimes = Object.keys(RUN).filter((runtime) => flags[runtime]);
@@ -77,6 +78,15 @@ function repeatsUnderDeno(test, tests) {
   return !isLive(test);
 }
 
+/** Whether a test costs seconds, and only repeats another: under Deno, or on the older Claude Code. */
+function isCostlyRepeat(test, tests) {
+  if (test.essential || test.unloadable) return false;
+  const isCostly = isSlow(test) || test.file.startsWith("test/setup/");
+  if (test.runtime === "deno" && !flags.deno) return isCostly;
+  const onNewer = test.name.replace(versionOf(OLD_CLAUDE), versionOf());
+  return test.claude === OLD_CLAUDE && tests.some((other) => other.name === onNewer && other.claude !== OLD_CLAUDE);
+}
+
 /** The tests to run. Those that wait come first and the short ones last, so that the run ends with every core in use. */
 async function plan() {
   const usualRuntimes = flags.quick ? ["bun"] : ["bun", "deno"];
@@ -88,6 +98,7 @@ async function plan() {
       if (test.runtime === "bun" || flags.deno) return true;
       return repeatsUnderDeno(test, all.filter(({ runtime }) => runtime === "deno"));
     })
+    .filter((test, _, all) => flags.all || !isCostlyRepeat(test, all))
     .filter((test) => test.unloadable || only.test(test.name))
     .sort((a, b) => rank(a) - rank(b));
 }

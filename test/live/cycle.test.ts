@@ -11,7 +11,7 @@ for (
   const name = `${driver} on ${versionOf(claude)}`;
   test(
     `a loop that only reschedules is asked, cleared and handed on, with ${name}`,
-    { needs, claude, everyRuntime: true },
+    { needs, claude, everyRuntime: true, essential: true },
     async (box) => {
       const session = await installed(box, ["--driver", driver]);
       const first = await session.turn("/loop OLD-WORK ctx=299000");

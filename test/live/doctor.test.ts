@@ -38,7 +38,7 @@ for (
 ) {
   test(
     `doctor --live passes on ${version}, runs no hook of the user's, and leaves only its record`,
-    { needs, claude, everyRuntime: true },
+    { needs, claude, everyRuntime: true, essential: true },
     async (box) => {
       const theirs = [{ hooks: [{ type: "command", command: `touch ${box.root}/ran` }] }];
       const hooks = { SessionStart: theirs, UserPromptSubmit: theirs, Stop: theirs };

@@ -24,6 +24,7 @@ function night(view) {
 test("a night is run from the hub: a loop, a crash, a job across a clear, a need, a stop and the report", {
   needs: ["tmux", ...NEEDS_SSH],
   together: true,
+  essential: true,
 }, async (box) => {
   const { nodes: { mac, gpu }, flags } = await startNodes(box, { mac: FIVE.mac, gpu: FIVE.mac });
   const hub = (args, options) => run(box, [...args, "--nodes", "all"], options);

@@ -52,30 +52,34 @@ for (const claude of [undefined, OLD_CLAUDE]) {
   });
 
   for (const [kind, callIn] of Object.entries(DIALOGS)) {
-    test(`none of the driver's keys answers a ${kind} dialog, on ${version}`, { needs, claude }, async (box) => {
-      const session = await installed(box, ["--driver", "tmux"], model(steps("RISKY", [callIn(box)])));
-      session.send("RISKY");
-      await session.until("the dialog", () => session.info().status === "waiting");
-      // The newer version ignores keys in a dialog's first second, which would prove nothing.
-      await session.until("it to take keys", () => Date.now() - session.info().statusUpdatedAt > 2000);
-      const pane = paneOf(session.lane());
-      const texts = ["/clear", "/clear never push", "/goal 1", "1", "y", "/loop 2", "next-cycle: go on."];
-      for (const keys of [...texts.map(keysFor), keysToErase(["1"], "1")]) {
-        await guard(pane);
-        assert.equal(sendIfQuiet(pane, look(pane), keys), "sent");
-        unguard(pane);
-      }
-      // A question takes a paste into its field for free text. Keys are handled in order, so once ours have been, the
-      // choice can be moved from there.
-      const isInField = kind === "question" && !claude;
-      if (isInField) await shows(session, "❯ 3. /clear never push");
-      session.keys(isInField ? "Up" : "Down");
-      await shows(session, "❯ 2.");
-      assert.deepEqual([session.info().status, session.requests.length], ["waiting", 1]);
-      assert.deepEqual([box.read("approved"), session.journal("start").length], [undefined, 1]);
-      session.keys(...kind === "permission" ? ["Up"] : [], "Enter");
-      await session.until("Enter to answer it, as ours would have", () => session.requests[1]);
-    });
+    test(
+      `none of the driver's keys answers a ${kind} dialog, on ${version}`,
+      { needs, claude, essential: true },
+      async (box) => {
+        const session = await installed(box, ["--driver", "tmux"], model(steps("RISKY", [callIn(box)])));
+        session.send("RISKY");
+        await session.until("the dialog", () => session.info().status === "waiting");
+        // The newer version ignores keys in a dialog's first second, which would prove nothing.
+        await session.until("it to take keys", () => Date.now() - session.info().statusUpdatedAt > 2000);
+        const pane = paneOf(session.lane());
+        const texts = ["/clear", "/clear never push", "/goal 1", "1", "y", "/loop 2", "next-cycle: go on."];
+        for (const keys of [...texts.map(keysFor), keysToErase(["1"], "1")]) {
+          await guard(pane);
+          assert.equal(sendIfQuiet(pane, look(pane), keys), "sent");
+          unguard(pane);
+        }
+        // A question takes a paste into its field for free text. Keys are handled in order, so once ours have been, the
+        // choice can be moved from there.
+        const isInField = kind === "question" && !claude;
+        if (isInField) await shows(session, "❯ 3. /clear never push");
+        session.keys(isInField ? "Up" : "Down");
+        await shows(session, "❯ 2.");
+        assert.deepEqual([session.info().status, session.requests.length], ["waiting", 1]);
+        assert.deepEqual([box.read("approved"), session.journal("start").length], [undefined, 1]);
+        session.keys(...kind === "permission" ? ["Up"] : [], "Enter");
+        await session.until("Enter to answer it, as ours would have", () => session.requests[1]);
+      },
+    );
   }
 
   for (const editorMode of ["normal", "vim"]) {
