@@ -113,7 +113,7 @@ export async function round({ quick }) {
   for (let count = 0; count < WARM_UPS; count++) {
     for (const lane of lanes) await timeRound(lane, 0);
   }
-  await compare(lanes, { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: quick ? 1 : 15 });
+  await compare(lanes, { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: quick ? 1 : 25 });
   // The worst case: background hooks have no pause to run in, and compete with Claude Code for the cores.
   await compare(lanes, { title: "with a model that answers at once", thinkMs: 0, runs: quick ? 1 : 15 });
   await Promise.all(lanes.filter(({ runtime }) => runtime).map(checkNotice));
