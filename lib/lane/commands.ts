@@ -69,15 +69,20 @@ export function followHalt(change: Change): void {
   if (halt?.phase === "done" && isUnattended(lane)) lane.halt = undefined;
   if (halt?.phase === "set" && now >= halt.at) halt.phase = "come";
   if (!halt || !isHalting(lane, now) || lane.busy || lane.end) return;
+  // What a driver already has may still start work, as a turn may.
+  if (halt.phase === "come" && lane.attempt) return;
   if (halt.phase === "come") beginHalt(lane, halt, now);
   forgetRevivals(lane);
   if (lane.attempt?.job.kind === "end-goal" && lane.goal === undefined) landed(change);
   if (halt.phase === "asked") {
-    const hasComplied = lane.crons.length === 0 && lane.failures === 0;
+    // Only the Stop of a turn lists what is scheduled.
+    const isListed = lane.failures === 0 && lane.stopAt >= lane.promptAt;
+    const hasComplied = isListed && lane.crons.length === 0;
     if (hasComplied) halt.tryAt = undefined;
     else report(change, "not-stopped", REPORTS.notStopped());
   }
-  if (halt.tryAt === undefined && lane.goal === undefined) finishHalt(change, halt);
+  const isAnyLeft = halt.tryAt !== undefined || lane.goal !== undefined || lane.deleted?.areBack;
+  if (!isAnyLeft) finishHalt(change, halt);
 }
 
 function landed(change: Change): void {

@@ -83,10 +83,17 @@ export function settleLoop(change: Change, fate: Fate): void {
   }
 }
 
+/** Whether a cron is one that `stop` has ended, and that a resume has brought back for a moment. */
+function isToBeDeleted({ deleted }: Lane, cron: Cron): boolean {
+  const isIt = (other: Cron): boolean => isSameCron(other, cron) && (other.id ?? cron.id) === cron.id;
+  return Boolean(deleted?.areBack && deleted.crons.some(isIt));
+}
+
 /** Follows a Stop's list of wake-ups and crons. True if it has asked the model to schedule the next round. */
 export function trackSchedule(change: Change, facts: StopFacts, inRound: boolean): boolean {
   const { lane, now } = change;
-  const { crons, scheduling, settings } = facts;
+  const { scheduling, settings } = facts;
+  const crons = facts.crons?.filter((cron) => !isToBeDeleted(lane, cron));
   if (!crons) return false;
   const wasAsked = lane.told?.includes("schedule") ?? false;
   const fate = fateOfRound(lane, crons, scheduling, inRound || wasAsked);

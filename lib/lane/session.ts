@@ -18,6 +18,7 @@ import { closeAt, dismiss, isStall, openReports } from "./reports.ts";
 import { cancelPending } from "./request.ts";
 import { cronsAfter, setCrons } from "./schedule.ts";
 import { ENDINGS, goalEnding } from "./sentences.ts";
+import { settleCutOff } from "./stalls.ts";
 import { brief, takeOver } from "./take_over.ts";
 
 /** Brings a lane to the place of a hook's event. What belongs to the process outlives its sessions. */
@@ -88,7 +89,8 @@ export function onSessionEnd(change: Change, { place, reason, scheduling }: Even
   if (reason === "clear") {
     lane.endingAt = now;
     // What a turn with no Stop has scheduled outlives the clear, and is in no later transcript.
-    if (scheduling) setCrons(lane, cronsAfter(lane, { ...scheduling, fired: [] }), now);
+    if (scheduling?.interrupted && lane.busy) settleCutOff(change, scheduling, true);
+    else if (scheduling) setCrons(lane, cronsAfter(lane, { ...scheduling, fired: [] }), now);
     // Claude Code runs a second /clear without waiting for the first one's SessionStart hook.
     if (place.session !== lane.session) lane.skipped = place.session;
     return;

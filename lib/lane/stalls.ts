@@ -84,7 +84,7 @@ function followSession(change: Change, { activity, scheduling }: TickFacts, wait
 }
 
 /** A turn has ended with no Stop and no error: by Escape, a refusal in a dialog, or another tool's hook. */
-function settleCutOff(change: Change, scheduling: Scheduling, wasAnswered: boolean): void {
+export function settleCutOff(change: Change, scheduling: Scheduling, wasAnswered: boolean): void {
   const { lane, now } = change;
   const { wakeAt } = lane;
   const crons = cronsAfter(lane, scheduling);

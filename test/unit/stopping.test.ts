@@ -4,7 +4,7 @@ import * as cc from "./world/claude.ts";
 import { send } from "./world/commands.ts";
 import { endTurn, failTurn, inRound, journaled, started, watch } from "./world/night.ts";
 import { wait } from "./world/steps.ts";
-import { ensureWorker, noteDeath } from "./world/workers.ts";
+import { advance, ensureWorker, look, noteDeath } from "./world/workers.ts";
 import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
 function stop(world, ms = 0) {
@@ -76,4 +76,63 @@ test("a stop types nothing during a usage limit, also after an interrupted turn"
   wait(world, MINUTE);
   assert.deepEqual([laneOf(world).halt.phase, laneOf(world).outage.cause], ["ending", "limit"]);
   assertStopped(world);
+});
+
+test("a stop is not done while a driver has a goal to set again", () => {
+  const world = started();
+  cc.submit(world, cc.GOAL);
+  endTurn(world, 350_000);
+  cc.clear(world);
+  look(world);
+  advance(world);
+  assert.equal(laneOf(world).attempt.job.kind, "set-goal");
+  stop(world);
+  assert.ok(!journaled(world, "halt").includes("done"));
+  watch(world, MINUTE);
+  endTurn(world);
+  assertStopped(world);
+});
+
+test("a stop is not confirmed by a turn that had no Stop to list what is scheduled", () => {
+  const world = inRound({ driver: "tmux" });
+  // The lane does not learn of this round's wake-up.
+  cc.interrupt(world);
+  watch(world, MINUTE);
+  world.claude.wakeUp = { id: "unseen", at: world.now + HOUR, prompt: cc.ROUND, wakeUp: true };
+  stop(world);
+  watch(world, MINUTE);
+  assert.equal(laneOf(world).halt.phase, "asked");
+  cc.failSlowly(world, "overloaded", () => cc.clear(world));
+  assert.ok(!journaled(world, "halt").includes("done"));
+  assert.ok(laneOf(world).reports["not-stopped"]);
+});
+
+test("a stopped cron that a resume brings back, and a Stop lists, stays deleted after the next resume", () => {
+  const world = inRound({}, { kind: "cron" });
+  endTurn(world);
+  stop(world);
+  watch(world, MINUTE);
+  cc.die(world, { saysGoodbye: true });
+  cc.resume(world);
+  cc.submit(world, "A question.");
+  endTurn(world);
+  assert.ok(world.claude.cron, "it was back at that Stop");
+  watch(world, MINUTE);
+  assert.deepEqual([world.claude.cron, laneOf(world).crons, laneOf(world).loop], [undefined, [], "ended"]);
+  cc.die(world, { saysGoodbye: true });
+  cc.resume(world);
+  watch(world, MINUTE);
+  assert.equal(world.claude.cron, undefined);
+});
+
+test("a try that someone interrupts and clears at once is not made again", () => {
+  const world = inRound();
+  failTurn(world);
+  watch(world, 5 * MINUTE);
+  cc.interrupt(world);
+  cc.clear(world);
+  cc.submit(world, "A question.");
+  failTurn(world);
+  watch(world, HOUR, MINUTE);
+  assert.deepEqual(journaled(world, "revived"), ["error"]);
 });

@@ -134,7 +134,9 @@ export function checkCleared(world, { request, session, outcome: { lane, effects
   assert.ok(request.since <= request.handoff.at || world.clockWentBack, "2: every later prompt is carried over");
   assert.ok(effects.some(({ text }) => text === request.handoff.text), "9: the new session is briefed");
   const isPrompted = lane.pendingPrompt !== undefined && !world.blind;
-  assert.ok(!isPrompted || !(claude.wakeUp || claude.cron), "4: a lane that has a loop gets no prompt");
+  // A stopped cron that a resume has brought back is no loop: it is deleted before any prompt is submitted.
+  const hasCron = claude.cron && !lane.deleted?.areBack;
+  assert.ok(!isPrompted || !(claude.wakeUp || hasCron), "4: a lane that has a loop gets no prompt");
   assert.ok(!isPrompted || world.loop === "none" || world.hadDirective, "4: nor does one whose loop was its last work");
   ledger.used.add(request.handoff.text);
   ledger.clears.push({ at: now, pid: claude.pid });

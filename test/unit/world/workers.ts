@@ -35,11 +35,11 @@ export function noteDeath(world) {
   if (outcome && !needsWorker(outcome.lane)) killWorkers(world);
 }
 
-/** A relaunch comes to nothing while tmux is broken. */
+/** A relaunch comes to nothing while any driver is broken. */
 function tendDeadLane(world) {
   noteDeath(world);
   if (!mayRelaunch(world)) return;
-  if (world.broken.tmux) dispatch(world, { type: "not-back", why: "no-window" });
+  if (Object.keys(world.broken).length > 0) dispatch(world, { type: "not-back", why: "no-window" });
   else resume(world);
 }
 
