@@ -6,7 +6,7 @@ import { OWN_PROMPTS } from "../../../lib/lane/wording.ts";
 import { confirmGiven, hear } from "./commands.ts";
 import { assert } from "../../harness/test.ts";
 import { gateFactsOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";
-import { checkAsk, checkCleared, PRIVATE } from "./promises.ts";
+import { checkAsk, checkCleared, hasCronOfLoop, PRIVATE } from "./promises.ts";
 import { carryOutNow, noteDeath } from "./workers.ts";
 import { count, dispatch, has, laneOf, MINUTE, newId, newProcess } from "./world.ts";
 
@@ -134,7 +134,7 @@ export function stop(world, { otherHook = false, faults = false } = {}) {
   if (outcome?.effects.some((effect) => effect.what === "ask")) checkAsk(world);
   if (has(outcome, "act-now")) carryOutNow(world, { ahead: true });
 
-  const isScheduled = claude.wakeUp || claude.cron;
+  const isScheduled = claude.wakeUp || hasCronOfLoop(world);
   if (isScheduled) world.mayRest = false;
   // The end of a paused lane's loop is not reported.
   else if (isPaused(laneOf(world), world.now)) world.mayRest = true;

@@ -2,12 +2,18 @@
 import { hasLoop } from "../../../lib/lane/lane.ts";
 import { isStall } from "../../../lib/lane/reports.ts";
 import { assert } from "../../harness/test.ts";
+import { laneOf } from "./world.ts";
 
 /** Every prompt and handoff of the world holds this word. */
 export const PRIVATE = "PRIVATE";
 const THRESHOLD = 300_000;
 
 const isPaused = (lane, now) => now < (lane.pausedUntil ?? 0);
+
+/** A stopped cron that a resume has brought back is no loop: it is deleted before any prompt is submitted. */
+export function hasCronOfLoop(world) {
+  return Boolean(world.claude.cron) && !laneOf(world).deleted?.areBack;
+}
 
 /** Checks one stored change. */
 export function checkChange(world, change) {
@@ -134,9 +140,7 @@ export function checkCleared(world, { request, session, outcome: { lane, effects
   assert.ok(request.since <= request.handoff.at || world.clockWentBack, "2: every later prompt is carried over");
   assert.ok(effects.some(({ text }) => text === request.handoff.text), "9: the new session is briefed");
   const isPrompted = lane.pendingPrompt !== undefined && !world.blind;
-  // A stopped cron that a resume has brought back is no loop: it is deleted before any prompt is submitted.
-  const hasCron = claude.cron && !lane.deleted?.areBack;
-  assert.ok(!isPrompted || !(claude.wakeUp || hasCron), "4: a lane that has a loop gets no prompt");
+  assert.ok(!isPrompted || !(claude.wakeUp || hasCronOfLoop(world)), "4: a lane that has a loop gets no prompt");
   assert.ok(!isPrompted || world.loop === "none" || world.hadDirective, "4: nor does one whose loop was its last work");
   ledger.used.add(request.handoff.text);
   ledger.clears.push({ at: now, pid: claude.pid });
