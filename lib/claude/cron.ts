@@ -26,9 +26,14 @@ export function isPromptOf(cron: Cron, prompt: string | undefined): boolean {
   return cron.prompt?.slice(0, CERTAIN_CHARACTERS) === prompt?.slice(0, CERTAIN_CHARACTERS);
 }
 
-/** Whether two entries stand for one job. Ids do not tell, as a restart changes them. */
+/** Whether two entries stand for one job. Ids do not tell, as one that we make again gets a new one. */
 export function isSameCron(one: Cron, other: Cron): boolean {
   return one.schedule === other.schedule && isPromptOf(one, other.prompt);
+}
+
+/** Whether a listed entry is that very cron, and not another made for the same job. */
+export function isListedAs(cron: Cron, listed: Cron): boolean {
+  return isSameCron(cron, listed) && (cron.id ?? listed.id) === listed.id;
 }
 
 /** Whether a scheduled prompt starts a round of a loop. */

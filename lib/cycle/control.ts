@@ -48,10 +48,11 @@ async function withoutDriver(dirs: Dirs, lane: Lane): Promise<LaneAnswer | undef
   const settings = loadSettings(dirs, lane.variables);
   const hasDriver = (): boolean => canPrompt({ ...lane, failedDrivers: undefined }, settings, meansOf(dirs, lane));
   const isYoung = (): boolean => Math.abs(Date.now() - (lane.started ?? 0)) < START_UP_MS;
-  while (!hasDriver() && isYoung()) await sleep(100);
-  if (hasDriver()) return;
   const remedy = ours("Start Claude Code again, in tmux, with", "config", "driver", "auto");
-  return { ok: false, ...sentence("No driver can type there, so nothing was done.", remedy) };
+  while (!hasDriver()) {
+    if (!isYoung()) return { ok: false, ...sentence("No driver can type there, so nothing was done.", remedy) };
+    await sleep(100);
+  }
 }
 
 /** Queues a prompt, and waits so many seconds for the model to have it. */

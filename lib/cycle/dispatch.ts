@@ -18,7 +18,17 @@ const UNWRITABLE_MS = 6 * 3_600_000;
 export function dispatch(dirs: Dirs, key: string, event: LaneEvent, known?: Stored): Outcome | undefined {
   const outcome = changeLane(dirs, key, event, known);
   if (!outcome) return;
-  const { before, lane, notes, effects } = outcome;
+  try {
+    for (const effect of outcome.effects) if (effect.type === "remove-marker") removeMarker(effect.path, key);
+  } finally {
+    publish(dirs, outcome);
+  }
+  return outcome;
+}
+
+/** Writes an outcome's notes to the journal, and gives them to the notify targets. */
+function publish(dirs: Dirs, outcome: Outcome): void {
+  const { before, lane, notes } = outcome;
   // A clear's figures are those of the session that it ended.
   const entries = notes.map((note) => entryOf(note, note.event === "cleared" ? before : lane));
   try {
@@ -26,14 +36,8 @@ export function dispatch(dirs: Dirs, key: string, event: LaneEvent, known?: Stor
   } catch (error) {
     tellUnwritable(dirs, lane, error);
   }
-  for (const effect of effects) {
-    if (effect.type === "remove-marker") removeMarker(effect.path, key);
-    if (effect.type === "heartbeat") {
-      entries.push(entryOf({ event: "heartbeat", reason: "alive", text: "Alive." }, lane));
-    }
-  }
+  if (has(outcome, "heartbeat")) entries.push(entryOf({ event: "heartbeat", reason: "alive", text: "Alive." }, lane));
   notify(dirs, entries);
-  return outcome;
 }
 
 /** Whether an event's outcome has an effect of that type. */

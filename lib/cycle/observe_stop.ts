@@ -4,7 +4,7 @@ import { type Json, makeDir, newId, replaceFile, stat } from "../core/runtime.ts
 import { awaitUsage, firstTokens, type Usage } from "../core/transcript.ts";
 import { laneDir, ownHandoff } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
-import { CERTAIN_CHARACTERS, type Cron, cronOf, isPromptOf, isSameCron } from "../claude/cron.ts";
+import { CERTAIN_CHARACTERS, type Cron, cronOf, isListedAs, isPromptOf } from "../claude/cron.ts";
 import { durableCrons, hasOtherStopHooks } from "../claude/own_files.ts";
 import { hasQueuedPrompt, hasToolSucceeded, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
 import type { StopFacts } from "../lane/events.ts";
@@ -89,7 +89,7 @@ function listedCrons({ input, lane, place }: Hook): Cron[] | undefined {
   const durable = durableCrons(place.project).filter(isOwn)
     .map((task) => ({ ...cronOf({ ...task, schedule: task.cron }, place.session, since), durable: true }));
   return [...input.crons.map((entry) => cronOf(entry, place.session, since)), ...durable].map((cron) => {
-    const known = lane.crons.find((known) => isSameCron(known, cron) && (known.id ?? cron.id) === cron.id);
+    const known = lane.crons.find((known) => isListedAs(known, cron));
     if (!known) return cron;
     return { ...known, id: cron.id, at: cron.recurring ? cron.at : known.at ?? cron.at };
   });

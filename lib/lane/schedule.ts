@@ -1,5 +1,13 @@
 /** What is scheduled in a lane, and whether its loop goes on after a turn, however that turn has ended. */
-import { type Cron, isRoundPrompt, isSameCron, namesInterval, nextWake, roundPromptOf } from "../claude/cron.ts";
+import {
+  type Cron,
+  isListedAs,
+  isRoundPrompt,
+  isSameCron,
+  namesInterval,
+  nextWake,
+  roundPromptOf,
+} from "../claude/cron.ts";
 import { noScheduling, type Scheduling } from "../claude/turn.ts";
 import type { Change, StopFacts } from "./events.ts";
 import { continueTurn, isHalting, type Lane, type LaneState, mayAct, mayTell } from "./lane.ts";
@@ -85,8 +93,7 @@ export function settleLoop(change: Change, fate: Fate): void {
 
 /** Whether a cron is one that `stop` has ended, and that a resume has brought back for a moment. */
 function isToBeDeleted({ deleted }: Lane, cron: Cron): boolean {
-  const isIt = (other: Cron): boolean => isSameCron(other, cron) && (other.id ?? cron.id) === cron.id;
-  return Boolean(deleted?.areBack && deleted.crons.some(isIt));
+  return Boolean(deleted?.areBack && deleted.crons.some((stopped) => isListedAs(stopped, cron)));
 }
 
 /** Follows a Stop's list of wake-ups and crons. True if it has asked the model to schedule the next round. */

@@ -88,7 +88,8 @@ export function onSessionEnd(change: Change, { place, reason, scheduling }: Even
   const { lane, now, notes } = change;
   if (reason === "clear") {
     lane.endingAt = now;
-    // What a turn with no Stop has scheduled outlives the clear, and is in no later transcript.
+    // What a turn with no Stop has scheduled outlives the clear, and is in no later transcript. Unless it was
+    // interrupted, the turn stays open: its StopFailure hook may still be on its way.
     if (scheduling?.interrupted && lane.busy) settleCutOff(change, scheduling, true);
     else if (scheduling) setCrons(lane, cronsAfter(lane, { ...scheduling, fired: [] }), now);
     // Claude Code runs a second /clear without waiting for the first one's SessionStart hook.

@@ -146,8 +146,9 @@ async function attach(box, api, options, { pane, command, isIt }) {
      * Ends it, and starts another with `--continue` in a new pane. That session shares the script and `requests`.
      * `--continue` passes over a session that began with /loop, which has to be resumed `byId`.
      */
-    async restart(signal, { byId = false } = {}) {
+    async restart(signal, { byId = false, prompt } = {}) {
       const resuming = byId ? ["--resume", session.lane().session] : ["--continue"];
+      if (prompt) resuming.push(prompt);
       await session.end(signal);
       return launch(box, api, { ...options, resuming });
     },

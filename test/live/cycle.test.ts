@@ -49,7 +49,7 @@ test(
     assert.ok(box.read(box.marker));
     session.send("/clear");
     await session.event("cleared");
-    await session.until("the marker to go", () => box.read(box.marker) === undefined);
+    assert.equal(box.read(box.marker), undefined);
     assert.match((await session.turn("next")).all, /Handoff number 1/);
   },
 );

@@ -67,6 +67,20 @@ for (const { driver, claude, title } of TYPISTS) {
   });
 }
 
+test("a stop ends a durable cron too, but not a loop that is started again with the resume", { needs }, async (box) => {
+  const durable = { tool: "CronCreate", input: { ...cronCreate("tidy up").input, durable: true } };
+  const [check, tidy] = [steps("CHECK", [cronCreate("check")]), steps("TIDY", [durable])];
+  let session = await installed(box, ["--driver", "mod"], model((view) => check(view) ?? tidy(view)));
+  await session.turn("/loop 1h CHECK");
+  await session.turn("TIDY");
+  assert.deepEqual(session.lane().crons.map(({ durable }) => durable), [undefined, true]);
+  await run(box, ["stop"]);
+  session = await session.restart("SIGKILL", { byId: true, prompt: "/loop 1h CHECK" });
+  await session.event("stop");
+  await session.until("the stopped cron to be gone", () => !session.lane().deleted?.areBack);
+  assert.deepEqual([await scheduled(session), box.journal("report")], [["check"], []]);
+});
+
 test("a model that does not end the loop is reported, and stop says so", { needs }, async (box) => {
   let obeys = false;
   const session = await installed(box, ["--driver", "tmux"], model((view) => obeys ? obedient(view) : undefined));

@@ -62,7 +62,7 @@ for (const [version, driver] of Object.keys(RELEASES).flatMap((v) => ["mod", "tm
     assert.deepEqual(session.journal("report"), []);
     assert.equal(box.read(first.handoff), "Handoff number 1.");
     assert.equal(box.read(second.handoff), "Handoff number 2.");
-    await session.until("the marker to go", () => box.read(box.marker) === undefined);
+    assert.equal(box.read(box.marker), undefined);
   });
 }
 

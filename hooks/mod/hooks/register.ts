@@ -18,7 +18,7 @@ interface Api {
 }
 type Event = { agentId?: string; trigger?: string; instructions?: string; isInteractive?: boolean };
 type On = (name: string, handler: ($: Api, event: Event, next: (event: Event) => unknown) => unknown) => void;
-type Cron = { schedule: string; prompt: string; recurring: boolean; durable?: boolean };
+type Cron = { id?: string; schedule: string; prompt: string; recurring: boolean; durable?: boolean };
 type Listed = { id: string; cron: string; prompt: string; durable?: boolean };
 
 interface Order {
@@ -76,8 +76,13 @@ async function listCrons($: Api): Promise<Listed[]> {
   return jobs;
 }
 
-function isListedAs({ schedule, prompt }: Cron, job: Listed): boolean {
+function isSameJob({ schedule, prompt }: Cron, job: Listed): boolean {
   return job.cron === schedule && job.prompt === prompt;
+}
+
+/** Someone may have made the same job again, and that one has another id. */
+function isListedAs(cron: Cron, job: Listed): boolean {
+  return isSameJob(cron, job) && (cron.id ?? job.id) === job.id;
 }
 
 /** A durable cron may be another session's, and goes only if it is named. */
@@ -90,7 +95,7 @@ async function deleteCrons($: Api, crons: Cron[], all = false): Promise<void> {
 
 async function missingCrons($: Api, crons: Cron[]): Promise<Cron[]> {
   const jobs = await listCrons($);
-  return crons.filter((cron) => !jobs.some((job) => isListedAs(cron, job)));
+  return crons.filter((cron) => !jobs.some((job) => isSameJob(cron, job)));
 }
 
 async function restoreCrons($: Api, crons: Cron[]): Promise<void> {

@@ -302,7 +302,8 @@ export function resume(world) {
   confirmGiven(world);
   const taken = dispatch(world, { type: "taken-over" });
   const resumes = has(taken, "granted") ? { lane: taken.lane, scheduling: schedulingOf(world, taken.lane) } : undefined;
-  const cron = [old.cron, old.deletedCron].find((cron) => cron?.session === old.session);
+  const stopped = old.deletedCron && { ...old.deletedCron, isStopped: world.loop !== "cron" };
+  const cron = [old.cron, stopped].find((cron) => cron?.session === old.session);
   world.claude = {
     ...newProcess(old.pid + 1, old.session),
     cron,

@@ -2,7 +2,6 @@
 import { hasLoop } from "../../../lib/lane/lane.ts";
 import { isStall } from "../../../lib/lane/reports.ts";
 import { assert } from "../../harness/test.ts";
-import { laneOf } from "./world.ts";
 
 /** Every prompt and handoff of the world holds this word. */
 export const PRIVATE = "PRIVATE";
@@ -11,8 +10,8 @@ const THRESHOLD = 300_000;
 const isPaused = (lane, now) => now < (lane.pausedUntil ?? 0);
 
 /** A stopped cron that a resume has brought back is no loop: it is deleted before any prompt is submitted. */
-export function hasCronOfLoop(world) {
-  return Boolean(world.claude.cron) && !laneOf(world).deleted?.areBack;
+export function hasCronOfLoop({ claude }) {
+  return Boolean(claude.cron) && !claude.cron.isStopped;
 }
 
 /** Checks one stored change. */
