@@ -5,7 +5,8 @@ import { spawn } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { parseArgs } from "node:util";
-import { OLD_CLAUDE, REPO, RUN, scratch, versionOf, which } from "./harness/scratch.ts";
+import { REPO, RUN, scratch, which } from "./harness/scratch.ts";
+import { choose, isSlow } from "./runner/choose.ts";
 import { PASSED, TEST_SECONDS } from "./runner/outcome.ts";
 import { pool } from "./runner/pool.ts";
 
@@ -27,6 +28,8 @@ const files = fs.readdirSync(`${REPO}/test`, { recursive: true }).map((name) => 
 const box = scratch();
 const env = { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}` };
 delete env.TMPDIR;
+// Bun finds a transpiled file by its content, so every box's copy of the product can share them.
+env.BUN_RUNTIME_TRANSPILER_CACHE_PATH = `${box.root}/bun-cache`;
 if (process.env.CI) env.CI = process.env.CI;
 if (process.env.SEED) env.SEED = process.env.SEED;
 if (process.env.TEST_TMPDIR) env.TEST_TMPDIR = process.env.TEST_TMPDIR;
@@ -67,38 +70,14 @@ async function testsUnder(runtime) {
   return JSON.parse(output.split("\n").at(-1)).map((test) => ({ needs: [], ...test, runtime }));
 }
 
-const isLive = ({ file }) => file.startsWith("test/live/");
-const isSlow = (test) => isLive(test) || test.needs.length > 0;
-const usesSsh = ({ needs }) => needs.includes("sshd");
-
-/** Live and SSH tests are slow, so Deno repeats only those that ask for it, and each file's first SSH test. */
-function repeatsUnderDeno(test, tests) {
-  if (test.everyRuntime || test.unloadable) return true;
-  if (usesSsh(test)) return test === tests.find((other) => other.file === test.file && usesSsh(other));
-  return !isLive(test);
-}
-
-/** Whether a test costs seconds, and only repeats another: under Deno, or on the older Claude Code. */
-function isCostlyRepeat(test, tests) {
-  if (test.essential || test.unloadable) return false;
-  const isCostly = isSlow(test) || test.file.startsWith("test/setup/");
-  if (test.runtime === "deno" && !flags.deno) return isCostly;
-  const onNewer = test.name.replace(versionOf(OLD_CLAUDE), versionOf());
-  return test.claude === OLD_CLAUDE && tests.some((other) => other.name === onNewer && other.claude !== OLD_CLAUDE);
-}
-
 /** The tests to run. Those that wait come first and the short ones last, so that the run ends with every core in use. */
 async function plan() {
   const usualRuntimes = flags.quick ? ["bun"] : ["bun", "deno"];
   const runtimes = chosenRuntimes.length > 0 ? chosenRuntimes : usualRuntimes;
   const only = new RegExp(process.env.ONLY ?? "");
   const rank = (test) => [test.together, isSlow(test), true].findIndex(Boolean);
-  return (await Promise.all(runtimes.map(testsUnder))).flat()
-    .filter((test, _, all) => {
-      if (test.runtime === "bun" || flags.deno) return true;
-      return repeatsUnderDeno(test, all.filter(({ runtime }) => runtime === "deno"));
-    })
-    .filter((test, _, all) => flags.all || !isCostlyRepeat(test, all))
+  const listed = (await Promise.all(runtimes.map(testsUnder))).flat();
+  return choose(listed, flags)
     .filter((test) => test.unloadable || only.test(test.name))
     .sort((a, b) => rank(a) - rank(b));
 }

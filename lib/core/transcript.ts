@@ -203,7 +203,7 @@ export async function awaitUsage(path: string, lastText: string, notBefore = 0):
   const isEarlier = (): boolean => !usage.blank && (usage.closed || (usage.reply?.at ?? 0) < notBefore);
   const patience = (): number => isEarlier() ? WAIT_FOR_TURN_MS : WAIT_MS;
   while (!hasLanded(usage, lastText, notBefore) && Math.abs(Date.now() - start) < patience()) {
-    await sleep(10);
+    await sleep(2);
     const before = size;
     size = stat(path)?.size;
     if (size !== before) usage = readUsage(path);

@@ -6,13 +6,20 @@ import { wire } from "../../lib/setup/wiring.ts";
 import { scheduleWakeup } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
-import { newBox } from "./boxes.ts";
+import { closeBoxes, newBox } from "./boxes.ts";
 import { inTurn, median, quantile, RUNTIMES, verdict } from "./figures.ts";
 
 const ROUND = "/loop work";
 const CALLS = 20;
 const TOKENS = 120_000;
 const WARM_UPS = 2;
+/** One Claude Code process can be 100 ms a round quicker than its twin, so the runs are spread over several. */
+const SETS = 7;
+const MODELS = [
+  { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: 5 },
+  // The worst case: background hooks have no pause to run in, and compete with Claude Code for the cores.
+  { title: "with a model that answers at once", thinkMs: 0, runs: 3 },
+];
 /** Long enough for the last background hook of a round to end, so that it is not charged to the next session. */
 const REST_MS = 200;
 
@@ -22,6 +29,12 @@ function emptyHooks(box) {
     .map(([event, hook]) => [event, { ...hook, command: "/bin/true", args: [] }]);
   return wire("{}", { hooks: Object.fromEntries(commands) }).text;
 }
+
+const SETUPS = [
+  { name: "Claude Code alone" },
+  { name: "added by empty hooks", hooks: emptyHooks },
+  ...RUNTIMES.map((runtime) => ({ name: `added under ${runtime}`, runtime })),
+];
 
 /** A session whose model reads 19 files, schedules its wake-up and says "Done.". */
 async function startLane({ name, runtime, hooks }) {
@@ -85,36 +98,38 @@ function spreadText(values) {
   return `${middle} ms (half of the runs ${lower} to ${upper}, all ${least} to ${most})`;
 }
 
-async function compare(lanes, { title, thinkMs, runs }) {
-  const times = new Map(lanes.map((lane) => [lane, []]));
-  for (let run = 0; run < runs; run++) {
-    for (const lane of inTurn(lanes, run)) times.get(lane).push(await timeRound(lane, thinkMs));
+/** Starts a session for each set-up, and gives their runs: the model, and the time of one round in each session. */
+async function runSet(set, quick) {
+  const lanes = [];
+  for (const setup of SETUPS) lanes.push(await startLane(setup));
+  for (let count = 0; count < WARM_UPS; count++) {
+    for (const lane of lanes) await timeRound(lane, 0);
   }
-  const [alone, ...hooked] = lanes;
-  console.log(`\nA round of ${CALLS} tool calls, ${title}: ${runs} runs each`);
-  console.log(`  ${alone.name.padEnd(22)} ${spreadText(times.get(alone))}`);
-  for (const lane of hooked) {
-    // Each run is set against its neighbour, since every session slows as its conversation grows.
-    const added = times.get(lane).map((ms, run) => ms - times.get(alone)[run]);
-    console.log(`  ${lane.name.padEnd(22)} ${spreadText(added)}`);
-    const beyond = median(times.get(lane).map((ms, run) => ms - times.get(hooked[0])[run]));
-    if (lane.runtime) verdict(`${lane.name}, beyond empty hooks`, beyond, { atMost: 250, unit: " ms", digits: 0 });
+  const runs = [];
+  for (const model of MODELS) {
+    for (let count = 0; count < (quick ? 1 : model.runs); count++) {
+      const times = [];
+      for (const lane of inTurn(lanes, set + count)) times[lanes.indexOf(lane)] = await timeRound(lane, model.thinkMs);
+      runs.push({ model, times });
+    }
+  }
+  if (set === 0) await Promise.all(lanes.filter(({ runtime }) => runtime).map(checkNotice));
+  await closeBoxes();
+  return runs;
+}
+
+/** Each time is set against its neighbours in the same run, since every session slows as its conversation grows. */
+function compare(title, runs) {
+  console.log(`\nA round of ${CALLS} tool calls, ${title}: ${runs.length} runs each`);
+  for (const [index, { name, runtime }] of SETUPS.entries()) {
+    const beyond = (other) => runs.map(({ times }) => times[index] - times[other]);
+    console.log(`  ${name.padEnd(22)} ${spreadText(index === 0 ? runs.map(({ times }) => times[0]) : beyond(0))}`);
+    if (runtime) verdict(`${name}, beyond empty hooks`, median(beyond(1)), { atMost: 250, unit: " ms", digits: 0 });
   }
 }
 
 export async function round({ quick }) {
-  const setups = [
-    { name: "Claude Code alone" },
-    { name: "added by empty hooks", hooks: emptyHooks },
-    ...RUNTIMES.map((runtime) => ({ name: `added under ${runtime}`, runtime })),
-  ];
-  const lanes = [];
-  for (const setup of setups) lanes.push(await startLane(setup));
-  for (let count = 0; count < WARM_UPS; count++) {
-    for (const lane of lanes) await timeRound(lane, 0);
-  }
-  await compare(lanes, { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: quick ? 1 : 25 });
-  // The worst case: background hooks have no pause to run in, and compete with Claude Code for the cores.
-  await compare(lanes, { title: "with a model that answers at once", thinkMs: 0, runs: quick ? 1 : 15 });
-  await Promise.all(lanes.filter(({ runtime }) => runtime).map(checkNotice));
+  const runs = [];
+  for (let set = 0; set < (quick ? 1 : SETS); set++) runs.push(...await runSet(set, quick));
+  for (const model of MODELS) compare(model.title, runs.filter((run) => run.model === model));
 }

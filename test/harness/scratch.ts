@@ -79,6 +79,8 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     DENO_DIR: process.env.TEST_DENO_DIR ?? `${root}/deno-cache`,
     DENO_NO_UPDATE_CHECK: "1",
   };
+  const bunCache = process.env.BUN_RUNTIME_TRANSPILER_CACHE_PATH;
+  if (bunCache) env.BUN_RUNTIME_TRANSPILER_CACHE_PATH = bunCache;
   const dirs = dirsOf(env);
   const closers = [];
 

@@ -5,7 +5,8 @@ import { faultsOf, summaryOf } from "../soak/summary.ts";
 
 const needs = ["tmux"];
 
-for (const driver of ["mod", "tmux"]) {
+// Only the first runs without `--all`, and most other subjects then have the mod.
+for (const driver of ["tmux", "mod"]) {
   test(`a short soak finds no fault, with ${driver}`, { needs, together: true }, async (box) => {
     const result = await soak(box, { driver, clears: 10, seed: 3 });
     const journal = result.evidence.journal.map(({ ts, text }) => `${ts} ${text}`).join("\n");
