@@ -39,17 +39,11 @@ function openWindow(dirs: Dirs, lane: Lane, command: string): boolean {
   if (!program || !lane.pane) return false;
   const { socket, session = "next-cycle" } = lane.pane;
   const unset = Object.keys(env).filter((name) => INHERITED.test(name)).flatMap((name) => ["-u", name]);
-  // An argument that ends in a semicolon would end tmux's command.
-  const tmux = (...words: string[]): boolean =>
-    output("/usr/bin/env", [
-      ...unset,
-      program,
-      "-u",
-      "-S",
-      socket,
-      ...words.map((word) => word.replace(/;$/, "\\;")),
-    ]) !==
-      undefined;
+  const tmux = (...words: string[]): boolean => {
+    // An argument that ends in a semicolon would end tmux's command.
+    const escaped = words.map((word) => word.replace(/;$/, "\\;"));
+    return output("/usr/bin/env", [...unset, program, "-u", "-S", socket, ...escaped]) !== undefined;
+  };
   // Naming the usual folder would move Claude Code's .claude.json.
   const isUsual = !env.CLAUDE_CONFIG_DIR && lane.claudeDir === `${dirs.home}/.claude`;
   const variables = { ...lane.variables, ...isUsual ? {} : { CLAUDE_CONFIG_DIR: lane.claudeDir } };

@@ -38,8 +38,8 @@ export const SENT_AS: Record<string, NotifyEvent> = {
 /** The message about a journal entry. It is read elsewhere, so its remedies name the node's SSH alias, if it has one. */
 export function messageOfEntry(dirs: Dirs, entry: Entry): Message {
   const { ts, lane, project, name, tokens, window, percent, reason } = entry;
-  const alias = string(peekJson(recordPath(dirs)).node);
-  const node = nodeName(dirs);
+  const alias = aliasOf(dirs);
+  const node = alias || hostName();
   const event = SENT_AS[entry.event] ?? entry.event;
   const aim = alias ? { nodeFlags: `--nodes ${alias}`, ssh: [`ssh ${alias}`], lane } : { lane };
   const text = `${node} · ${name || project.split("/").at(-1)}: ${aimed(timed(entry, Date.parse(ts)), aim)}`;
@@ -88,7 +88,11 @@ export function storedTargets(dirs: Dirs): StoredTarget[] {
   });
 }
 
-/** This node's name in tables and notifications. A damaged record gives the host's name. */
+/** The SSH alias that this node was installed under. A damaged record gives none. */
+const aliasOf = (dirs: Dirs): string => string(peekJson(recordPath(dirs)).node);
+const hostName = (): string => hostname().replace(/\..*/, "");
+
+/** This node's name in tables and notifications. */
 export function nodeName(dirs: Dirs): string {
-  return string(peekJson(recordPath(dirs)).node) || hostname().replace(/\..*/, "");
+  return aliasOf(dirs) || hostName();
 }

@@ -87,18 +87,18 @@ export type Programs = Record<"claude" | "tmux" | "runtime", string>;
 
 const RUN_LIVE = ours("Run", "doctor", "--live");
 
-function recordPath(dirs: Dirs): string {
+function lastCheckPath(dirs: Dirs): string {
   return `${dirs.state}/live-check.json`;
 }
 
 /** Remembers how the live check ended. */
 export function rememberLiveCheck(dirs: Dirs, programs: Programs, passed: boolean): void {
-  replaceFile(recordPath(dirs), `${JSON.stringify({ version: 1, passed, ...programs }, null, 2)}\n`);
+  replaceFile(lastCheckPath(dirs), `${JSON.stringify({ version: 1, passed, ...programs }, null, 2)}\n`);
 }
 
 /** What the last live check still says about the programs that are here now. */
 export function lastLiveFinding(dirs: Dirs, programs: Programs): Finding {
-  const last = peekJson(recordPath(dirs));
+  const last = peekJson(lastCheckPath(dirs));
   if (last.version !== 1) return warn("live", "The live check has never run.", RUN_LIVE);
   const changes = Object.entries(programs).filter(([key, now]) => last[key] !== now)
     .map(([key, now]) => `${string(last[key])} has become ${now}`);
