@@ -51,12 +51,17 @@ export function list(dir: string): string[] {
 
 const MAX_FILE_BYTES = 16 << 20;
 
+/** Throws if a file is too large to be read whole. */
+export function checkSize(path: string, size: number): void {
+  if (size > MAX_FILE_BYTES) throw new Error(`${path} is above the limit of 16 MB. Check what wrote it.`);
+}
+
 /** A whole file, or undefined if it is missing. */
 export function readBytes(path: string): Uint8Array | undefined {
   const info = ifExists(() => fs.statSync(path));
   if (!info) return;
   if (!isFile(info)) throw new Error(`${path} is not a file. Move it away.`);
-  if (info.size > MAX_FILE_BYTES) throw new Error(`${path} is above the limit of 16 MB. Check what wrote it.`);
+  checkSize(path, info.size);
   return ifExists(() => fs.readFileSync(path));
 }
 

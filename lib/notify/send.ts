@@ -1,8 +1,9 @@
 /** Sending one message to one target, once, or with a few tries. */
+import { Buffer } from "node:buffer";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import process from "node:process";
-import { codeOf, object, parseObject, sleep, string } from "../core/runtime.ts";
+import { codeOf, type Json, object, parseObject, sleep, string } from "../core/runtime.ts";
 import { inheritedEnv } from "../base/processes.ts";
 import { type Address, NODE_IN_URL } from "../config/targets.ts";
 import { type Message, messageOfVerb } from "./message.ts";
@@ -61,6 +62,7 @@ export interface Failure {
 }
 
 const TELEGRAM_CHARACTERS = 4096;
+const MAX_ANSWER_BYTES = 1 << 20;
 /** The events for which a phone is not to buzz. */
 const ROUTINE = ["cleared", "reading", "heartbeat"];
 
@@ -103,6 +105,18 @@ function cutForTelegram(text: string): string {
   return `${text.slice(0, TELEGRAM_CHARACTERS - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
+/** Telegram's answer, which is short. A server that is not Telegram may send without end. */
+async function answerOf({ body }: Response): Promise<Json> {
+  const parts: Uint8Array[] = [];
+  let size = 0;
+  for await (const part of body ?? []) {
+    size += part.length;
+    if (size > MAX_ANSWER_BYTES) return { description: "it is above the limit of 1 MB" };
+    parts.push(part);
+  }
+  return parseObject(Buffer.concat(parts).toString());
+}
+
 async function callTelegram(
   { baseUrl, token, chatId }: Address & { type: "telegram" },
   message: Message,
@@ -112,7 +126,7 @@ async function callTelegram(
   const body = { chat_id: chatId, text: cutForTelegram(message.text), disable_notification: isSilent };
   const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, body, limitMs);
   // An answer that is cut off after a good status must not make us send twice.
-  const answer = await response.text().then(parseObject, () => object({ ok: response.ok }));
+  const answer = await answerOf(response).catch(() => object({ ok: response.ok }));
   const failure = failureOf(response);
   if (!failure && answer.ok === true) return undefined;
   const description = string(answer.description).replaceAll(token, "…").slice(0, 200);

@@ -1,4 +1,5 @@
 /** Changes to the user's files, each made in one step and able to be taken back. */
+import { Buffer } from "node:buffer";
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, ifExists, messageOf, newId, readBytes, readUtf8 } from "../core/runtime.ts";
@@ -42,11 +43,11 @@ export function realPath(path: string): string {
 
 /** Whether the edit would change anything. */
 export function differs({ path, text, mode, forceMode }: Edit): boolean {
-  const old = ifExists(() => fs.readFileSync(path));
+  const old = readBytes(path);
   if (text === null) return old !== undefined;
   if (!old) return true;
   const bytes = typeof text === "string" ? new TextEncoder().encode(text) : text;
-  if (!old.equals(bytes)) return true;
+  if (Buffer.compare(old, bytes) !== 0) return true;
   return Boolean(forceMode) && (fs.statSync(path).mode & 0o777) !== mode;
 }
 

@@ -1,6 +1,7 @@
 /** The `next-cycle` command that the installer puts in the user's home. */
-import { lstatSync, readFileSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
+import { readAt } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { runtimeFlags } from "../base/processes.ts";
 import { currentPath } from "./copies.ts";
@@ -22,7 +23,10 @@ export function statusLineCommand(dirs: Dirs): string {
 /** Whether the launcher's path is free, or holds our own launcher. */
 export function ownsLauncher(dirs: Dirs): boolean {
   const info = lstatSync(launcherPath(dirs), { throwIfNoEntry: false });
-  return !info || (info.isFile() && readFileSync(launcherPath(dirs), "utf8").includes(STAMP));
+  if (!info?.isFile()) return !info;
+  // Another program of that name may be of any size.
+  const start = readAt(launcherPath(dirs), 0, new Uint8Array(1024));
+  return new TextDecoder().decode(start).includes(STAMP);
 }
 
 /** The flags for running the command line, which needs every permission and the caller's folder. */

@@ -1,5 +1,6 @@
 /** The journal: one line of JSON for each decision. */
 import {
+  checkSize,
   codeOf,
   ifExists,
   type Json,
@@ -109,6 +110,7 @@ export function readJournal(dirs: Dirs, offsets: Offsets = new Map()): Entry[] {
   return journalFiles(dirs).flatMap((path) => {
     const info = stat(path);
     if (!info) return [];
+    checkSize(path, info.size);
     const seen = known.get(info.inode) ?? 0;
     const from = seen <= info.size ? seen : 0;
     const bytes = ifExists(() => readAt(path, from, new Uint8Array(info.size - from))) ?? new Uint8Array();

@@ -82,7 +82,9 @@ test("the project's handoff is in the report, one of 1 GB is not read, and obser
   assert.match(await output(box.cli(["report"])), /In the project\.\n +Mode is observe/);
   fs.truncateSync(path, 2 ** 30);
   assert.equal((await json(box.cli(["report", "--json"]))).nodes[0].lanes[0].handoff, null);
-  assert.match(await output(box.cli(["log", "--handoff"]), 1), /above the limit of 1 MB/);
+  assert.match(await output(box.cli(["log", "--handoff"]), 1), /: the handoff is above the limit of 1 MB\.$/m);
+  lane.handoff(Uint8Array.of(0xb9, 0xe8, 0xc6, 0xf7));
+  assert.match(await output(box.cli(["log", "--handoff"]), 1), /: the handoff is not UTF-8\.$/m);
 });
 
 test("an open stall has one figure, one that is over has no remedy, and an outage has one line", async (box) => {

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sendMessage, testMessage } from "../../lib/notify/send.ts";
+import { serve } from "../harness/api.ts";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
@@ -118,6 +119,16 @@ test("Telegram: retry_after is waited for, long text is cut to 4096, and an erro
     await sendMessage(telegram((await server(box, [200, { ok: false }])).url), testMessage("n"), QUICK),
     "the answer was not ok, after 4 tries",
   );
+});
+
+test("an answer in Telegram's place that never ends is refused by its size", async (box) => {
+  const url = await serve(box, (_request, _body, response) => {
+    const flood = () => response.write("x".repeat(1 << 20));
+    response.on("drain", flood);
+    flood();
+  });
+  const problem = await sendMessage(telegram(url), testMessage("n"), { tries: 1, limitMs: 9000 });
+  assert.equal(problem, "the answer was not ok, it is above the limit of 1 MB");
 });
 
 test("a command that is missing, fails or hangs is a named failure", async () => {

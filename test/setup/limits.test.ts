@@ -41,6 +41,17 @@ test("a file that is too deep, too large or no file is named, with the cause", {
   assert.match(await capped(box, ["config"], 1), /config\.json is above the limit of 2 MB/);
 });
 
+test("a journal or a launcher of 1 GB is not read", { needs }, async (box) => {
+  const [journal, launcher] = [`${box.dirs.state}/journal.jsonl`, `${box.home}/.local/bin/next-cycle`];
+  for (const path of [journal, launcher]) fs.truncateSync(box.write(path, ""), 2 ** 30);
+  for (const verb of ["log", "report"]) {
+    assert.match(await capped(box, [verb], 1), /journal\.jsonl is above the limit of 16 MB/);
+  }
+  fs.rmSync(journal);
+  await capped(box, ["install"], 0);
+  assert.equal(fs.statSync(launcher).size, 2 ** 30);
+});
+
 test("a deep lane is damaged, a deep line of the journal is passed over, and a long value is not quoted whole", async (box) => {
   const lane = piped(box, { live: true });
   lane.say(reply(1000));

@@ -1,7 +1,7 @@
 import process from "node:process";
 import { type HandoffFile, readHandoff } from "../../core/checks.ts";
 import type { Dirs } from "../../base/paths.ts";
-import { timed } from "../../lane/sentences.ts";
+import { STALENESS, timed } from "../../lane/sentences.ts";
 import { handoffToShow } from "../../state/handoffs.ts";
 import { type Entry, followJournal, readJournal } from "../../state/journal.ts";
 import { isLive, nameOf, readLanes } from "../../state/lane_files.ts";
@@ -36,8 +36,10 @@ interface Options {
 
 /** Entries, and how many there were before the newest were taken. */
 type Batch = { entries: Entry[]; total: number };
+/** A handoff's text, or why it has none. */
+type Content = { text?: string; flaw?: HandoffFile["flaw"] | "none" };
 /** A lane's newest handoff. */
-type Shown = Titled & { ts: string; path: string; text?: string };
+type Shown = Titled & Content & { ts: string; path: string };
 type Answer = Batch & { handoffs?: Shown[] };
 type NodeBatch = Partial<Batch> & { node: string };
 
@@ -80,16 +82,17 @@ function handoffsOf(dirs: Dirs, { lane: word, since }: Options, entries: Entry[]
     const titled = { lane: lane.key, project: lane.project, name: nameOf(lane) };
     const handoff = isNamed(titled, word) && handoffToShow(dirs, lane);
     if (!handoff || handoff.at < since) return [];
-    return { ...titled, ts: new Date(handoff.at).toISOString(), path: handoff.path, text: textOf(handoff) };
+    return { ...titled, ts: new Date(handoff.at).toISOString(), path: handoff.path, ...contentOf(handoff) };
   });
   const last = entries.findLast(({ handoff }) => handoff);
   if (shown.length > 0 || !last?.handoff) return shown;
   const { lane, project, name, ts, handoff: path } = last;
-  return [{ lane, project, name, ts, path, text: textOf(readHandoff(path)) }];
+  return [{ lane, project, name, ts, path, ...contentOf(readHandoff(path)) }];
 }
 
-function textOf(handoff?: HandoffFile): string | undefined {
-  return handoff?.flaw ? undefined : handoff?.text;
+function contentOf(handoff?: HandoffFile): Content {
+  if (!handoff) return { flaw: "none" };
+  return handoff.flaw ? { flaw: handoff.flaw } : { text: handoff.text };
 }
 
 const job: NodeJob<Options, Answer> = { verb: "log", copy: "installed", run: readOnNode };
@@ -160,8 +163,7 @@ async function follow(fleet: Fleet | undefined, json: boolean, options: Options)
 function printHandoffs(fleet: Fleet | undefined, results: NodeResult<Answer>[]): void {
   const all = results.flatMap(({ node, handoffs = [] }) => handoffs.map((handoff) => ({ ...handoff, node })));
   const whole = all.filter(({ text }) => text !== undefined);
-  const lost = all.filter(({ text }) => text === undefined)
-    .map(({ path, node }) => `${path}, on ${node}, is gone, above the limit of 1 MB, or not UTF-8.`);
+  const lost = all.flatMap(({ path, node, flaw }) => flaw ? `${path}, on ${node}: ${STALENESS[flaw]()}.` : []);
   if (whole.length === 0) throw new Error(lost.join(" ") || "There is no handoff for that lane and time.");
   lost.forEach(printError);
   for (const { node, text = "", ...handoff } of whole) {
