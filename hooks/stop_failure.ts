@@ -5,6 +5,7 @@ import { readConversation } from "../lib/claude/conversation.ts";
 import { awaitApiError, readScheduling } from "../lib/claude/turn.ts";
 import { isRefusal, outlookOf } from "../lib/claude/words.ts";
 import { hasLeft, isUnattended } from "../lib/lane/lane.ts";
+import { unsettledSince } from "../lib/lane/schedule.ts";
 import { lastHandoffOf } from "../lib/state/handoffs.ts";
 import { meansOf } from "../lib/drivers/mod.ts";
 import { failedInJob } from "../lib/cycle/recall.ts";
@@ -24,7 +25,7 @@ await runHook("StopFailure", async (hook) => {
     refused,
     rescue: handoff && { id: newId(), handoff },
     inJob: isUnattended(lane) && failedInJob(readConversation(place.transcript), lane.stopAt),
-    scheduling: readScheduling(place.transcript, place.session, lane.stopAt),
+    scheduling: readScheduling(place.transcript, place.session, unsettledSince(lane)),
     means,
     promptAt: lane.promptAt,
   };

@@ -8,6 +8,7 @@ import { readScheduling } from "../claude/turn.ts";
 import type { Resumed } from "../lane/events.ts";
 import { isPaused, isWatched, type Lane, type Place } from "../lane/lane.ts";
 import { startsWorkOf, UNFINISHED_MS } from "../lane/take_over.ts";
+import { unsettledSince } from "../lane/schedule.ts";
 import { archiveUnused, removeFlat, trimArchive } from "../state/handoffs.ts";
 import { entryOf, journal } from "../state/journal.ts";
 import {
@@ -98,7 +99,7 @@ export function claimSession(dirs: Dirs, place: Place, source: "resume" | "fork"
   if (said.length > 0) writeSaid(dirs, place.key, said);
   const rest = readText(restOfBriefing(dirs, lane.key));
   if (rest && said.length > 0) replaceFile(restOfBriefing(dirs, place.key), rest);
-  return { lane, moved, scheduling: readScheduling(lane.transcript, lane.session, lane.stopAt) };
+  return { lane, moved, scheduling: readScheduling(lane.transcript, lane.session, unsettledSince(lane)) };
 }
 
 /** Takes over the dead lane of this project whose unfinished loop or goal a prompt starts again. */

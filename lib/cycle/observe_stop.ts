@@ -9,6 +9,7 @@ import { durableCrons, hasOtherStopHooks } from "../claude/own_files.ts";
 import { hasQueuedPrompt, hasToolSucceeded, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
 import type { StopFacts } from "../lane/events.ts";
 import { asksSince, inScope } from "../lane/lane.ts";
+import { unsettledSince } from "../lane/schedule.ts";
 import { findHandoffs, handoffPlaces, needIn, taggedHandoff } from "../state/handoffs.ts";
 import { meansOf } from "../drivers/mod.ts";
 import { type Hook, measureLane } from "./run_hook.ts";
@@ -43,7 +44,7 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
   if (over || input.continued || lane.goal !== undefined) facts.goal = readGoal(place.transcript);
   if (facts.goal && !facts.goal.end) facts.toolSucceeded = hasToolSucceeded(place.transcript, lane.stopAt);
   if (inDoubt) {
-    const scheduling = readScheduling(place.transcript, place.session, lane.stopAt);
+    const scheduling = readScheduling(place.transcript, place.session, unsettledSince(lane));
     facts.scheduling = scheduling;
     facts.crons = facts.crons?.map((cron) => withWholePrompt(cron, scheduling.made));
   }

@@ -10,6 +10,7 @@ import { type Progress, readProgress } from "../claude/progress.ts";
 import { readScheduling } from "../claude/turn.ts";
 import type { Span } from "../lane/events.ts";
 import { isWatched, type Lane, needsWorker, phaseOf } from "../lane/lane.ts";
+import { unsettledSince } from "../lane/schedule.ts";
 import { hasDied, isLive, readStored } from "../state/lane_files.ts";
 import { meansOf } from "../drivers/mod.ts";
 import { ensureSender } from "../notify/outbox.ts";
@@ -75,7 +76,7 @@ export async function tick(dirs: Dirs, key: string, id: string): Promise<number 
         settings,
         activity,
         progress: progressOf(lane, activity, stallAfter),
-        scheduling: isCutOff ? readScheduling(lane.transcript, lane.session, lane.stopAt) : undefined,
+        scheduling: isCutOff ? readScheduling(lane.transcript, lane.session, unsettledSince(lane)) : undefined,
         awake: awakeUntil(activity.at),
         means: meansOf(dirs, lane),
         wired: hasOurHook(lane.claudeDir, "Stop"),

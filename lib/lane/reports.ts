@@ -46,7 +46,7 @@ export const KINDS: Record<ReportCode, Kind> = {
   "api-error": { work: "stopped", overAt: ["api-answered"], over: "The API answers again." },
   "usage-limit": { work: "stopped", overAt: ["api-answered"], over: "The usage limit is over." },
   "gave-up": NOT_STARTED,
-  "not-restarted": NOT_STARTED,
+  "not-restarted": { ...NOT_STARTED, voidAt: ["loop-ended", "goal-ended"] },
   "crashed": { work: "stopped", overAt: ["alive"], over: "Claude Code is running again." },
   "hooks-gone": { work: "stopped", overAt: ["prompt", "stop"], over: "The hooks run again." },
   "loop-dropped": { work: "stopped", overAt: ["scheduled"], ...LOOP_GOES_ON },

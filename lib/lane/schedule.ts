@@ -31,6 +31,11 @@ export function setCrons(lane: LaneState, crons: Cron[], now: number): void {
   if (wakeUp) lane.roundPrompt = roundPromptOf(wakeUp);
 }
 
+/** From when on the transcript can add to what the lane knows. It does not show what the mod has ended for a `stop`. */
+export function unsettledSince({ stopAt, loop, loopEnd }: Lane): number {
+  return loop === "ended" && loopEnd?.onPurpose ? Math.max(stopAt, loopEnd.at) : stopAt;
+}
+
 /** Whether the model has deleted a cron. One that was restored is known by its id only from the model's own list. */
 export function isDeleted(cron: Cron, { deleted, listed }: Scheduling): boolean {
   const id = cron.id || listed.find((other) => isSameCron(cron, other))?.id;

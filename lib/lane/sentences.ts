@@ -107,6 +107,7 @@ const NO_REVIVAL = {
   "revive-off": "revive is off",
   "observing": "mode is not on",
   "no-driver": "no driver can type there",
+  "too-old": "the crash was over a day ago",
 };
 export type NoRevival = keyof typeof NO_REVIVAL;
 

@@ -1,7 +1,7 @@
 /** The death of a process, and what a new one takes over: by resuming its session, or by starting the same work. */
 import { type Cron, isSameCron, isStanding } from "../claude/cron.ts";
 import type { Briefed, Change, EventOf, Resumed } from "./events.ts";
-import { hasLoop, hasStopCome, isWatched, type Lane, mayAct, type Outage } from "./lane.ts";
+import { hasLoop, hasStopCome, isPaused, isWatched, type Lane, mayAct, type Outage } from "./lane.ts";
 import { lastSeen } from "./progress.ts";
 import { closeAt, dismiss, openReports, report } from "./reports.ts";
 import { cancelPending } from "./request.ts";
@@ -108,7 +108,7 @@ export function onStartedAnew(change: Change, { dead, briefed }: EventOf<"starte
 /** Continues a dead lane's session. Its crons come back however it ended; its round and its goal only after a crash. */
 export function takeOver(change: Change, resumed: Resumed): void {
   const { lane, now } = change;
-  const { end, goal, goalState } = resumed.lane;
+  const { end } = resumed.lane;
   takeRecord(change, resumed.lane);
   takeContext(change, resumed);
   if (resumed.moved) return takeRunningWork(change, resumed);
@@ -116,13 +116,19 @@ export function takeOver(change: Change, resumed: Resumed): void {
   takeDeletedCrons(change, resumed);
   const isRecentCrash = !end || (end.crashed && now - end.at < DAY_MS);
   // A stop must know of all the work, to end it.
-  if (!isRecentCrash && !hasStopCome(lane, now)) {
-    if (goalState !== "lost") lane.idleGoal ??= goal;
-    return;
-  }
+  if (!isRecentCrash && !hasStopCome(lane, now)) return leaveWork(change, resumed.lane);
   takeRound(change, resumed);
   takeGoal(change, resumed);
   takeJob(change, resumed);
+}
+
+/** Starts nothing again. Whoever was told of the crash expects the work back, and is told that it is not. */
+function leaveWork(change: Change, dead: Lane): void {
+  const { lane, now } = change;
+  if (dead.goalState !== "lost") lane.idleGoal ??= dead.goal;
+  const work = hasLoop(dead) ? "round" : lane.idleGoal !== undefined && "goal";
+  const isMissed = dead.reports.crashed && !hasLoop(lane) && !isPaused(lane, now);
+  if (work && isMissed) report(change, "not-restarted", REPORTS.notRestarted(work, "too-old"));
 }
 
 /** A session that moves to the background goes on as it was. */

@@ -1,7 +1,7 @@
 import { assert, test } from "../harness/test.ts";
 import * as cc from "./world/claude.ts";
 import { endTurn, failTurn, inRound, journaled, openReports, started, watch } from "./world/night.ts";
-import { startLoop } from "./world/steps.ts";
+import { startLoop, wait } from "./world/steps.ts";
 import { HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
 function crashAndResume(world) {
@@ -100,3 +100,24 @@ test("a round that was interrupted, then cleared by hand, is not started again a
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
   assert.deepEqual(openReports(world), ["wake-late"]);
 });
+
+for (const prompt of [cc.ROUND, cc.GOAL]) {
+  test(`work that is resumed over a day after its crash is reported until it goes on: ${prompt}`, () => {
+    const world = prompt === cc.ROUND ? inRound() : started();
+    if (prompt === cc.GOAL) cc.submit(world, prompt);
+    endTurn(world);
+    cc.die(world, { saysGoodbye: false });
+    wait(world, MINUTE);
+    wait(world, 25 * HOUR);
+    cc.resume(world);
+    assert.equal(watch(world, HOUR, MINUTE), HOUR);
+    assert.deepEqual(openReports(world), ["not-restarted"]);
+    assert.match(laneOf(world).reports["not-restarted"].text, /over a day/);
+
+    cc.submit(world, prompt === cc.ROUND ? prompt : "Go on.");
+    if (prompt === cc.GOAL) cc.meetGoal(world);
+    endTurn(world);
+    watch(world, MINUTE);
+    assert.deepEqual(openReports(world), []);
+  });
+}

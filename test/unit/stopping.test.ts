@@ -4,7 +4,7 @@ import * as cc from "./world/claude.ts";
 import { send } from "./world/commands.ts";
 import { endTurn, failTurn, inRound, journaled, started, watch } from "./world/night.ts";
 import { wait } from "./world/steps.ts";
-import { advance, ensureWorker, look, noteDeath } from "./world/workers.ts";
+import { advance, ensureWorker, killWorkers, look, noteDeath } from "./world/workers.ts";
 import { dispatch, HOUR, laneOf, MINUTE, SECOND } from "./world/world.ts";
 
 function stop(world, ms = 0) {
@@ -135,4 +135,19 @@ test("a try that someone interrupts and clears at once is not made again", () =>
   failTurn(world);
   watch(world, HOUR, MINUTE);
   assert.deepEqual(journaled(world, "revived"), ["error"]);
+});
+
+test("a wake-up that an interrupted round has scheduled, and a stop has ended, stays ended after a crash", () => {
+  const world = inRound();
+  cc.schedule(world);
+  cc.interrupt(world);
+  watch(world, MINUTE);
+  stop(world);
+  watch(world, MINUTE);
+  // With nothing to watch, no worker is left to see the crash.
+  killWorkers(world);
+  cc.die(world, { saysGoodbye: false });
+  cc.resume(world);
+  assert.equal(watch(world, HOUR, MINUTE), HOUR);
+  assert.deepEqual([laneOf(world).halt?.phase, journaled(world, "revived")], ["done", []]);
 });

@@ -100,7 +100,8 @@ export function endLoop(world) {
 /** A stop ends all that is scheduled. What the mod deletes is in no transcript, so a resume brings it back. */
 export function unschedule(world, { byMod }) {
   const { claude } = world;
-  if (byMod) claude.deletedCron ??= claude.cron;
+  const deleted = claude.deletedCron ?? claude.cron;
+  if (byMod) claude.deletedCron = deleted && { ...deleted, isStopped: true };
   else record(world, { stopped: true, deleted: claude.cron?.id, listed: claude.cron });
   claude.wakeUp = undefined;
   claude.cron = undefined;
@@ -302,7 +303,8 @@ export function resume(world) {
   confirmGiven(world);
   const taken = dispatch(world, { type: "taken-over" });
   const resumes = has(taken, "granted") ? { lane: taken.lane, scheduling: schedulingOf(world, taken.lane) } : undefined;
-  const stopped = old.deletedCron && { ...old.deletedCron, isStopped: world.loop !== "cron" };
+  // Where the job had been made again, the cron that comes back stands for it.
+  const stopped = old.deletedCron && { ...old.deletedCron, isStopped: old.deletedCron.isStopped && !old.cron };
   const cron = [old.cron, stopped].find((cron) => cron?.session === old.session);
   world.claude = {
     ...newProcess(old.pid + 1, old.session),

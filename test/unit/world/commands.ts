@@ -46,6 +46,7 @@ export function followStop(world, { before, notes }) {
   if (isNoted("resumed", "stop")) {
     const { round, crons, goal } = before.halt;
     world.loop = crons.length > 0 ? "cron" : round ? "self-paced" : "ended";
+    for (const cron of [claude.cron, claude.deletedCron]) if (cron && crons.length > 0) cron.isStopped = false;
     world.hasGoal = goal !== undefined;
     world.wasClosed = false;
   }

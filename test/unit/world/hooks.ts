@@ -1,4 +1,5 @@
 /** What the hook scripts observe of the model's Claude Code, and the events that they make of it. */
+import { unsettledSince } from "../../../lib/lane/schedule.ts";
 import { count, dispatch, laneOf, newId } from "./world.ts";
 import { ensureWorker } from "./workers.ts";
 import { confirmGiven } from "./commands.ts";
@@ -33,9 +34,10 @@ export function readingOf({ claude }) {
   return { tokens: claude.tokens, window: 1e6, windowSource: "event" };
 }
 
-/** What the transcript shows of wake-ups and crons since the lane's last Stop. */
+/** What the transcript shows of wake-ups and crons that the lane has not settled. */
 export function schedulingOf({ claude }, lane) {
-  const rows = claude.rows.slice(claude.rows.findLastIndex((row) => row.at < (lane?.stopAt ?? 0)) + 1);
+  const since = lane ? unsettledSince(lane) : 0;
+  const rows = claude.rows.slice(claude.rows.findLastIndex((row) => row.at < since) + 1);
   const all = (kind) => rows.flatMap((row) => row[kind] ?? []);
   const deleted = all("deleted");
   const lastCall = rows.findLast((row) => row.wakeUp || row.stopped || row.isRound);
