@@ -81,6 +81,19 @@ test("a stop ends a durable cron too, but not a loop that is started again with 
   assert.deepEqual([await scheduled(session), box.journal("report")], [["check"], []]);
 });
 
+test("the wake-up of an interrupted round stays stopped after a crash", { needs }, async (box) => {
+  const script = model(({ afterTool }) => afterTool === "ScheduleWakeup" ? latch() : undefined);
+  let session = await installed(box, ["--driver", "mod"], script);
+  session.send("/loop work");
+  await session.until("the wake-up", () => session.requests.some(({ afterTool }) => afterTool === "ScheduleWakeup"));
+  session.keys("Escape");
+  await session.idle();
+  await run(box, ["stop"]);
+  await session.until("the worker to leave", () => workers(box).length === 0);
+  session = await session.restart("SIGKILL", { byId: true });
+  assert.deepEqual([session.lane().halt?.phase, await scheduled(session), box.journal("revived")], ["done", [], []]);
+});
+
 test("a model that does not end the loop is reported, and stop says so", { needs }, async (box) => {
   let obeys = false;
   const session = await installed(box, ["--driver", "tmux"], model((view) => obeys ? obedient(view) : undefined));

@@ -46,7 +46,9 @@ export function followStop(world, { before, notes }) {
   if (isNoted("resumed", "stop")) {
     const { round, crons, goal } = before.halt;
     world.loop = crons.length > 0 ? "cron" : round ? "self-paced" : "ended";
-    for (const cron of [claude.cron, claude.deletedCron]) if (cron && crons.length > 0) cron.isStopped = false;
+    for (const name of crons.length > 0 ? ["cron", "deletedCron"] : []) {
+      claude[name] &&= { ...claude[name], isStopped: false };
+    }
     world.hasGoal = goal !== undefined;
     world.wasClosed = false;
   }
