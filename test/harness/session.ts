@@ -130,9 +130,11 @@ async function attach(box, api, options, { pane, command, isIt }) {
     idle: () => session.until("the prompt", () => /idle|shell/.test(session.info()?.status) && !session.lane()?.busy),
     /** Submits a prompt, waits for its turn to end, and gives its request. */
     async turn(text) {
-      const count = api.requests.length;
+      const [count, sentAt] = [api.requests.length, Date.now()];
       session.send(text);
       const request = await session.until(`the request for ${text}`, () => api.requests[count]);
+      // Claude Code may record that it is busy only after its first request. Where our hooks run, the lane knows.
+      await session.until("the turn's status", () => session.lane() || session.info()?.statusUpdatedAt >= sentAt);
       await session.idle();
       return request;
     },
