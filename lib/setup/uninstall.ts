@@ -1,6 +1,6 @@
 /** Taking the install out of this machine. */
 import * as fs from "node:fs";
-import { removeDir } from "../core/runtime.ts";
+import { ifExists, removeDir, sleep } from "../core/runtime.ts";
 import { type Dirs, ownHandoff, recordPath } from "../base/paths.ts";
 import { hasExited } from "../base/processes.ts";
 import { keybindingsPath } from "../claude/keys.ts";
@@ -110,6 +110,19 @@ function ownPaths(dirs: Dirs): string[] {
   return [...program, backupDir(dirs), ...archivedPrompts(dirs), `${dirs.state}/lanes`, outboxDir(dirs)].filter(lstat);
 }
 
+/** Time for a shell that has just been started to open its script. */
+const SHELL_START_MS = 1000;
+
+/**
+ * Claude Code runs our hooks for a moment after they have left its settings. One that it cannot start does no harm, but
+ * a shell whose script goes as it starts exits with 2, which blocks the prompt. So first none can be started.
+ */
+async function shutHooksOut(dirs: Dirs): Promise<void> {
+  if (liveLanes(dirs).length === 0) return;
+  ifExists(() => fs.chmodSync(`${currentPath(dirs)}/bin/hook`, 0o600));
+  await sleep(SHELL_START_MS);
+}
+
 /** Removes what next-cycle put on this machine. The user's config, the journal and the handoffs stay. */
 export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<SetupReport> {
   const record = readRecord(dirs);
@@ -129,6 +142,7 @@ export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<Se
     settingsEdits.forEach(applyEdit);
     // The drivers are needed once more, for a goal that a clear has stopped.
     findings.push(...(await awaitGoals(dirs)).map(pausedGoalFinding));
+    await shutHooksOut(dirs);
     keyEdits.forEach(applyEdit);
     for (const key of laneKeys(dirs)) archiveUnused(dirs, key);
     for (const path of paths) fs.rmSync(path, { recursive: true, force: true, maxRetries: 3 });

@@ -63,3 +63,21 @@ test(
     assert.deepEqual([withSecrets(), box.read(handoff)], [[], "Handoff number 1."]);
   },
 );
+
+test("a hook that starts as the uninstall ends blocks no prompt", { needs: ["tmux"] }, async (box) => {
+  const session = await installed(box, []);
+  const script = `${box.dirs.data}/current/bin/hook`;
+  // This hook's shell is held between its start and the opening of its script.
+  const slowShell = `#!/bin/sh\ntouch '${box.root}/started'\n` +
+    'while [ -x "$1" ]; do sleep 0.02; done\nexec /bin/sh "$@"\n';
+  box.write("slow", slowShell, { mode: 0o755 });
+  box.write(script, box.read(script).replace("#!/bin/sh", `#!${box.root}/slow`));
+  session.send("First.");
+  await session.until("the hook to start", () => box.read("started") !== undefined);
+  const uninstalling = box.cli(["uninstall"]);
+  await session.request("First.");
+  session.send("Second.");
+  await session.request("Second.");
+  assert.equal((await uninstalling).code, 0);
+  assert.equal(box.read(script), undefined);
+});
