@@ -11,6 +11,9 @@ export const ROOT = resolve(import.meta.dirname ?? ".", "../..");
 /** Its version, as package.json gives it. */
 export const VERSION = string(peekJson(`${ROOT}/package.json`).version);
 
+/** The script that starts every hook, below a copy's root. */
+export const HOOK_SCRIPT = "bin/hook";
+
 /** The product's files, as paths below `root`. */
 export function productFiles(root = ROOT): string[] {
   const walk = (path: string): string[] => {
@@ -22,6 +25,10 @@ export function productFiles(root = ROOT): string[] {
     return names.sort().flatMap((name) => walk(`${path}/${name}`));
   };
   return ["package.json", "install.ts", "cli.ts", "bin", "hooks", "lib"].flatMap(walk);
+}
+
+function isScript(path: string): boolean {
+  return path.startsWith("bin/");
 }
 
 /** The version and a hash of the code, such as `0.1.0+3fa9c01`, so that drift shows between releases too. */
@@ -37,7 +44,7 @@ export function buildOf(root = ROOT): string {
 function copyProduct(to: string): void {
   for (const path of productFiles()) {
     fs.mkdirSync(dirname(`${to}/${path}`), { recursive: true });
-    const mode = path.startsWith("bin/") ? 0o755 : 0o644;
+    const mode = isScript(path) ? 0o755 : 0o644;
     fs.writeFileSync(`${to}/${path}`, fs.readFileSync(`${ROOT}/${path}`), { mode });
   }
 }
@@ -63,9 +70,11 @@ export function currentBuild(dirs: Dirs): string | undefined {
   return ifExists(() => fs.readlinkSync(currentPath(dirs)))?.replace("versions/", "");
 }
 
-/** Whether a build's files are all there, and unchanged. */
+/** Whether a build's files are all there and unchanged, and its scripts can be run. */
 export function isIntact(dirs: Dirs, build: string): boolean {
-  return buildOf(copyPath(dirs, build)) === build;
+  const root = copyPath(dirs, build);
+  const canRun = (path: string): boolean => (fs.statSync(`${root}/${path}`).mode & fs.constants.S_IXUSR) !== 0;
+  return buildOf(root) === build && productFiles(root).filter(isScript).every(canRun);
 }
 
 /** Puts a copy of the running product in place, unless a whole one is there. */

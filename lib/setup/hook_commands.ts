@@ -3,6 +3,7 @@ import { array, string } from "../core/runtime.ts";
 import { type Dirs, pin } from "../base/paths.ts";
 import { runtimeFlags } from "../base/processes.ts";
 import type { HookCommand, HookEntry } from "../claude/hook_settings.ts";
+import { HOOK_SCRIPT } from "./copies.ts";
 import { realPath } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -50,7 +51,7 @@ export function hookCommands(runtime: Runtime, root: string, dirs: Dirs): HookCo
     const args = [...runtimeFlags(runtime.name), ...preload, `${root}/hooks/${SCRIPTS[event]}`, ...pin(resolved(dirs))];
     const hook: HookCommand = {
       type: "command",
-      command: `${root}/bin/hook`,
+      command: `${root}/${HOOK_SCRIPT}`,
       args: [runtime.path, ...args],
       timeout: 30,
     };
@@ -67,7 +68,7 @@ export function scriptOf(hook: { args?: unknown }): string | undefined {
 
 /** The runtime that such a hook runs. Up to 0.2.0 that was the command itself. */
 export function runtimeOf({ command, args }: { command?: unknown; args?: unknown }): string {
-  return string(string(command).endsWith("/bin/hook") ? array(args)[0] : command);
+  return string(string(command).endsWith(`/${HOOK_SCRIPT}`) ? array(args)[0] : command);
 }
 
 /** Whether an entry is a hook of ours that another tool has rewritten: with no arguments, or with all in one line. */

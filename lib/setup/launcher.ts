@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { readAt } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { runtimeFlags } from "../base/processes.ts";
-import { currentPath } from "./copies.ts";
+import { currentPath, HOOK_SCRIPT } from "./copies.ts";
 import type { Step } from "./edits.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -37,7 +37,9 @@ export function cliFlags({ name }: Runtime): string[] {
 
 /** Writes a launcher that uses the same folders as the hooks, whatever shell it is run from. */
 export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
-  const command = [`${currentPath(dirs)}/bin/hook`, runtime.path, ...cliFlags(runtime), `${currentPath(dirs)}/cli.ts`];
+  const root = currentPath(dirs);
+  // Through the shell, it also runs a script that an uninstall has shut the hooks out of.
+  const command = ["/bin/sh", `${root}/${HOOK_SCRIPT}`, runtime.path, ...cliFlags(runtime), `${root}/cli.ts`];
   const lines = [
     "#!/bin/sh",
     STAMP,
@@ -46,7 +48,7 @@ export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
     `export XDG_DATA_HOME=${quote(dirname(dirs.data))}`,
     `[ -x ${quote(runtime.path)} ] && exec ${command.map(quote).join(" ")} "$@"`,
     "# That runtime is gone. This script looks for another.",
-    `exec /bin/sh ${quote(`${currentPath(dirs)}/bin/next-cycle`)} "$@"`,
+    `exec /bin/sh ${quote(`${root}/bin/next-cycle`)} "$@"`,
   ];
   const edit = { path: launcherPath(dirs), text: `${lines.join("\n")}\n`, mode: 0o755, forceMode: true };
   return { title: `${edit.path}: the launcher`, edits: ownsLauncher(dirs) ? [edit] : [] };

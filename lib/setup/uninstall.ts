@@ -11,7 +11,7 @@ import { laneKeys, liveLanes } from "../state/lane_files.ts";
 import { outboxDir } from "../notify/outbox.ts";
 import { awaitGoals, releaseLanes } from "../cycle/control.ts";
 import { foreignCommand } from "./checks/install.ts";
-import { currentPath } from "./copies.ts";
+import { currentPath, HOOK_SCRIPT } from "./copies.ts";
 import { applyEdit, type Edit, readExact } from "./edits.ts";
 import { type Finding, warn } from "./finding.ts";
 import { hookCommands, resolved } from "./hook_commands.ts";
@@ -119,7 +119,7 @@ const SHELL_START_MS = 1000;
  */
 async function shutHooksOut(dirs: Dirs): Promise<void> {
   if (liveLanes(dirs).length === 0) return;
-  ifExists(() => fs.chmodSync(`${currentPath(dirs)}/bin/hook`, 0o600));
+  ifExists(() => fs.chmodSync(`${currentPath(dirs)}/${HOOK_SCRIPT}`, 0o600));
   await sleep(SHELL_START_MS);
 }
 

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { OLD_CLAUDE, snapshot } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
-import { doctor, findingsIn, launcherOf, replaceProgram, THEIRS } from "./helpers.ts";
+import { assertHookClears, doctor, findingsIn, launcherOf, replaceProgram, THEIRS } from "./helpers.ts";
 
 const setPolicy = (box, policy) => box.write(`${box.dirs.claude}/remote-settings.json`, policy);
 
@@ -103,6 +103,18 @@ test("doctor finds a damaged copy and a damaged mod, and an install mends both",
   assert.match(await doctor(box, 1), /warn mod: It is not installed/);
   assert.match((await box.install()).stdout, /is updated/);
   assert.doesNotMatch(await doctor(box, 0), /warn (mod|install)/);
+});
+
+test("with the hooks shut out, as by an uninstall that was killed, the launcher can mend or remove", async (box) => {
+  const shutOut = () => fs.chmodSync(`${box.dirs.data}/current/bin/hook`, 0o600);
+  await box.install();
+  shutOut();
+  assert.match(await doctor(box, 1), /copy has been changed/);
+  assert.match((await box.exec([launcherOf(box), "install"])).stdout, /is updated/);
+  await assertHookClears(box);
+  shutOut();
+  assert.equal((await box.exec([launcherOf(box), "uninstall"])).code, 0);
+  assert.equal(fs.existsSync(box.dirs.data), false);
 });
 
 test("doctor fails on a state folder that is read-only, or full", async (box) => {
