@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { isRunning } from "../../lib/base/processes.ts";
+import { readTurn } from "../../lib/claude/turn.ts";
 import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
 import { firstRunAnswers, noAccountVariables } from "../../lib/setup/live/session.ts";
 import { startApi } from "./api.ts";
@@ -133,8 +134,8 @@ async function attach(box, api, options, { pane, command, isIt }) {
       const [count, sentAt] = [api.requests.length, Date.now()];
       session.send(text);
       const request = await session.until(`the request for ${text}`, () => api.requests[count]);
-      // Claude Code may record that it is busy only after its first request. Where our hooks run, the lane knows.
-      await session.until("the turn's status", () => session.lane() || session.info()?.statusUpdatedAt >= sentAt);
+      // Claude Code's status can show a turn late, and a short one never. Where our hooks run, the lane knows.
+      await session.until("the turn's end", () => session.lane() || lastTurnEnd(box, session) >= sentAt);
       await session.idle();
       return request;
     },
@@ -184,6 +185,14 @@ function evidenceOf(box, { screen, tmux, pane }) {
     ...workers(box).map(({ pid, args }) => `Worker ${pid}: ${/\S*worker\.ts/.exec(args)}`),
     ...box.journal().map(({ ts, text }) => `${ts} ${text}`),
   ].join("\n");
+}
+
+/** When the session's newest turn ended, by its transcript; 0 if that has not. */
+function lastTurnEnd(box, session) {
+  const dir = `${box.dirs.claude}/projects`;
+  const names = fs.existsSync(dir) ? fs.readdirSync(dir, { recursive: true }) : [];
+  const transcript = names.find((name) => name.endsWith(`/${session.info()?.sessionId}.jsonl`));
+  return transcript ? readTurn(`${dir}/${transcript}`).endedAt : 0;
 }
 
 function registered(box) {

@@ -118,6 +118,7 @@ test(
     const interrupt = async (text) => {
       session.send(text);
       await session.request(text);
+      await session.until("the turn to show", () => session.info().status === "busy");
       session.keys("Escape");
       await session.until("the prompt", () => session.info().status === "idle");
       session.keys("C-u");

@@ -25,13 +25,11 @@ test(
     const settings = box.read(box.settingsPath);
     const probe = [{ hooks: [{ type: "command", command: `touch ${box.root}/reloaded` }] }];
     box.write(box.settingsPath, { ...JSON.parse(settings), hooks: { UserPromptSubmit: probe } });
-    const turn = async (text) => {
-      const count = session.requests.length;
-      session.send(text);
-      await session.until("the turn to end", () => session.requests[count] && session.info().status === "idle");
-    };
-    await session.until("the new settings", async () => (await turn("ping"), box.read("reloaded") !== undefined));
-    await turn("next round");
+    await session.until(
+      "the new settings",
+      async () => (await session.turn("ping"), box.read("reloaded") !== undefined),
+    );
+    await session.turn("next round");
     assert.equal(box.read(`${box.dirs.state}/lanes/${session.pid}/next-cycle.md`), "Still at it.");
 
     session.tmux("kill-pane", "-t", session.pane);
