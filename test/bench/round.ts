@@ -30,6 +30,8 @@ function emptyHooks(box) {
   return wire("{}", { hooks: Object.fromEntries(commands) }).text;
 }
 
+/** The places in `SETUPS` of the two that the others are set against. */
+const [ALONE, EMPTY_HOOKS] = [0, 1];
 const SETUPS = [
   { name: "Claude Code alone" },
   { name: "added by empty hooks", hooks: emptyHooks },
@@ -123,8 +125,10 @@ function compare(title, runs) {
   console.log(`\nA round of ${CALLS} tool calls, ${title}: ${runs.length} runs each`);
   for (const [index, { name, runtime }] of SETUPS.entries()) {
     const beyond = (other) => runs.map(({ times }) => times[index] - times[other]);
-    console.log(`  ${name.padEnd(22)} ${spreadText(index === 0 ? runs.map(({ times }) => times[0]) : beyond(0))}`);
-    if (runtime) verdict(`${name}, beyond empty hooks`, median(beyond(1)), { atMost: 250, unit: " ms", digits: 0 });
+    const shown = index === ALONE ? runs.map(({ times }) => times[ALONE]) : beyond(ALONE);
+    console.log(`  ${name.padEnd(22)} ${spreadText(shown)}`);
+    if (!runtime) continue;
+    verdict(`${name}, beyond empty hooks`, median(beyond(EMPTY_HOOKS)), { atMost: 250, unit: " ms", digits: 0 });
   }
 }
 

@@ -46,6 +46,11 @@ export function model(
   };
 }
 
+/** A tool call with more input. */
+export function withInput(call, more) {
+  return { ...call, input: { ...call.input, ...more } };
+}
+
 export function cronCreate(prompt, cron = "7 3 * * *") {
   return { tool: "CronCreate", input: { cron, prompt, recurring: true } };
 }

@@ -1,5 +1,5 @@
 // What counts as a loop, and whether it goes on after a turn.
-import { cronCreate, FULL, latch, model, own, scheduleWakeup, steps } from "../harness/model.ts";
+import { cronCreate, FULL, latch, model, own, scheduleWakeup, steps, withInput } from "../harness/model.ts";
 import { CLAUDE, OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -8,7 +8,6 @@ const needs = ["tmux"];
 const QUICK = ["--stall-after", "1s"];
 const NO_RETRIES = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
 const reasons = (session, event = "report") => session.journal(event).map(({ reason }) => reason);
-const withInput = (call, more) => ({ ...call, input: { ...call.input, ...more } });
 
 /** A model that gives these answers first, and then behaves. */
 const first = (...answers) => model(() => answers.shift());

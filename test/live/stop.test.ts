@@ -1,4 +1,15 @@
-import { cronCreate, FULL, goalChecker, latch, model, obedient, own, scheduleWakeup, steps } from "../harness/model.ts";
+import {
+  cronCreate,
+  FULL,
+  goalChecker,
+  latch,
+  model,
+  obedient,
+  own,
+  scheduleWakeup,
+  steps,
+  withInput,
+} from "../harness/model.ts";
 import { editLane } from "../harness/edit_lane.ts";
 import { installed, run, TYPISTS, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -68,7 +79,7 @@ for (const { driver, claude, title } of TYPISTS) {
 }
 
 test("a stop ends a durable cron too, but not a loop that is started again with the resume", { needs }, async (box) => {
-  const durable = { tool: "CronCreate", input: { ...cronCreate("tidy up").input, durable: true } };
+  const durable = withInput(cronCreate("tidy up"), { durable: true });
   const [check, tidy] = [steps("CHECK", [cronCreate("check")]), steps("TIDY", [durable])];
   let session = await installed(box, ["--driver", "mod"], model((view) => check(view) ?? tidy(view)));
   await session.turn("/loop 1h CHECK");

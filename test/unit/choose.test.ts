@@ -18,7 +18,7 @@ function chosen(flags) {
   return runtimes.map((runtime) => runs.filter((run) => run.runtime === runtime).map(({ index }) => index));
 }
 
-test("the test runner leaves out only costly repeats, and with --all none", () => {
+test("the test runner leaves out costly repeats, and --all adds each driver and version, and what asks for Deno", () => {
   assert.deepEqual(chosen({}), [[0, 1, 2, 4, 5, 6], [0, 1]]);
   assert.deepEqual(chosen({ all: true }), [[0, 1, 2, 3, 4, 5, 6], [0, 1, 2]]);
 });
