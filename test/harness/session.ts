@@ -135,7 +135,7 @@ async function attach(box, api, options, { pane, command, isIt }) {
       session.send(text);
       const request = await session.until(`the request for ${text}`, () => api.requests[count]);
       // Claude Code's status can show a turn late, and a short one never. Where our hooks run, the lane knows.
-      await session.until("the turn's end", () => session.lane() || lastTurnEnd(box, session) >= sentAt);
+      await session.until("the turn's end", () => session.lane() || lastTurnEnd(box, request.session) >= sentAt);
       await session.idle();
       return request;
     },
@@ -187,11 +187,11 @@ function evidenceOf(box, { screen, tmux, pane }) {
   ].join("\n");
 }
 
-/** When the session's newest turn ended, by its transcript; 0 if that has not. */
-function lastTurnEnd(box, session) {
+/** When a context's newest turn ended, by its transcript, which a clear leaves as it is; 0 if that has not. */
+function lastTurnEnd(box, sessionId) {
   const dir = `${box.dirs.claude}/projects`;
   const names = fs.existsSync(dir) ? fs.readdirSync(dir, { recursive: true }) : [];
-  const transcript = names.find((name) => name.endsWith(`/${session.info()?.sessionId}.jsonl`));
+  const transcript = names.find((name) => name.endsWith(`/${sessionId}.jsonl`));
   return transcript ? readTurn(`${dir}/${transcript}`).endedAt : 0;
 }
 
