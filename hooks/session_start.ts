@@ -1,6 +1,7 @@
 // SessionStart: brief the context that a clear has begun, or continue a lane whose session is resumed.
 // Bad settings lose nothing here.
 import { messageOf } from "../lib/core/runtime.ts";
+import { endOf } from "../lib/claude/turn.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
 import { archiveUnused } from "../lib/state/handoffs.ts";
 import { forgetSaid } from "../lib/state/lane_files.ts";
@@ -23,7 +24,8 @@ function onOtherStart(hook: Hook): void {
   const passesBriefingOn = source === "clear" && (lane.briefing || lane.skipped === place.session);
   if (isAnother && !passesBriefingOn) forgetSaid(dirs, place.key);
   const resumes = source === "resume" || source === "fork" ? claimSession(dirs, place, source) : undefined;
-  send(hook, { type: "session-started", source, chosen, archived: archiveUnused(dirs, place.key), resumes });
+  const position = endOf(place.transcript);
+  send(hook, { type: "session-started", source, chosen, position, archived: archiveUnused(dirs, place.key), resumes });
   // The dead process may have replaced the conversation just before it died.
   if (resumes) briefAfterSwap(hook, resumes.lane);
 }

@@ -2,7 +2,7 @@
 import { newId } from "../lib/core/runtime.ts";
 import { loadSettings } from "../lib/config/settings.ts";
 import { readConversation } from "../lib/claude/conversation.ts";
-import { awaitApiError, readScheduling } from "../lib/claude/turn.ts";
+import { awaitApiError, endOf, readScheduling } from "../lib/claude/turn.ts";
 import { isRefusal, outlookOf } from "../lib/claude/words.ts";
 import { hasLeft, isUnattended } from "../lib/lane/lane.ts";
 import { unsettledSince } from "../lib/lane/schedule.ts";
@@ -25,6 +25,7 @@ await runHook("StopFailure", async (hook) => {
     refused,
     rescue: handoff && { id: newId(), handoff },
     inJob: isUnattended(lane) && failedInJob(readConversation(place.transcript), lane.stopAt),
+    position: endOf(place.transcript),
     scheduling: readScheduling(place.transcript, place.session, unsettledSince(lane)),
     means,
     promptAt: lane.promptAt,

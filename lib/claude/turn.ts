@@ -1,5 +1,5 @@
 /** What the end of a transcript shows: the newest turn, its API error, the goal, and what was scheduled. */
-import { array, type Json, object, sleep, string } from "../core/runtime.ts";
+import { array, type Json, object, sleep, stat, string } from "../core/runtime.ts";
 import { isInterrupt, isPrompt, rowsBackward, rowsOfContext, textOf, timeOf } from "../core/transcript.ts";
 import { type Cron, cronOf } from "./cron.ts";
 import { type ApiError, commandOf, gistOf } from "./words.ts";
@@ -190,16 +190,34 @@ export function noScheduling(): Scheduling {
 
 const ROWS = /"type":\s*"(user|assistant)"|"scheduled_task_fire"/;
 
-/** Reads back to the time `since`. */
-export function readScheduling(path: string, session: string, since: number): Scheduling {
+/** A place in a transcript. */
+export interface Position {
+  path: string;
+  offset: number;
+}
+
+/** Where a transcript ends now. */
+export function endOf(path: string): Position {
+  return { path, offset: stat(path)?.size ?? 0 };
+}
+
+/** A past moment. Its time misleads once the clock has stepped back, and its position if rows reach the disk late. */
+export interface Moment {
+  at: number;
+  position?: Position;
+}
+
+/** Reads the rows that came after a moment, by both of its measures. */
+export function readScheduling(path: string, session: string, since: Moment): Scheduling {
+  const from = since.position?.path === path ? since.position.offset : 0;
   const found = noScheduling();
   const results = new Map<unknown, Json | "failed">();
   let wakeUpIsSettled = false;
   let roundHasBegun = false;
-  for (const row of rowsBackward(path, ROWS)) {
+  for (const row of rowsBackward(path, ROWS, { from })) {
     const at = timeOf(row);
     const { content } = object(row.message);
-    if (at < since) break;
+    if (at < since.at) break;
     if (row.subtype === "scheduled_task_fire") found.fired.push(string(row.taskId));
     const text = row.type === "user" ? textOf(content) : "";
     roundHasBegun ||= /<command-name>\/(loop|proactive)</.test(text) || row.taskKind === "loop";

@@ -6,7 +6,7 @@ import { laneDir, ownHandoff } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { CERTAIN_CHARACTERS, type Cron, cronOf, isListedAs, isPromptOf } from "../claude/cron.ts";
 import { durableCrons, hasOtherStopHooks } from "../claude/own_files.ts";
-import { hasQueuedPrompt, hasToolSucceeded, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
+import { endOf, hasQueuedPrompt, hasToolSucceeded, readGoal, readScheduling, readTurn } from "../claude/turn.ts";
 import type { StopFacts } from "../lane/events.ts";
 import { asksSince, inScope } from "../lane/lane.ts";
 import { unsettledSince } from "../lane/schedule.ts";
@@ -31,6 +31,7 @@ export async function observeStop(hook: Hook, settings: Settings): Promise<StopF
     cwd: input.cwd,
     continued: input.continued,
     transcript: transcriptState(place.transcript, usage),
+    position: endOf(place.transcript),
     tasks: input.backgroundTasks,
     crons: listedCrons(hook),
     seenAt: 0,

@@ -6,7 +6,7 @@ import type { DriverName, Settings } from "../config/settings.ts";
 import type { Activity } from "../claude/activity.ts";
 import type { Cron } from "../claude/cron.ts";
 import type { Progress } from "../claude/progress.ts";
-import type { GoalStatus, Scheduling } from "../claude/turn.ts";
+import type { GoalStatus, Position, Scheduling } from "../claude/turn.ts";
 import type { Outlook } from "../claude/words.ts";
 import type {
   Briefing,
@@ -58,6 +58,8 @@ export interface StopFacts extends GateFacts {
   /** A Stop hook has already continued this turn. */
   continued: boolean;
   transcript: "measured" | "no-usage" | "missing";
+  /** Where the transcript ends. */
+  position: Position;
   tasks: string[];
   /** Absent if Claude Code did not say. */
   crons?: Cron[];
@@ -88,6 +90,8 @@ export interface FailureFacts {
   /** The turn was cut off in the middle of a person's or a script's job. */
   inJob?: boolean;
   scheduling: Scheduling;
+  /** Where the transcript ends. */
+  position: Position;
   means: Means;
   /** When the turn's prompt came. Claude Code does not wait for this hook, so a newer turn may have begun. */
   promptAt: number;
@@ -115,7 +119,14 @@ export interface TickFacts {
 
 /** Events of hooks. `settings` is absent where it cannot be read, as the event must be recorded all the same. */
 export type HookEvent =
-  | { type: "session-started"; source: string; chosen: string; archived?: string; resumes?: Resumed }
+  | {
+    type: "session-started";
+    source: string;
+    chosen: string;
+    position?: Position;
+    archived?: string;
+    resumes?: Resumed;
+  }
   | { type: "cleared"; briefed: Briefed; swap?: string }
   | { type: "started-anew"; dead: Lane; briefed: Briefed }
   | { type: "summarising" }

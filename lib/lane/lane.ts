@@ -2,6 +2,7 @@ import type { Learnt, Reading } from "../core/window.ts";
 import type { Remedy, Sentence } from "../base/remedy.ts";
 import type { DriverName, Settings } from "../config/settings.ts";
 import type { Cron } from "../claude/cron.ts";
+import type { Position } from "../claude/turn.ts";
 
 /** Where a lane runs, as every hook event tells it. */
 export interface Place {
@@ -286,6 +287,8 @@ export interface LaneState extends Place, ContextState {
   cwd?: string;
   promptAt: number;
   stopAt: number;
+  /** Where the transcript ended then. */
+  stopPosition?: Position;
   /** When the last prompt came that was neither a round nor ours. */
   directiveAt?: number;
 

@@ -36,6 +36,7 @@ export function onTurnFailed(change: Change, event: EventOf<"turn-failed">): voi
   const hasNewTurn = lane.promptAt > event.facts.promptAt;
   const wasRound = hasNewTurn ? lane.inRound : endTurn(lane);
   lane.stopAt = now;
+  lane.stopPosition = event.facts.position;
   lane.told = lane.told?.filter((what) => what !== "schedule");
   recordFailure(change, event, whatStopped(change, event.facts, wasRound));
 }

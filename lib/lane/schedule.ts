@@ -8,7 +8,7 @@ import {
   nextWake,
   roundPromptOf,
 } from "../claude/cron.ts";
-import { noScheduling, type Scheduling } from "../claude/turn.ts";
+import { type Moment, noScheduling, type Scheduling } from "../claude/turn.ts";
 import type { Change, StopFacts } from "./events.ts";
 import { continueTurn, isHalting, type Lane, type LaneState, mayAct, mayTell } from "./lane.ts";
 import { closeAt, report } from "./reports.ts";
@@ -32,8 +32,9 @@ export function setCrons(lane: LaneState, crons: Cron[], now: number): void {
 }
 
 /** From when on the transcript can add to what the lane knows. It does not show what the mod has ended for a `stop`. */
-export function unsettledSince({ stopAt, loop, loopEnd }: Lane): number {
-  return loop === "ended" && loopEnd?.onPurpose ? Math.max(stopAt, loopEnd.at) : stopAt;
+export function unsettledSince({ stopAt, stopPosition, loop, loopEnd }: Lane): Moment {
+  const at = loop === "ended" && loopEnd?.onPurpose ? Math.max(stopAt, loopEnd.at) : stopAt;
+  return { at, position: stopPosition };
 }
 
 /** Whether the model has deleted a cron. One that was restored is known by its id only from the model's own list. */

@@ -61,7 +61,10 @@ export function onSessionStart(change: Change, event: EventOf<"session-started">
   lane.reading = undefined;
   lane.end = undefined;
   // What an earlier process scheduled in this transcript is not this one's.
-  if (source === "resume") lane.stopAt = change.now;
+  if (source === "resume") {
+    lane.stopAt = change.now;
+    lane.stopPosition = event.position;
+  }
   if (event.chosen) lane.memory.chosen = event.chosen;
   const text = source === "clear" ? "A /clear with no request open: nothing injected." : `Session start (${source}).`;
   notes.push({ event: "start", reason: source, text, resumes: resumes?.lane.key });

@@ -70,6 +70,7 @@ function recordTurn(change: Change, facts: StopFacts): boolean {
   const isBarren = lane.goal !== undefined && facts.toolSucceeded === false;
   lane.barrenStops = isBarren ? (lane.barrenStops ?? 0) + 1 : undefined;
   lane.stopAt = now;
+  lane.stopPosition = facts.position;
   lane.cwd = facts.cwd;
   lane.tasks = facts.tasks;
   lane.briefing = undefined;

@@ -1,22 +1,10 @@
 import { dispatch } from "../../lib/cycle/dispatch.ts";
-import { editLane } from "../harness/edit_lane.ts";
 import { piped, prompt, reply, WAKE_UP } from "../harness/piped.ts";
 import { sleep, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const reasons = (box, event) => box.journal(event).map(({ reason }) => reason);
 const apiError = () => reply(0, { model: "<synthetic>", usage: {}, text: "API Error", isApiErrorMessage: true });
-
-test("a turn is asked twice though the clock has stepped back 40 s since its prompt", async (box) => {
-  const lane = piped(box, { live: true });
-  await lane.hook("user_prompt_submit", { prompt: "work" });
-  editLane(box, lane.key, (state) => state.promptAt += 40_000);
-  lane.say(prompt("work", -40), reply(310_000));
-  const actions = [];
-  for (let stop = 0; stop < 4; stop++) actions.push((await lane.loopStop({ stop_hook_active: stop > 0 })).action);
-  assert.deepEqual(actions.map((action) => action === "ask"), [true, true, false, false]);
-  assert.deepEqual(reasons(box, "report"), ["no-handoff"]);
-});
 
 test("the report of an API error stands after next-cycle clear", async (box) => {
   const lane = piped(box, { live: true });

@@ -5,7 +5,7 @@ import { startsWorkOf } from "../../../lib/lane/take_over.ts";
 import { OWN_PROMPTS } from "../../../lib/lane/wording.ts";
 import { confirmGiven, hear } from "./commands.ts";
 import { assert } from "../../harness/test.ts";
-import { gateFactsOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";
+import { gateFactsOf, positionOf, readingOf, runHook, schedulingOf, stopFactsOf } from "./hooks.ts";
 import { checkAsk, checkCleared, hasCronOfLoop, PRIVATE } from "./promises.ts";
 import { carryOutNow, noteDeath } from "./workers.ts";
 import { count, dispatch, has, laneOf, MINUTE, newId, newProcess } from "./world.ts";
@@ -159,6 +159,7 @@ function failureHook(world, error, resetsAt) {
     outlook: error === "policy" ? "policy" : outlookOf(error, {}),
     resetsAt,
     scheduling: schedulingOf(world, lane),
+    position: positionOf(world),
     means,
     promptAt: lane?.promptAt ?? 0,
   };
@@ -318,7 +319,7 @@ export function resume(world) {
   world.claude.since = world.now;
   world.limitEnd = undefined;
   world.marker = false;
-  runHook(world, { type: "session-started", source: "resume", chosen: "", resumes });
+  runHook(world, { type: "session-started", source: "resume", chosen: "", position: positionOf(world), resumes });
 }
 
 /** A plain `claude`, and the same `/loop` again. */

@@ -45,7 +45,8 @@ export function followStop(world, { before, notes }) {
   }
   if (isNoted("resumed", "stop")) {
     const { round, crons, goal } = before.halt;
-    world.loop = crons.length > 0 ? "cron" : round ? "self-paced" : "ended";
+    if (crons.length > 0) world.loop = "cron";
+    else if (round) world.loop = "self-paced";
     for (const name of crons.length > 0 ? ["cron", "deletedCron"] : []) {
       claude[name] &&= { ...claude[name], isStopped: false };
     }

@@ -34,10 +34,16 @@ export function readingOf({ claude }) {
   return { tokens: claude.tokens, window: 1e6, windowSource: "event" };
 }
 
+/** Where the transcript ends. Here it goes by its session's id, and is measured in rows. */
+export function positionOf({ claude }) {
+  return { path: claude.session, offset: claude.rows.length };
+}
+
 /** What the transcript shows of wake-ups and crons that the lane has not settled. */
 export function schedulingOf({ claude }, lane) {
-  const since = lane ? unsettledSince(lane) : 0;
-  const rows = claude.rows.slice(claude.rows.findLastIndex((row) => row.at < since) + 1);
+  const { at, position } = lane ? unsettledSince(lane) : { at: 0 };
+  const later = claude.rows.slice(position?.path === claude.session ? position.offset : 0);
+  const rows = later.slice(later.findLastIndex((row) => row.at < at) + 1);
   const all = (kind) => rows.flatMap((row) => row[kind] ?? []);
   const deleted = all("deleted");
   const lastCall = rows.findLast((row) => row.wakeUp || row.stopped || row.isRound);
@@ -80,6 +86,7 @@ export function stopFactsOf(world) {
     cwd: "",
     continued: Boolean(claude.turn.continued),
     transcript: claude.tokens === null ? "no-usage" : "measured",
+    position: positionOf(world),
     tasks: [],
     crons: [claude.wakeUp, claude.cron].filter(Boolean),
     scheduling: schedulingOf(world, laneOf(world)),
