@@ -110,6 +110,7 @@ function forgetRevivals(lane: LaneState): void {
   if (lane.goalState === "lost") lane.goal = undefined;
   if (lane.goal === undefined) lane.goalState = undefined;
   lane.lostCrons = undefined;
+  lane.inRound = undefined;
   lane.vanishedAt = undefined;
   lane.pendingPrompt = undefined;
 }

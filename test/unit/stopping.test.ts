@@ -151,3 +151,20 @@ test("a wake-up that an interrupted round has scheduled, and a stop has ended, s
   assert.equal(watch(world, HOUR, MINUTE), HOUR);
   assert.deepEqual([laneOf(world).halt?.phase, journaled(world, "revived")], ["done", []]);
 });
+
+test("a round that completes a stop is not revived when a prompt that was queued in it fails", () => {
+  const world = inRound({ driver: "tmux" });
+  stop(world);
+  endTurn(world);
+  watch(world, MINUTE);
+  cc.stop(world);
+  assert.deepEqual(journaled(world, "report"), ["not-stopped"]);
+  world.claude.wakeUp = { ...world.claude.wakeUp, at: world.now };
+  cc.fireIfDue(world);
+  cc.submit(world, "A directive.");
+  world.now += SECOND;
+  cc.stop(world);
+  failTurn(world);
+  assert.equal(laneOf(world).outage.stopped, undefined, "the next worker would start the round");
+  assertStopped(world);
+});
