@@ -44,11 +44,15 @@ const PASSED = {
 };
 
 /** Runs a hook script. Whatever goes wrong, it exits 0, says why, and decides nothing. */
-export async function runHook(name: string, handle: (hook: Hook) => Promise<void> | void): Promise<void> {
+export async function runHook(
+  name: string,
+  handle: (hook: Hook) => Promise<void> | void,
+  given: Promise<HookInput> = readHookInput(),
+): Promise<void> {
   const output: HookOutput = { messages: [] };
   let hook: Hook | undefined;
   try {
-    const input = await readHookInput();
+    const input = await given;
     const dirs = dirsOf(env, args);
     const place = placeOf(input, dirs);
     if (input.runner !== "session") {

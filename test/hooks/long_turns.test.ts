@@ -1,4 +1,6 @@
 import { jsonl, piped, prompt, queue, reply } from "../harness/piped.ts";
+import { until } from "../harness/scratch.ts";
+import { killWorkersForGood, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 /** About 17 MB of tool results. */
@@ -27,4 +29,25 @@ test("a loop that was ended before 17 MB of results stays ended", async (box) =>
   lane.say(reply(60_000));
   assert.equal((await lane.stop({ session_crons: [] })).reason, "below");
   assert.deepEqual(box.journal("ended").map(({ text }) => text), ["The model has ended the loop."]);
+});
+
+test("a batch of calls records a step of 5k tokens, and no less unless the worker has died", async (box) => {
+  const lane = piped(box, { live: true });
+  const afterBatch = async (tokens, event) => {
+    lane.say(reply(tokens));
+    await lane.hook("post_tool_batch", event);
+    return box.lane(lane.key);
+  };
+  lane.say(prompt("work"), reply(100_000));
+  await lane.loopStop();
+  await lane.hook("user_prompt_submit", { prompt: "/loop work" });
+  const { worker } = box.lane(lane.key);
+  assert.equal((await afterBatch(104_999)).reading.tokens, 100_000);
+  assert.equal((await afterBatch(105_000, { agent_id: "helper" })).reading.tokens, 100_000);
+  assert.equal((await afterBatch(105_000)).reading.tokens, 105_000);
+
+  await until("the worker", () => workers(box).length === 1);
+  assert.equal(box.lane(lane.key).worker, worker);
+  await killWorkersForGood(box);
+  assert.notEqual((await afterBatch(105_000)).worker ?? worker, worker);
 });
