@@ -4,9 +4,11 @@ import { args, env } from "../lib/core/runtime.ts";
 import { readUsage } from "../lib/core/transcript.ts";
 import { dirsOf, laneKey } from "../lib/base/paths.ts";
 import { isRunning } from "../lib/base/processes.ts";
+import type * as config from "../lib/config/settings.ts";
 import { type HookInput, readHookInput } from "../lib/claude/hook_input.ts";
 import { needsWorker } from "../lib/lane/lane.ts";
 import { readLane } from "../lib/state/lane_files.ts";
+import type * as cycle from "../lib/cycle/run_hook.ts";
 
 /** A reading that is this close to the lane's last one is not worth recording. */
 const STEP_TOKENS = 5000;
@@ -27,8 +29,10 @@ function hasWork({ runner, pid, session, transcript }: HookInput): boolean {
 // Most batches leave nothing to do, and are spared loading the rules. A fault is met again below, and told there.
 const input = readHookInput();
 if (await input.then(hasWork).catch(() => true)) {
-  const { loadSettings } = await import("../lib/config/settings.ts");
-  const { measureLane, runHook, send, tellModel } = await import("../lib/cycle/run_hook.ts");
+  // Deno reads any path that it can foresee, even if it is not loaded.
+  const load = (path: string) => import(import.meta.resolve(path));
+  const { loadSettings }: typeof config = await load("../lib/config/settings.ts");
+  const { measureLane, runHook, send, tellModel }: typeof cycle = await load("../lib/cycle/run_hook.ts");
   await runHook("PostToolBatch", (hook) => {
     const { dirs, place, lane } = hook;
     // It may run late, and must not bring the lane to a session that its own hooks have not begun.
