@@ -1,5 +1,5 @@
 // The `next-cycle` command. Run it with --help.
-import { args } from "./lib/core/runtime.ts";
+import process from "node:process";
 import { main } from "./lib/cli/main.ts";
 
-await main(args);
+await main(process.argv.slice(2));

@@ -1,5 +1,5 @@
 // Installs next-cycle here, or on the nodes that --nodes names. Run it with --help.
-import { args } from "./lib/core/runtime.ts";
+import process from "node:process";
 import { main } from "./lib/cli/main.ts";
 
-await main(["install", ...args]);
+await main(["install", ...process.argv.slice(2)]);

@@ -1,27 +1,61 @@
-// Stop: observe, let the lane decide, then ask for a handoff or set a clear going.
-import type * as jobs from "../lib/cycle/carry_out.ts";
-import { loadSettings } from "../lib/config/settings.ts";
-import { END_OF_TURN } from "../lib/lane/wording.ts";
-import { markerText } from "../lib/lane/sentences.ts";
-import { has } from "../lib/cycle/dispatch.ts";
-import { observeStop } from "../lib/cycle/observe_stop.ts";
-import { runHook, send, tellModel } from "../lib/cycle/run_hook.ts";
+// The gate, which is the only hook in settings.json. At the end of each turn it measures the context and applies the
+// rule. If a clear is due it leaves a marker, and the mod (or the user's own script) does the clearing.
+import process from "node:process";
+import { readEvent, runnerOf } from "../lib/core/input.ts";
+import { env, type Json } from "../lib/core/runtime.ts";
+import { dirsOf } from "../lib/base/processes.ts";
+import { decide, mustEndTurn } from "../lib/lane/gate.ts";
+import { isUnattended } from "../lib/lane/lane.ts";
+import { NO_MOD } from "../lib/lane/problems.ts";
+import { ASKS, END_OF_TURN } from "../lib/lane/wording.ts";
+import { handOver, logDecision, logPassed, setMarker, tellFault } from "../lib/gate/tell.ts";
+import { hasLateScript, observe } from "../lib/gate/observe.ts";
+import { catchUp, tellNoMod } from "../lib/state/lanes.ts";
 
-await runHook("Stop", async (hook) => {
-  const { dirs, place, output } = hook;
-  const settings = loadSettings(dirs, place.variables);
-  const facts = await observeStop(hook, settings);
-  const outcome = send(hook, { type: "stopped", facts });
+const dirs = dirsOf(env, process.argv);
 
-  if (facts.transcript === "missing" && settings.mode !== "off") {
-    console.error(`next-cycle: the transcript ${place.transcript} is missing; nothing was cleared.`);
+/** Gives the hook's output. `additionalContext` continues the turn, and only the user sees a `systemMessage`. */
+async function gate(event: Json): Promise<object | undefined> {
+  // A subagent and `claude -p` are left alone.
+  if (runnerOf(event) !== "session") return logPassed(dirs, event);
+
+  // Measure, look for a fresh handoff, and apply the rule.
+  const stop = await observe(dirs, event);
+  const { lane, settings, facts } = stop;
+  let decision = decide(lane, facts, settings, Date.now());
+  logDecision(dirs, stop, decision);
+  catchUp(dirs);
+
+  // With `driver marker` the user's script clears. That is the base rule, and it needs no mod.
+  const isOn = settings.mode === "on";
+  const isMarked = setMarker(stop, decision);
+  const markerMessage = `next-cycle: ${settings.marker} is created. Type /clear, unless a script does.`;
+  const systemMessage = isMarked ? markerMessage : undefined;
+  // A script that is a Stop hook beside ours has looked already, so the turn goes on to a second Stop.
+  if (isMarked && hasLateScript(stop)) decision = { ...decision, action: "ask", reason: "marker" };
+
+  // Everything else is the mod's to do. The turn ends only once it has the verdict, so no round can come between.
+  const isAsking = isOn && decision.action === "ask";
+  const endsTurn = !isAsking && mustEndTurn(lane, decision, settings, Date.now());
+  const hasMod = facts.hasMod && await handOver(dirs, stop, { ...decision, endsTurn });
+  if (!hasMod) {
+    const isMissed = isUnattended(lane) || decision.reason === "driver";
+    const isTold = isMissed && settings.mode !== "off" && tellNoMod(dirs, lane);
+    return { systemMessage: isTold ? `next-cycle: ${NO_MOD.text}` : systemMessage };
   }
-  tellModel(hook, outcome, settings);
-  if (has(outcome, "end-turn")) output.endTurn = END_OF_TURN;
-  if (!has(outcome, "act-now")) return;
 
-  // Few Stops get here, and loading the drivers would slow all the others. Deno loads any path that it can foresee.
-  const { carryOut }: typeof jobs = await import(import.meta.resolve("../lib/cycle/carry_out.ts"));
-  hook.latest = await carryOut(dirs, outcome.lane, settings, true);
-  if (hook.latest.request?.marker) output.messages.push(markerText(hook.latest.request.marker));
-});
+  if (isAsking) {
+    const additionalContext = ASKS[decision.reason as keyof typeof ASKS];
+    return { hookSpecificOutput: { hookEventName: "Stop", additionalContext } };
+  }
+  return endsTurn ? { continue: false, stopReason: END_OF_TURN, systemMessage } : { systemMessage };
+}
+
+// Whatever goes wrong, the session is not harmed: the gate says why, decides nothing and exits with 0.
+let event: Json | undefined;
+try {
+  event = await readEvent();
+  console.log(JSON.stringify(await gate(event) ?? {}));
+} catch (error) {
+  console.log(JSON.stringify({ systemMessage: await tellFault(dirs, event, error) }));
+}

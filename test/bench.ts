@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 import process from "node:process";
+import { BUN, DENO } from "./harness/scratch.ts";
 import { clear } from "./bench/clear.ts";
 import { hooks } from "./bench/hooks.ts";
 import { idle } from "./bench/idle.ts";
@@ -10,7 +11,6 @@ import { nodes } from "./bench/nodes.ts";
 import { round } from "./bench/round.ts";
 import { tokens } from "./bench/tokens.ts";
 import { closeBoxes } from "./bench/boxes.ts";
-import { BUN, DENO } from "./harness/scratch.ts";
 
 const BENCHMARKS = { hooks, clear, round, idle, nodes, tokens };
 

@@ -14,7 +14,12 @@ bun=node_modules/bun/bin/bun.exe
 deno=node_modules/deno/deno
 
 case $task in
-check) $deno fmt --check && $deno lint && $deno check --quiet install.ts cli.ts hooks lib ;;
+check)
+  $deno fmt --check
+  $deno lint
+  $deno check --quiet install.ts cli.ts hooks/gate.ts hooks/stop.ts hooks/watcher.ts lib/core/mod.ts
+  exec $bun test/check_mod.ts
+  ;;
 test) exec $bun test/run.ts "$@" ;;
 *) exec $bun "test/$task.ts" "$@" ;;
 esac

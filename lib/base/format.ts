@@ -1,6 +1,5 @@
 /** Numbers, times and other people's words, as text. */
-import type { Threshold } from "../core/checks.ts";
-import type { Reading } from "../core/window.ts";
+import type { Reading, Threshold } from "../core/values.ts";
 
 /** Cut, not rounded, so that a figure under a threshold never prints as the threshold. */
 function oneDecimal(value: number): number {
@@ -44,6 +43,11 @@ export function clockText(at: number): string {
   return new Date(at).toLocaleString("en-US", { ...parts, hourCycle: "h23" });
 }
 
+/** `1 round`, `2 rounds`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 /** At most `length` UTF-16 units of a text, cut between two characters. */
 export function cutText(text: string, length: number): string {
   if (text.length <= length) return text;
@@ -58,6 +62,12 @@ export function abridge(text: string, length: number): string {
   const tail = text.slice(-half - 64);
   const cutAt = new Intl.Segmenter().segment(tail).containing(Math.max(0, tail.length - half))?.index ?? 0;
   return `${cutText(text, half)} […] ${tail.slice(cutAt)}`;
+}
+
+/** The start of a long text, with a sentence that says where all of it is. */
+export function excerpt(text: string, length: number, source: string): string {
+  if (text.length <= length) return text;
+  return `${cutText(text, length)}…\n(This is cut at ${length} characters. The rest is in ${source})`;
 }
 
 /** The known word that `word` is most likely a slip for, if it is within `slips` edits. */

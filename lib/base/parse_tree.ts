@@ -1,4 +1,4 @@
-import { MAX_DEPTH } from "../core/runtime.ts";
+import { MAX_DEPTH } from "../core/json.ts";
 
 /** A JSON value and where it stands in its text. */
 export interface Tree {

@@ -1,5 +1,5 @@
 /** What the user can do about a trouble. It is data, so that it can be worded for the machine on which it is read. */
-import { messageOf } from "../core/runtime.ts";
+import { messageOf } from "../core/json.ts";
 
 /** Advice that leads up to commands, such as `Mend that, then run`. */
 export interface Remedy {
@@ -26,7 +26,7 @@ export interface Aim {
   lane?: string;
 }
 
-const LANE_VERBS = ["pause", "resume", "clear", "stop", "send", "log"];
+const LANE_VERBS = ["pause", "resume", "clear", "stop", "send", "show", "log"];
 
 /** A word as a shell must be given it. A leading `~/` still stands for the home folder. */
 export function shellWord(word: string): string {

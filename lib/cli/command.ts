@@ -1,7 +1,7 @@
 /** The verbs: what a file in commands/ exports, and how its command line is read. */
 import { parseArgs, type ParseArgsConfig } from "node:util";
 import { type Json, messageOf } from "../core/runtime.ts";
-import { quoted } from "../core/input.ts";
+import { quoted } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, sentenceOf, Trouble } from "../base/remedy.ts";
@@ -14,18 +14,18 @@ export interface Call {
   value(name: string): string | undefined;
 }
 
-/** How a job speaks to its caller before it ends. */
+/** How a task speaks to its caller before it ends. */
 export interface Channel {
   step(text: string): void;
   part(part: Json): void;
 }
 
 /** The share of a verb that runs on a node. Its options and its answer travel as JSON. */
-export interface NodeJob<Options, Answer> {
+export interface NodeTask<Options, Answer> {
   verb: string;
   copy: Copy;
-  /** It may write a lane, which only the installed copy may do: that alone is sure to share the hooks' format. */
-  writesLanes?: boolean;
+  /** On this machine it need not be run by the installed copy, as it does not depend on the format of lanes. */
+  isOfAnyCopy?: boolean;
   /** The seconds for which it waits on purpose, which come on top of a node's time limit. */
   waits?(options: Options): number;
   run(dirs: Dirs, options: Options, channel: Channel): Answer | Promise<Answer>;
@@ -39,7 +39,7 @@ export interface Command {
   /** Each flag as `name` or `name VALUE`, with what it does. */
   flags: Record<string, string>;
   examples: string[];
-  job?: NodeJob<never, object>;
+  task?: NodeTask<never, object>;
   /** Gives the exit code. */
   run(call: Call): number | Promise<number>;
 }
@@ -51,11 +51,11 @@ export class UsageError extends Trouble {
 }
 
 /** Runs `parse`, and turns what it throws into a mistake in the command line. */
-export function usage<T>(parse: () => T, lead = ""): T {
+export function usage<T>(parse: () => T, lead = "", end = ""): T {
   try {
     return parse();
   } catch (error) {
-    throw Object.assign(new UsageError(lead + messageOf(error)), { fix: sentenceOf(error).fix });
+    throw Object.assign(new UsageError(lead + messageOf(error) + end), { fix: sentenceOf(error).fix });
   }
 }
 
@@ -82,40 +82,13 @@ export function parseCall(verb: string, { flags, takes }: Command, args: string[
   if (unknown) refuse(`Unknown flag ${unknown.rawName}.${suggest(unknown.name, Object.keys(options), "--")}`);
   const { values, positionals } = usage(() => parseArgs({ args, options, allowPositionals: true }));
   const extra = positionals[takes?.split(" ").length ?? 0];
-  if (extra !== undefined) refuse(`Did not expect ${quoted(extra)}.`);
-  if (takes && !takes.startsWith("[") && positionals.length === 0) refuse(`${takes} is missing.`);
+  if (extra !== undefined) {
+    refuse(`Did not expect ${quoted(extra)}.${takes?.includes("TEXT") ? " Put the whole text in quotes." : ""}`);
+  }
+  if (takes && !takes.startsWith("[") && positionals.length === 0) refuse(`${takes.split(" ")[0]} is missing.`);
   return {
     words: positionals,
     flag: (name) => values[name] === true,
     value: (name) => typeof values[name] === "string" ? values[name] : undefined,
   };
-}
-
-/** Every verb, in the order of `--help`. Each is the `command` of its file in commands/. */
-export const VERBS = [
-  "status",
-  "report",
-  "log",
-  "doctor",
-  "send",
-  "stop",
-  "clear",
-  "pause",
-  "resume",
-  "config",
-  "notify",
-  "measure",
-  "statusline",
-  "install",
-  "uninstall",
-];
-
-/**
- * The verb of that name, if there is one. Only its own file is loaded, since `statusline` runs at every message. The
- * path is computed, as Deno reads every file that a literal path names before it starts.
- */
-export async function loadCommand(name: string): Promise<Command | undefined> {
-  if (!VERBS.includes(name)) return undefined;
-  const file: { command: Command } = await import(`./commands/${name}.ts`);
-  return file.command;
 }

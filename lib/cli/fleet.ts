@@ -1,33 +1,36 @@
-/** The machines that a command line is about, and running a job on them. */
+/** The machines that a command line is about, and running a task on them. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
+import { parseSeconds } from "../core/input.ts";
 import { env, type Json } from "../core/runtime.ts";
-import { expandHome, parseSeconds, quoted } from "../core/input.ts";
-import { dirsOf } from "../base/paths.ts";
+import { expandHome, quoted } from "../core/values.ts";
+import { dirsOf, ROOT } from "../base/processes.ts";
 import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";
-import { nodeName } from "../notify/message.ts";
-import { buildOf, currentBuild, otherInstalledCopy, ROOT } from "../setup/copies.ts";
+import { aliasOf, nodeName } from "../notify/message.ts";
+import { buildOf, currentBuild, otherInstalledCopy } from "../setup/copies.ts";
 import { realPath } from "../setup/edits.ts";
 import { launcherPath } from "../setup/launcher.ts";
 import { askNodes } from "../remote/ask_nodes.ts";
 import { allNodes, chooseNodes, type NodeList } from "../remote/node_list.ts";
 import { type NodeResult, PROTOCOL } from "../remote/protocol.ts";
 import { sshToType } from "../remote/ssh.ts";
-import { type Call, type NodeJob, usage, UsageError } from "./command.ts";
-import { runJob } from "./node_job.ts";
+import { type Call, type NodeTask, usage, UsageError } from "./command.ts";
+import { runTask } from "./node_task.ts";
 import { hanging, print } from "./terminal.ts";
 
 const USUAL_SECONDS = 60;
 
-/** The nodes that `--nodes` names. Without that flag there is no fleet, and a job runs in this process. */
+/** The nodes that `--nodes` names. Without that flag there is no fleet, and a task runs in this process. */
 export interface Fleet extends NodeList {
   seconds: number;
   /** What `all` means, which a remedy need not repeat. */
   remembered: NodeList;
+  /** No `--nodes` has named them: they are all the nodes of this hub. */
+  isUnasked?: boolean;
 }
 
-/** Who hears from a job before it ends, and whether it ends with its caller. */
+/** Who hears from a task before it ends, and whether it ends with its caller. */
 export interface Listeners {
   interruptible?: boolean;
   onStep?(node: string, text: string): void;
@@ -35,8 +38,11 @@ export interface Listeners {
 }
 
 /** Reads the node flags. */
-export function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): Fleet | undefined {
-  const names = call.value("nodes");
+export function fleetOf(
+  call: Call,
+  usualTimeout = `${USUAL_SECONDS}s`,
+  names = call.value("nodes"),
+): Fleet | undefined {
   const config = call.value("ssh-config");
   if (names === undefined) {
     if (config) throw new UsageError("--ssh-config needs --nodes.");
@@ -52,37 +58,47 @@ export function fleetOf(call: Call, usualTimeout = `${USUAL_SECONDS}s`): Fleet |
   return { nodes: chosen.nodes, sshConfig, seconds, remembered };
 }
 
+/** On a hub, this machine and then all its nodes; elsewhere undefined. */
+export function hubFleet(call: Call): Fleet | undefined {
+  const dirs = dirsOf(env);
+  const others = allNodes(dirs).nodes.filter((node) => node !== "local" && node !== aliasOf(dirs));
+  const fleet = others.length > 0 ? fleetOf(call, undefined, ["local", ...others].join()) : undefined;
+  return fleet && { ...fleet, isUnasked: true };
+}
+
 /** The fleet cut down to the nodes of some results. */
 export function only(fleet: Fleet | undefined, results: { node: string }[]): Fleet | undefined {
   return fleet && { ...fleet, nodes: results.map(({ node }) => node) };
 }
 
-/** Starts a job on each node at once. */
+/** Starts a task on each node at once. */
 export function startOn<Options extends object, Answer>(
   fleet: Fleet | undefined,
-  job: NodeJob<Options, Answer>,
+  task: NodeTask<Options, Answer>,
   options: Options,
   { interruptible, onStep, onPart }: Listeners = {},
 ): Promise<NodeResult<Answer>>[] {
   const dirs = dirsOf(env);
-  const root = job.writesLanes ? otherInstalledCopy(dirs) : undefined;
+  const root = task.copy === "installed" && !task.isOfAnyCopy ? otherInstalledCopy(dirs) : undefined;
   if (!fleet && !root) {
-    return [runJob(job, options, { step: (text) => onStep?.("local", text), part: (part) => onPart?.("local", part) })];
+    return [
+      runTask(task, options, { step: (text) => onStep?.("local", text), part: (part) => onPart?.("local", part) }),
+    ];
   }
   const { nodes = ["local"], sshConfig, seconds: limit = USUAL_SECONDS } = fleet ?? {};
-  const seconds = limit + (job.waits?.(options) ?? 0);
-  const request = { job: job.verb, protocol: PROTOCOL, options, interruptible };
-  const results = askNodes<Answer>(nodes, request, { copy: job.copy, root, sshConfig, seconds, onStep, onPart });
+  const seconds = limit + (task.waits?.(options) ?? 0);
+  const request = { job: task.verb, protocol: PROTOCOL, options, interruptible };
+  const results = askNodes<Answer>(nodes, request, { copy: task.copy, root, sshConfig, seconds, onStep, onPart });
   return fleet ? results : results.map(async (result) => ({ ...await result, node: nodeName(dirs) }));
 }
 
-/** Runs a job on each node at once. A failure on a node is that node's result; with no fleet, it is thrown. */
+/** Runs a task on each node at once. A failure on a node is that node's result; with no fleet, it is thrown. */
 export async function runOn<Options extends object, Answer>(
   fleet: Fleet | undefined,
-  job: NodeJob<Options, Answer>,
+  task: NodeTask<Options, Answer>,
   options: Options,
 ): Promise<NodeResult<Answer>[]> {
-  const results = await Promise.all(startOn(fleet, job, options));
+  const results = await Promise.all(startOn(fleet, task, options));
   const [{ error, fix } = {}] = results;
   if (!fleet && error) throw Object.assign(new Trouble(error), { fix });
   return results;

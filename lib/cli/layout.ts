@@ -1,6 +1,7 @@
 /** Tables for a wide terminal, cards for a narrow one, and the times in them. */
 import { basename } from "node:path";
-import { parseSeconds, quoted } from "../core/input.ts";
+import { parseSeconds } from "../core/input.ts";
+import { quoted } from "../core/values.ts";
 import { usage } from "./command.ts";
 import { columns, hanging, paint, plain, type Style } from "./terminal.ts";
 import { clip, fill, widthOf } from "./wrap.ts";
@@ -31,11 +32,6 @@ export function laneName({ project, name }: Titled): string {
 export function laneTitle(node: string | undefined, titled: Titled): string {
   const name = `${laneName(titled)} ${clip(plain(titled.lane), 10)}`;
   return node === undefined ? name : `${node} · ${name}`;
-}
-
-/** `1 round`, `2 rounds`. */
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /**

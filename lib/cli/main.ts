@@ -2,10 +2,11 @@
 import process from "node:process";
 import { ours, sentenceOf } from "../base/remedy.ts";
 import { VERSION } from "../setup/copies.ts";
-import { type Command, loadCommand, parseCall, suggest, UsageError, VERBS } from "./command.ts";
+import { type Command, parseCall, suggest, UsageError } from "./command.ts";
 import { fromNodes } from "./fleet.ts";
-import { serveJob } from "./node_job.ts";
+import { serveTask } from "./node_task.ts";
 import { columns, hanging, print, printError } from "./terminal.ts";
+import { VERBS } from "./verbs.ts";
 import { wrapCommand } from "./wrap.ts";
 
 /** Descriptions go below their names where they would get less room than this. */
@@ -25,16 +26,14 @@ function exampleLines(examples: string[]): string[] {
 }
 
 /** The text of `next-cycle --help`. */
-async function overview(): Promise<string> {
-  const verbs: [string, string][] = [];
-  for (const name of VERBS) verbs.push([name, (await loadCommand(name))?.about ?? ""]);
+function overview(): string {
   return [
     hanging("", "next-cycle keeps a Claude Code /loop or /goal at a small context, and watches it."),
     "\nUsage: next-cycle VERB [FLAGS]\n",
-    ...list(verbs),
-    ...exampleLines(["status --nodes all", "log --help", "--version"]),
+    ...list([...VERBS].map(([name, { about }]) => [name, about])),
+    ...exampleLines(["status", "log --help", "--version"]),
     "",
-    hanging("", "Exit codes: 0 done, 1 failed, 2 a wrong command line, 3 a prompt is still queued."),
+    hanging("", "Exit codes: 0 done, 1 failed, 2 a wrong command line, 3 a job is still queued."),
   ].join("\n");
 }
 
@@ -51,8 +50,8 @@ function verbHelp(verb: string, { about, takes, flags, examples }: Command): str
   ].join("\n");
 }
 
-async function run([verb = "help", ...args]: string[]): Promise<number> {
-  if (verb === "node-job") return serveJob();
+function run([verb = "help", ...args]: string[]): number | Promise<number> {
+  if (verb === "node-job") return serveTask(VERBS);
   if (verb === "help" && args[0]) return run([args[0], "--help"]);
   const beforeText = args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
   const has = (...flags: string[]): boolean => [verb, ...beforeText].some((arg) => flags.includes(arg));
@@ -60,13 +59,13 @@ async function run([verb = "help", ...args]: string[]): Promise<number> {
     print(VERSION);
     return 0;
   }
-  const command = await loadCommand(verb);
+  const command = VERBS.get(verb);
   if (verb === "help" || has("--help", "-h")) {
-    print(command ? verbHelp(verb, command) : await overview());
+    print(command ? verbHelp(verb, command) : overview());
     return 0;
   }
   if (command) return command.run(parseCall(verb, command, args));
-  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, VERBS)}`, ours("See", "--help"));
+  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, [...VERBS.keys()])}`, ours("See", "--help"));
 }
 
 /** Runs a command line, and sets the exit code: 0 done, 1 failed, 2 a wrong command line. */

@@ -1,6 +1,6 @@
 /** The one runner of the verbs that can reach other machines: it chooses the nodes, prints JSON, and gives the exit code. */
 import type { NodeResult } from "../remote/protocol.ts";
-import { type Call, type Command, JSON_FLAG, type NodeJob } from "./command.ts";
+import { type Call, type Command, JSON_FLAG, type NodeTask } from "./command.ts";
 import { type Fleet, fleetOf, startOn } from "./fleet.ts";
 import { printJson, showProgress } from "./terminal.ts";
 
@@ -16,10 +16,12 @@ interface Found {
   nodes: NodeResult<object>[];
 }
 
-/** A verb gives its flags, its job, how it asks the nodes, and its printing. */
+/** A verb gives its flags, its task, how it asks the nodes, and its printing. */
 interface NodeVerb<Outcome> extends Omit<Command, "run"> {
   /** The limit for each node, where it is not the usual one. */
   timeout?(call: Call): string | undefined;
+  /** The nodes that it reaches without `--nodes`, where that is more than this machine. */
+  usualFleet?(call: Call): Fleet | undefined;
   ask(call: Call, fleet: Fleet | undefined): Promise<Outcome>;
   print(outcome: Outcome, fleet: Fleet | undefined, call: Call): void;
   /** The exit code, where it is not that of `isOk`. */
@@ -36,24 +38,26 @@ export function isOk({ ok = true, nodes }: Found): boolean {
 /** The command of such a verb. */
 export function nodeVerb<Outcome extends Found>(verb: NodeVerb<Outcome>): Command {
   async function run(call: Call): Promise<number> {
-    const fleet = fleetOf(call, verb.timeout?.(call));
+    const fleet = fleetOf(call, verb.timeout?.(call)) ?? verb.usualFleet?.(call);
     const outcome = await verb.ask(call, fleet);
     if (call.flag("json") && !verb.printsJson) printJson({ ...outcome, ok: isOk(outcome) });
     else verb.print(outcome, fleet, call);
-    return verb.exitCode?.(outcome) ?? (isOk(outcome) ? 0 : 1);
+    // Where a hub has asked all its nodes by itself, one that is down does not change the exit code.
+    const judged = fleet?.isUnasked ? { ...outcome, nodes: outcome.nodes.slice(0, 1) } : outcome;
+    return verb.exitCode?.(judged) ?? (isOk(judged) ? 0 : 1);
   }
   return { ...verb, flags: { ...verb.flags, ...NODE_FLAGS, json: verb.flags.json ?? JSON_FLAG.json }, run };
 }
 
-/** Runs a job that takes a while on each node, and shows its steps if `shown`. */
+/** Runs a task that takes a while on each node, and shows its steps if `shown`. */
 export async function runInSteps<Options extends object, Answer>(
   fleet: Fleet | undefined,
-  job: NodeJob<Options, Answer>,
+  task: NodeTask<Options, Answer>,
   options: Options,
   { shown = false, interruptible = false },
 ): Promise<NodeResult<Answer>[]> {
   const progress = shown ? showProgress() : undefined;
-  const results = await Promise.all(startOn(fleet, job, options, { interruptible, onStep: progress?.onStep }));
+  const results = await Promise.all(startOn(fleet, task, options, { interruptible, onStep: progress?.onStep }));
   progress?.end();
   return results;
 }

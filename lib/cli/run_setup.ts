@@ -1,7 +1,7 @@
 /** What `install` and `uninstall` share. */
 import type { InstallOptions, SetupReport } from "../setup/install.ts";
 import type { NodeResult } from "../remote/protocol.ts";
-import type { Call, NodeJob } from "./command.ts";
+import type { Call, NodeTask } from "./command.ts";
 import { findingText, problemLines } from "./findings.ts";
 import { failureOf, type Fleet } from "./fleet.ts";
 import { card, type Cell, table } from "./layout.ts";
@@ -9,18 +9,18 @@ import { runInSteps } from "./node_verb.ts";
 import { hanging, paint, print, printLines } from "./terminal.ts";
 
 type Result = NodeResult<SetupReport>;
-/** The job of either verb. */
-export type SetupJob = NodeJob<InstallOptions, SetupReport>;
+/** The task of either verb. */
+export type SetupTask = NodeTask<InstallOptions, SetupReport>;
 
 /** The flag of both verbs. */
 export const DRY_RUN_FLAG = { "dry-run": "Show what would change, and change nothing" };
 
 const HEAD = ["NODE", "SYSTEM", "RUNTIME", "CLAUDE", "BEFORE", "AFTER", "RESULT"];
 
-function changeLines({ changes = [] }: Result, dryRun: boolean): string[] {
+function changeLines({ changes = [] }: Result): string[] {
   if (changes.length === 0) return [];
   const lines = changes.map((change) => hanging(change.startsWith(" ") ? "    " : "  ", change.trim(), { indent: 6 }));
-  return [dryRun ? "Would change:" : "Changed:", ...lines];
+  return ["Would change:", ...lines];
 }
 
 /** A finding does not undo an install, so none is shown as a failure. */
@@ -30,7 +30,7 @@ function asWarnings({ node, home, findings = [] }: Result) {
 
 function printNodes(fleet: Fleet, results: Result[], dryRun: boolean): void {
   for (const result of results) {
-    if (dryRun && result.changes?.length) printLines([paint(result.node, "bold"), ...changeLines(result, dryRun), ""]);
+    if (dryRun && result.changes?.length) printLines([paint(result.node, "bold"), ...changeLines(result), ""]);
   }
   const problems = problemLines(fleet, results.map(asWarnings));
   if (problems.length > 0) printLines([...problems, ""]);
@@ -53,15 +53,15 @@ function printNodes(fleet: Fleet, results: Result[], dryRun: boolean): void {
 
 function printHere(result: Result, dryRun: boolean, summary: string): void {
   if (result.error) throw new Error(failureOf(undefined, result));
-  printLines(changeLines(result, dryRun));
+  if (dryRun) printLines(changeLines(result));
   printLines(asWarnings(result).findings.map((finding) => findingText(undefined, [], finding)));
   print(hanging("", dryRun ? `Dry run: it would be ${result.result}. Nothing was changed.` : summary));
 }
 
-/** Runs the job of either verb. */
-export async function askSetup(call: Call, fleet: Fleet | undefined, job: SetupJob, options: InstallOptions = {}) {
+/** Runs the task of either verb. */
+export async function askSetup(call: Call, fleet: Fleet | undefined, task: SetupTask, options: InstallOptions = {}) {
   const dryRun = call.flag("dry-run");
-  const results = await runInSteps(fleet, job, { ...options, dryRun }, { shown: fleet && !call.flag("json") });
+  const results = await runInSteps(fleet, task, { ...options, dryRun }, { shown: fleet && !call.flag("json") });
   return { dryRun, nodes: results.map((result) => ({ ok: !result.error, ...result })) };
 }
 

@@ -2,7 +2,7 @@
 import process from "node:process";
 import { styleText } from "node:util";
 import { codeOf, env } from "../core/runtime.ts";
-import { clip, widthOf, wrap } from "./wrap.ts";
+import { clip, fill, widthOf, wrap } from "./wrap.ts";
 
 /** The colours and weights in use. */
 export type Style = "red" | "yellow" | "green" | "dim" | "bold";
@@ -28,6 +28,12 @@ export function print(text: string): void {
 /** Prints some lines, if there are any. */
 export function printLines(lines: string[]): void {
   if (lines.length > 0) print(lines.join("\n"));
+}
+
+/** Prints someone else's words, such as the model's. They keep their lines, and a terminal obeys nothing in them. */
+export function printText(text: string): void {
+  const lines = text.split(/\r?\n/).map(plain);
+  print(lines.flatMap((line) => widthOf(line) > columns() ? fill(line.split(" "), columns()) : line).join("\n"));
 }
 
 /** Prints a value as indented JSON. */

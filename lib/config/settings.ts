@@ -1,5 +1,6 @@
-import type { Threshold } from "../core/checks.ts";
-import { type Env, type Json, parseObject, readUtf8 } from "../core/runtime.ts";
+/** The settings, and their one parser. Pure, so that the mod can use it too. */
+import type { Threshold } from "../core/values.ts";
+import { type Env, type Json, parseObject } from "../core/json.ts";
 import {
   parseAt,
   parsePath,
@@ -9,14 +10,10 @@ import {
   parseWindow,
   quoted,
   typed,
-} from "../core/input.ts";
+} from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
-import { configPath, type Dirs } from "../base/paths.ts";
 import { parseTargets, type Target } from "./targets.ts";
-
-/** The ways to type into a session. */
-export type DriverName = "mod" | "tmux" | "marker";
 
 /** The settings in force. Lengths of time are in seconds. */
 export interface Settings {
@@ -24,7 +21,7 @@ export interface Settings {
   handoffMaxAge: number;
   handoffWhen: "always" | "near";
   window: number | undefined;
-  driver: DriverName | "auto";
+  driver: "auto" | "mod" | "clear" | "marker";
   marker: string;
   scope: "loops" | "all";
   mode: "on" | "observe" | "off";
@@ -73,6 +70,11 @@ function parseRelaunch(value: unknown): string | undefined {
   return command;
 }
 
+function parseDriver(value: unknown): Settings["driver"] {
+  if (typed(value) === "tmux") throw new Error("is no longer a driver; write clear in its place");
+  return parseChoice(value, ["auto", "mod", "clear", "marker"]);
+}
+
 function choice<const Word extends string>(words: [Word, ...Word[]], help: string): Setting<Word> {
   return { default: words[0], usual: words[0], help, parse: (value) => parseChoice(value, words) };
 }
@@ -98,7 +100,7 @@ export const SETTINGS: { [K in Key]: Setting<Settings[K]> } = {
     help: "The context window, in tokens",
     parse: parseWindow,
   },
-  driver: choice(["auto", "mod", "tmux", "marker"], "How to clear: auto, mod, tmux or marker"),
+  driver: { default: "auto", usual: "auto", help: "How to clear: auto, mod, clear or marker", parse: parseDriver },
   marker: {
     default: "/tmp/do-session-clear",
     usual: "/tmp/do-session-clear",
@@ -165,9 +167,8 @@ export function parseSetting(key: Key, value: unknown, where: string, home: stri
   return parseAt(where, value, (value) => SETTINGS[key].parse(value, home));
 }
 
-/** The entries of config.json, unparsed. */
-export function readConfig(path: string): Json {
-  const text = readUtf8(path);
+/** The entries in the text of config.json, which is undefined if there is no such file. */
+export function parseConfig(text: string | undefined, path: string): Json {
   if (text === undefined) return {};
   // A save that failed must not bring the default threshold back.
   if (!text.trim()) throw new Error(`${path} is empty. Write {} in it, or delete it.`);
@@ -204,19 +205,4 @@ export function settingsFrom(config: Json, path: string, variables: Env, home: s
     if (meant) throw new Error(`unknown variable ${name}. Did you mean ${meant}?`);
   }
   return { ...DEFAULTS, ...parsed };
-}
-
-/** The settings in force, given a session's variables. */
-export function loadSettings(dirs: Dirs, variables: Env): Settings {
-  const path = configPath(dirs);
-  return settingsFrom(readConfig(path), path, variables, dirs.home);
-}
-
-/** The same for work that must go on whatever the settings are; undefined if they cannot be used. */
-export function usableSettings(dirs: Dirs, variables: Env): Settings | undefined {
-  try {
-    return loadSettings(dirs, variables);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 /** The `notify` setting. Errors name the field and never the value, which may be a secret. */
-import { array, type Json, object, string } from "../core/runtime.ts";
-import { quoted } from "../core/input.ts";
+import { array, type Json, object, string } from "../core/json.ts";
+import { quoted } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 
 /** What a target can ask for. */

@@ -1,9 +1,7 @@
 /** The two checks of the rule: the context is over the threshold, and there is a fresh handoff. */
 import { codeOf, readUtf8, stat } from "./runtime.ts";
-import type { Reading } from "./window.ts";
 
-/** When to clear: at a share of the whole window, or at a number of tokens. */
-export type Threshold = { percent: number } | { tokens: number };
+export { isOver, type Threshold } from "./values.ts";
 
 /** A handoff's file. `flaw` is why it cannot count, whatever its age. */
 export interface HandoffFile {
@@ -17,16 +15,6 @@ export interface HandoffFile {
 const MAX_HANDOFF_BYTES = 1 << 20;
 /** A file's time may be this far ahead of the clock, as on a shared disk. */
 const CLOCK_SKEW_MS = 5000;
-
-/** The threshold in tokens. */
-export function limitOf(threshold: Threshold, window: number): number {
-  return "tokens" in threshold ? threshold.tokens : Math.ceil(window * threshold.percent / 100 - 1e-6);
-}
-
-/** Whether a context is at the threshold or above it. One whose size is unknown never is. */
-export function isOver({ tokens, window }: Pick<Reading, "tokens" | "window">, threshold: Threshold): boolean {
-  return tokens !== null && tokens >= limitOf(threshold, window);
-}
 
 /** Reads a handoff; undefined if there is no such file. */
 export function readHandoff(path: string): HandoffFile | undefined {

@@ -1,22 +1,17 @@
 /** A transcript, read from its end so that its size does not matter: its rows, and the tokens that its context holds. */
-import { array, type Json, object, parseObject, readAt, sleep, stat, string } from "./runtime.ts";
+import { array, type Json, object, parseObject, readAt, sleep, stat, string, textOf } from "./runtime.ts";
 
 /** The longest transcript row that is read or stepped over. */
 const MAX_ROW_BYTES = 64 << 20;
 
 type Pattern = Pick<RegExp, "test">;
 
-const BOUNDARY = /"compact_boundary"/;
-const REPLY = /"type":\s*"assistant"/;
-
-export interface RowOptions {
+interface RowOptions {
   /** Used instead of `wanted` for rows longer than a chunk, which are costly to parse. */
   wantedIfLong?: Pattern;
   /** Stop before rows that end at or below this offset. */
   from?: number;
   chunk?: number;
-  /** Give a subagent's rows too. */
-  sidechains?: boolean;
 }
 
 /**
@@ -54,23 +49,9 @@ export function* rowsBackward(path: string, wanted: Pattern, options: RowOptions
         : readAt(path, start, new Uint8Array(end - start));
       const text = decoder.decode(bytes);
       const row = wanted.test(text) ? parseObject(text) : undefined;
-      if (row && (row.isSidechain !== true || options.sidechains)) yield row;
+      if (row && row.isSidechain !== true) yield row;
     }
     end = start - 1;
-  }
-}
-
-/**
- * The same for the newest context that has a reply: a clear in place and a compaction each leave a boundary, and nothing
- * before that is read. Just after one, that is the context which has ended, whether or not its boundary is on disk yet.
- */
-export function* rowsOfContext(path: string, wanted: RegExp, options: RowOptions = {}): Generator<Json> {
-  let hasReply = false;
-  const test = (text: string): boolean => wanted.test(text) || (hasReply ? BOUNDARY : REPLY).test(text);
-  for (const row of rowsBackward(path, { test }, options)) {
-    if (hasReply && row.subtype === "compact_boundary") return;
-    hasReply ||= row.type === "assistant";
-    yield row;
   }
 }
 
@@ -98,17 +79,12 @@ export interface Usage {
 }
 
 /** A row's time in milliseconds; 0 if it has none. */
-export function timeOf(row: Json): number {
+function timeOf(row: Json): number {
   return Date.parse(string(row.timestamp)) || 0;
 }
 
-/** The text of a message's content, which is a string or a list of blocks. */
-export function textOf(content: unknown): string {
-  return string(content) || array(content).map((block) => string(object(block).text)).filter(Boolean).join("\n");
-}
-
 /** Whether a row starts a turn: typed text, a wake-up or a notification, but no tool result or local command. */
-export function isPrompt(row: Json): boolean {
+function isPrompt(row: Json): boolean {
   if (row.type !== "user" || row.isCompactSummary || (row.isMeta && !row.turnOrigin && !row.origin)) return false;
   // The instructions that a command such as `/loop` expands to, and the message that a clear in place leaves.
   if (row.turnCompanion || row.rowSource === "hook") return false;
@@ -117,14 +93,8 @@ export function isPrompt(row: Json): boolean {
   return !/^<(command-name>|local-command-)/.test(textOf(content));
 }
 
-/** Whether a row is Claude Code's own note that someone interrupted the turn. A person's prompt has an origin. */
-export function isInterrupt(row: Json): boolean {
-  const text = row.type === "user" && !row.origin ? textOf(object(row.message).content) : "";
-  return /^\[Request interrupted by user( for tool use)?\]$/.test(text);
-}
-
 /** Whether a row is a model's reply, and not an API error in the shape of one. */
-export function isReply(row: Json): boolean {
+function isReply(row: Json): boolean {
   return row.type === "assistant" && !row.isApiErrorMessage && object(row.message).model !== "<synthetic>";
 }
 
@@ -172,13 +142,6 @@ export function readUsage(path: string, chunk?: number): Usage {
     return { tokens: compacted === undefined ? tokens : compacted, reply, prompted, closed, blank: blanks > 0 };
   }
   return { tokens: compacted ?? null, prompted, closed, blank: blanks > 0 };
-}
-
-/** The size of the context's first reply. */
-export function firstTokens(path: string): number | undefined {
-  let first: number | undefined;
-  for (const row of rowsOfContext(path, REPLY_OR_BOUNDARY)) first = tokensOf(row) ?? first;
-  return first;
 }
 
 const WAIT_MS = 500;

@@ -1,26 +1,18 @@
 /** The window that tokens are a share of, by all that the model, the transcript, the settings and the variables say. */
 import { type Env, type Json, object, peekJson, stat, string } from "./runtime.ts";
 import { rowsBackward, type Usage } from "./transcript.ts";
+import type { Reading } from "./values.ts";
 
 const SMALL = 200_000;
 const LARGE = 1_000_000;
 
 const SMALL_MODELS = /claude-([23]|instant|haiku-4|(opus|sonnet)-4(-[0-6](?!\d)|-\d{8}|(?![-\d])))/;
 const LARGE_MODELS = /claude-(opus|sonnet|mythos|fable)-(4-[78]|5)(?!\d)/;
-const CLOUD_SWITCHES = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_VERTEX"];
-
-/** How full a context is. */
-export interface Reading {
-  tokens: number | null;
-  window: number;
-  /** How the window is known. */
-  windowSource: "setting" | "event" | "learnt" | "model" | "guess" | "reading";
-}
 
 type Window = Pick<Reading, "window" | "windowSource">;
 
 /** Gives the value of one of the session's variables; empty if it is not set. */
-export type Variables = (name: string) => string;
+type Variables = (name: string) => string;
 
 /** All that may be known of a window. */
 export interface WindowFacts {
@@ -46,39 +38,13 @@ export function isOn(value = ""): boolean {
   return /^(1|true|yes|on)$/i.test(value);
 }
 
-/** Whether a model has 200k unless it is chosen with `[1m]`. */
-export function isSmallModel(model: string): boolean {
-  return SMALL_MODELS.test(model);
-}
-
 /** Whether a model's name asks for the 1M window. */
-export function asksFor1M(model: string): boolean {
+function asksFor1M(model: string): boolean {
   return /\[1m\]/i.test(model);
 }
 
-/** Whether this version of Claude Code is 2.1.276 or older, and so gives 200k wherever it is in doubt. */
-export function isCautious(version: string): boolean {
-  const patch = /^2\.1\.(\d+)$/.exec(version)?.[1];
-  return Number(patch) <= 276;
-}
-
-/** Whether a cautious version trusts this model to have 1M with no `[1m]`. That depends on who serves it. */
-function isTrustedWith1M(model: string, variable: Variables): boolean {
-  const inCloud = CLOUD_SWITCHES.some((name) => isOn(variable(name)));
-  if (inCloud) return /claude-sonnet-5(?!\d)/.test(model);
-  const behindGateway = /^https?:\/\/(?!api\.anthropic\.com(\/|$))/.test(variable("ANTHROPIC_BASE_URL"));
-  return !behindGateway && LARGE_MODELS.test(model);
-}
-
-/**
- * What a session's variables do to the window of `model`. `cautious` is for a cautious version whose choice of model is
- * known for certain, since a `[1m]` that we have not seen would lift the cap.
- */
-export function limitsOf(
-  model: string,
-  variable: Variables,
-  cautious = false,
-): Pick<WindowFacts, "declared" | "capped"> {
+/** What a session's variables do to the window of `model`. */
+function limitsOf(model: string, variable: Variables): Pick<WindowFacts, "declared" | "capped"> {
   const no1M = isOn(variable("CLAUDE_CODE_DISABLE_1M_CONTEXT"));
   const declared = Number(variable("CLAUDE_CODE_MAX_CONTEXT_TOKENS"));
   if (Number.isSafeInteger(declared) && declared > 0) {
@@ -87,9 +53,7 @@ export function limitsOf(
     const gets1M = asksFor1M(model) && !no1M;
     if (isForeign && !gets1M) return { declared };
   }
-  if (no1M) return { capped: "always" };
-  if (cautious && !isTrustedWith1M(model, variable)) return { capped: "unless-chosen" };
-  return {};
+  return no1M ? { capped: "always" } : {};
 }
 
 function windowByModel({ model = "", chosen, declared, capped }: WindowFacts): Window {
@@ -97,7 +61,7 @@ function windowByModel({ model = "", chosen, declared, capped }: WindowFacts): W
   if (declared) return { window: declared, windowSource: "model" };
   if (capped === "always") return { window: SMALL, windowSource: "model" };
   if (asksFor1M(name)) return { window: LARGE, windowSource: "model" };
-  if (capped || isSmallModel(name)) return { window: SMALL, windowSource: "model" };
+  if (capped || SMALL_MODELS.test(name)) return { window: SMALL, windowSource: "model" };
   if (LARGE_MODELS.test(name)) return { window: LARGE, windowSource: "model" };
   return { window: LARGE, windowSource: "guess" };
 }
@@ -120,36 +84,22 @@ export function windowOf(facts: WindowFacts): Window {
   return { window: Math.ceil(tokens / LARGE) * LARGE, windowSource: "reading" };
 }
 
-/** What one measurement passes on to the next. */
-export interface Learnt extends Pick<WindowFacts, "learnt" | "chosen"> {
-  /** How far the transcript has been searched for a change of model. */
-  searched?: number;
-}
-
 /** What the caller knows of the window, and where to look for more. */
-export interface MeasureOptions extends Learnt, Pick<WindowFacts, "setting" | "event"> {
+interface MeasureOptions extends Pick<WindowFacts, "setting" | "event"> {
   env: Env;
   /** Claude Code's settings files, strongest first. */
   settingsFiles?: string[];
 }
 
-const FIRST_SEARCH_BYTES = 2 << 20;
+const SEARCHED_BYTES = 2 << 20;
 
 /** Claude Code writes a model row whenever its model changes, with any alias resolved and any `[1m]` kept. */
-function newestChoice(path: string, from: number): string | undefined {
+function newestChoice(path: string): string | undefined {
+  const from = Math.max(0, (stat(path)?.size ?? 0) - SEARCHED_BYTES);
   for (const row of rowsBackward(path, /"modelId"/, { from })) {
     const { type, identity } = object(row.attachment);
     if (type === "model") return string(object(identity).modelId) || undefined;
   }
-}
-
-/** Brings the memory up to the transcript's end. A change of model outdates the window that was learnt. */
-function followChoice(path: string, memory: Learnt): Learnt {
-  const size = stat(path)?.size ?? 0;
-  const from = memory.searched || Math.max(0, size - FIRST_SEARCH_BYTES);
-  const chosen = newestChoice(path, from) ?? memory.chosen;
-  const changed = memory.chosen !== undefined && chosen !== memory.chosen;
-  return { learnt: changed ? undefined : memory.learnt, chosen, searched: size };
 }
 
 /** A hook inherits the `env` of the settings files; the command line has to read it there. */
@@ -177,35 +127,13 @@ function likelyChoice(model: string, configured: string): string {
   return isSame ? `${model}[1m]` : model;
 }
 
-/** What the choice of model and the session's variables say of the window. */
-function choiceFacts({ reply }: Usage, seen: string | undefined, options: MeasureOptions): Partial<WindowFacts> {
+/** Puts a transcript's usage against its window. Other sources are read only where the window is in doubt. */
+export function measure(path: string, { tokens, reply }: Usage, options: MeasureOptions): { reading: Reading } {
+  const { setting, event } = options;
+  if (setting || event) return { reading: { tokens, ...windowOf({ tokens, setting, event }) } };
   const files = options.settingsFiles?.map(peekJson) ?? [];
   const variable = variablesOf(options.env, files);
-  const chosen = seen ?? likelyChoice(reply?.model ?? "", configuredModel(variable, files));
-  const cautious = seen !== undefined && isCautious(reply?.version ?? "");
-  return { chosen, ...limitsOf(chosen, variable, cautious) };
-}
-
-/** Whether the window is known without a look at the choice of model. */
-function isSettled({ reply }: Usage, { setting, event, learnt }: MeasureOptions): boolean {
-  if (setting || event) return true;
-  if (!reply || learnt?.model !== reply.model) return false;
-  // For these, `[1m]` can come or go while the replies keep their name.
-  return !isSmallModel(reply.model) && !isCautious(reply.version);
-}
-
-/** Puts a transcript's usage against its window. Other sources are read only where the window is in doubt. */
-export function measure(path: string, usage: Usage, options: MeasureOptions): { reading: Reading; memory: Learnt } {
-  const { setting, event, learnt, chosen } = options;
-  const { tokens } = usage;
-  const model = usage.reply?.model ?? "";
-
-  const settled = isSettled(usage, options);
-  const memory: Learnt = settled ? { learnt, chosen } : followChoice(path, options);
-  const choice = settled ? {} : choiceFacts(usage, memory.chosen, options);
-  const reading = { tokens, ...windowOf({ tokens, model, setting, event, learnt: memory.learnt, ...choice }) };
-
-  const isProven = event !== undefined || reading.windowSource === "reading";
-  if (model && isProven) memory.learnt = { model, window: event ?? reading.window };
-  return { reading, memory };
+  const model = reply?.model ?? "";
+  const chosen = newestChoice(path) ?? likelyChoice(model, configuredModel(variable, files));
+  return { reading: { tokens, ...windowOf({ tokens, model, chosen, ...limitsOf(chosen, variable) }) } };
 }

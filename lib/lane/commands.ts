@@ -1,186 +1,210 @@
-/** What the command line does to a lane: send, stop, pause and resume. */
-import { clockText, durationText } from "../base/format.ts";
-import { sentence } from "../base/remedy.ts";
-import { isStanding } from "../claude/cron.ts";
-import type { Change, EventOf } from "./events.ts";
-import {
-  type Halt,
-  hasLoop,
-  isHalting,
-  isPaused,
-  isUnattended,
-  type LaneState,
-  type Queued,
-  wakeGoal,
-} from "./lane.ts";
-import { closeAt, dismiss, isStall, openReports, recover, report } from "./reports.ts";
-import { cancelPending } from "./request.ts";
-import { setCrons, settleLoop } from "./schedule.ts";
-import { ENDINGS, PAUSED, REPORTS, STOPPED } from "./sentences.ts";
+/** What the user's commands do to a lane. Each answer says what will then really happen. */
+import { abridge, clockText, counted, durationText } from "../base/format.ts";
+import { ours, type Sentence, sentence } from "../base/remedy.ts";
+import { forceClear } from "./clearing.ts";
+import { type Change, hasStopCome, isLimited, isPaused, type Lane, type Receipt } from "./lane.ts";
+import { ESCAPED } from "./problems.ts";
+import { jobsBeforeStop } from "./steps.ts";
+import { endJob } from "./turn.ts";
+import { addWord, markStopped } from "./words.ts";
 
-/** A model that has not ended the loop is asked again after this long. */
-const ASK_AGAIN_MS = 1_800_000;
+const MOST_QUEUED = 20;
 
-/** `next-cycle send`. */
-export function onQueued({ lane, now, notes }: Change, { id, text }: Pick<Queued, "id" | "text">): void {
-  lane.queue = [...lane.queue ?? [], { id, at: now, text }];
-  notes.push({ event: "queued", reason: "send", text: "A prompt was queued." });
+/** A command, as its file in a lane's inbox has it. A `stop` or a `pause` with no `ms` is now, or has no end. */
+export type Order =
+  | { verb: "send"; text: string }
+  | { verb: "stop" | "pause"; ms?: number }
+  | { verb: "cancel" | "stop-never" | "resume" | "clear" | "uninstall" };
+export type Command = Order & { id: string; at: number };
+
+/** What a command is answered with. */
+export type Answer = Sentence & Partial<Receipt>;
+
+export const STOPPED = sentence("It is stopped.", ours("To start it again, run", "resume"));
+export const PAUSED = sentence("It is paused.", ours("To end the pause, run", "resume"));
+
+/** Changes the receipt of a job, if it has one. */
+export function updateReceipt(lane: Lane, id: string | undefined, update: Partial<Receipt>): void {
+  const receipt = lane.receipts.find((receipt) => receipt.id === id);
+  if (receipt) Object.assign(receipt, update);
 }
 
-/** The model has had a prompt that was queued. */
-export function onGiven(change: Change, id: string): void {
-  const { lane, notes } = change;
-  if (lane.queue?.[0]?.id !== id) return;
-  lane.queue.shift();
-  if (lane.attempt?.job.id === id) landed(change);
-  notes.push({ event: "given", reason: "send", text: "The model has had the prompt that was queued." });
+/** The start and the end of a job, on one line. */
+export function beginningOf(text: string): string {
+  return abridge(text.replace(/\s+/g, " "), 60);
 }
 
-/** `next-cycle stop`, in `ms` from now. */
-export function onStopCommanded(change: Change, { ms }: EventOf<"stop-commanded">): void {
-  const { lane, now, notes } = change;
-  const { halt } = lane;
-  const tell = (text: string) => notes.push({ event: "halt", reason: "command", text });
-  if (ms === "never") {
-    if (halt?.phase !== "set") return void tell("No stop was still to come.");
-    lane.halt = undefined;
-    return void tell("The stop is taken back.");
+/** What keeps a lane from taking a prompt now, if that is more than a turn under way. */
+export function obstacleOf(lane: Lane, now: number): string | undefined {
+  const { view, outage, start } = lane;
+  if (lane.end) return "Claude Code is not running there now.";
+  if (view.isEscaped) return ESCAPED.text;
+  if (view.dialog) return "A dialog is open. Answer it in the session.";
+  if (outage?.resetAt && isLimited(lane, now)) return `The usage limit is reached, until ${clockText(outage.resetAt)}.`;
+  if (!outage || !start || lane.turn) return;
+  if (isPaused(lane, now)) return "The API has failed, and nothing is tried again during a pause.";
+  return `The API has failed (${outage.error}). The next try is in ${durationText(start.at - now)}.`;
+}
+
+function send({ lane, notes }: Change, id: string, at: number, text: string): Answer {
+  if (lane.queue.length >= MOST_QUEUED) {
+    const cause = `${MOST_QUEUED} jobs wait there already, so this one was not queued.`;
+    return { ok: false, ...sentence(cause, ours("See", "show")) };
   }
-  if (halt?.phase === "done") return void tell("It is stopped already.");
-  if (halt?.phase === "asked") {
-    Object.assign(halt, { phase: "ending", tryAt: now });
-    dismiss(change, "not-stopped");
-  }
-  const hasCome = halt && halt.phase !== "set";
-  if (hasCome && (!lane.end || ms > 0)) return void tell("It is being stopped.");
-  if (!hasCome) lane.halt = { at: now + ms, phase: "set", crons: [] };
-  if (ms > 0) return void tell(`It stops in ${durationText(ms)}, at ${clockText(now + ms)}.`);
-  if (!lane.end) return void tell("It stops once no turn is under way.");
-  lane.end = { at: lane.end.at, crashed: false };
-  dismiss(change, ...openReports(lane));
-  notes.push({ event: "ended", reason: "stop", text: ENDINGS.crashStopped });
+  lane.queue.push({ id, at, beginning: beginningOf(text) });
+  notes.push({ event: "queued", reason: "send", text: "A job was queued." });
+  return { job: "queued", text: "It is queued." };
 }
 
-/** After every event: once a stop has come and no turn runs, nothing is started again, and what runs is ended. */
-export function followHalt(change: Change): void {
-  const { lane, now } = change;
-  const { halt } = lane;
-  // Other work has begun, beside which `resume` would start a second.
-  if (halt?.phase === "done" && isUnattended(lane)) lane.halt = undefined;
-  if (halt?.phase === "set" && now >= halt.at) halt.phase = "come";
-  if (!halt || !isHalting(lane, now) || lane.busy || lane.end) return;
-  // What a driver already has may still start work, as a turn may.
-  if (halt.phase === "come" && lane.attempt) return;
-  if (halt.phase === "come") beginHalt(lane, halt, now);
-  forgetRevivals(lane);
-  if (lane.attempt?.job.kind === "end-goal" && lane.goal === undefined) landed(change);
-  if (halt.phase === "asked") {
-    // Only the Stop of a turn lists what is scheduled.
-    const isListed = lane.failures === 0 && lane.stopAt >= lane.promptAt;
-    const hasComplied = isListed && lane.crons.length === 0;
-    if (hasComplied) halt.tryAt = undefined;
-    else report(change, "not-stopped", REPORTS.notStopped());
-  }
-  const isAnyLeft = halt.tryAt !== undefined || lane.goal !== undefined || lane.deleted?.areBack;
-  if (!isAnyLeft) finishHalt(change, halt);
-}
-
-function landed(change: Change): void {
-  change.lane.attempt = undefined;
-  closeAt(change, "job-landed");
-}
-
-/** Notes what `resume` is to start again. */
-function beginHalt(lane: LaneState, halt: Halt, now: number): void {
-  const scheduled = [...lane.crons, ...lane.lostCrons ?? []];
-  const isSelfPaced = scheduled.some((cron) => cron.wakeUp) || !scheduled.some((cron) => cron.recurring);
-  halt.phase = "ending";
-  halt.round = hasLoop(lane) && isSelfPaced ? lane.roundPrompt ?? "/loop" : undefined;
-  halt.crons = scheduled.filter((cron) => !cron.wakeUp && cron.prompt !== undefined);
-  wakeGoal(lane);
-  halt.goal = lane.goal;
-  // A loop that has only fallen silent may yet be woken: late, or by a wake-up that Claude Code has armed itself.
-  const mayWake = hasLoop(lane) || lane.loopEnd?.onPurpose === false;
-  if (mayWake || lane.crons.length > 0) halt.tryAt = now;
-}
-
-function forgetRevivals(lane: LaneState): void {
-  if (lane.outage?.job) lane.inJob = undefined;
-  if (lane.outage) Object.assign(lane.outage, { stopped: undefined, job: undefined, nextAt: undefined });
-  if (lane.goalState === "lost") lane.goal = undefined;
-  if (lane.goal === undefined) lane.goalState = undefined;
-  lane.lostCrons = undefined;
-  lane.inRound = undefined;
-  lane.vanishedAt = undefined;
-  lane.pendingPrompt = undefined;
-}
-
-/** The mod has ended the loop and found nothing scheduled after that; or the model has been asked to end it. */
-export function onLoopEndLanded({ lane, now }: Change, byMod: boolean): void {
-  const { halt } = lane;
-  if (!halt) return;
-  halt.phase = byMod ? "ending" : "asked";
-  halt.tryAt = byMod ? undefined : now + ASK_AGAIN_MS;
-  if (!byMod) return;
-  const crons = [...lane.deleted?.crons ?? [], ...lane.crons].filter(({ session, wakeUp }) =>
-    session === lane.session && !wakeUp
-  );
-  lane.deleted = crons.length > 0 ? { crons } : undefined;
-  setCrons(lane, [], now);
-}
-
-function finishHalt(change: Change, halt: Halt): void {
-  const { lane, notes } = change;
-  const hadWork = halt.round !== undefined || halt.goal !== undefined || halt.crons.length > 0;
-  halt.phase = "done";
-  if (!hadWork) lane.halt = undefined;
-  if (lane.outage?.cause !== "limit") lane.outage = undefined;
-  settleLoop(change, "ended");
-  recover(change, "not-stopped");
-  dismiss(change, ...openReports(lane).filter((code) => isStall(code) && code !== "hooks-gone"));
-  const said = hadWork ? STOPPED : sentence("No loop or goal was running.");
-  notes.push({ event: "halt", reason: "done", ...said });
-}
-
-/** Starts again what a stop has ended. */
-function undoHalt(change: Change, { round, crons, goal }: Halt): void {
+/** Drops the jobs that wait, but for one that is already on its way to the model. Gives a sentence that names them. */
+function dropJobs(change: Change, onItsWay?: string): string | undefined {
   const { lane, now, notes } = change;
-  const prompts = [round, goal && `/goal ${goal}`].flatMap((text) => text || []);
-  lane.halt = undefined;
-  lane.queue = [...lane.queue ?? [], ...prompts.map((text, index) => ({ id: `${now}-${index}`, at: now, text }))];
-  lane.lostCrons = crons.filter((cron) => isStanding(cron, now)).map((cron) => ({ ...cron, id: undefined }));
-  settleLoop(change, "goes-on");
-  notes.push({ event: "resumed", reason: "stop", text: "What was stopped is started again." });
+  const why = "The job was taken back.";
+  const queued = lane.queue.filter(({ id }) => id !== onItsWay);
+  const names = queued.map(({ beginning }) => beginning);
+  for (const { id } of queued) updateReceipt(lane, id, { job: "ended", at: now, ok: false, text: why });
+  lane.queue = lane.queue.filter(({ id }) => id === onItsWay);
+  if (lane.job?.isCutOff && (!onItsWay || lane.job.id !== onItsWay)) {
+    names.unshift(beginningOf(lane.job.text));
+    addWord(lane, { at: now, text: `I took this job back, so do not finish it: ${names[0]}`, note: "command" });
+    endJob(change, why);
+  }
+  if (names.length === 0) return;
+  const taken = `${counted(names.length, "job")} ${names.length > 1 ? "were" : "was"} taken back`;
+  notes.push({ event: "cancelled", reason: "command", text: `${taken}.` });
+  return `${taken}: ${names.map((name) => `"${name}"`).join(", ")}.`;
 }
 
-/** `next-cycle pause`; with no `ms`, until `resume`. */
-export function onPause(change: Change, ms?: number): void {
+/** Ends the work. From here on nothing starts a turn, and a later step deletes what Claude Code has scheduled. */
+export function beginStop(change: Change): void {
   const { lane, now, notes } = change;
-  if (!isPaused(lane, now)) lane.pausedAt = now;
-  lane.pausedUntil = ms ? now + ms : Number.MAX_SAFE_INTEGER;
-  lane.forced = false;
-  cancelPending(change, "paused");
-  dismiss(change, ...openReports(lane));
-  const said = ms ? sentence(`Paused for ${durationText(ms)}.`) : PAUSED;
+  const { round, crons, goal, stopped } = lane;
+  const hadWork = round !== undefined || goal !== undefined || crons.length > 0;
+  lane.stopAt = undefined;
+  lane.stopped = { work: stopped && !hadWork ? stopped.work : { round, crons, goal }, holds: { missed: 0 } };
+  Object.assign(lane, { round: undefined, crons: [], goal: undefined, start: undefined, isSyncOwed: true });
+  if (lane.job) endJob(change, "The lane was stopped.");
+  if (!isLimited(lane, now)) lane.outage = undefined;
+  else if (lane.outage) lane.outage.final = "stopped";
+  if (lane.clear?.waitsFor === "ask") lane.clear = undefined;
+  if (lane.loop) lane.loop.endedAt ??= now;
+  delete lane.noted["not-restarted"];
+  delete lane.noted["gave-up"];
+  markStopped(lane, now);
+  const text = `The ${goal === undefined ? "loop" : "goal"} was stopped.`;
+  if (hadWork) notes.push({ event: "ended", reason: "stop", text });
+  notes.push({ event: "halt", reason: "done", ...STOPPED });
+}
+
+function stop(change: Change, at: number, ms = 0): Answer {
+  const { lane, now, notes } = change;
+  if (lane.stopped?.holds && lane.queue.length === 0) return { text: "It is stopped already." };
+  lane.stopAt = at + ms;
+  const later = `It stops in ${durationText(ms)}, at ${clockText(at + ms)}.`;
+  notes.push({ event: "halt", reason: "command", text: ms > 0 ? later : "A stop was asked for." });
+  if (ms > 0) return { text: later };
+  if (lane.end) {
+    const dropped = dropJobs(change) ?? "";
+    beginStop(change);
+    lane.end = { at: lane.end.at, how: "exit", isTold: true };
+    return { text: `The work of the crashed lane was stopped, and is not started again. ${dropped}`.trim() };
+  }
+  const jobs = jobsBeforeStop(lane);
+  const obstacle = obstacleOf(lane, now) ?? "";
+  if (jobs > 0) {
+    const cause = `It stops after ${counted(jobs, "job")} that you sent before. ${obstacle}`.trim();
+    return sentence(cause, ours("To take back the jobs that wait, run", "send", "--cancel"));
+  }
+  if (lane.turn) return { text: `It stops once no turn is under way. ${obstacle}`.trim() };
+  beginStop(change);
+  return STOPPED;
+}
+
+function takeStopBack({ lane, notes }: Change): Answer {
+  if (lane.stopAt === undefined) return lane.stopped ? STOPPED : { text: "No stop was still to come." };
+  lane.stopAt = undefined;
+  notes.push({ event: "halt", reason: "command", text: "The stop is taken back." });
+  return { text: "The stop is taken back." };
+}
+
+function pause({ lane, now, notes }: Change, ms?: number): Answer {
+  const since = isPaused(lane, now) ? lane.pause?.since : undefined;
+  lane.pause = { since: since ?? now, until: ms ? now + ms : Number.MAX_SAFE_INTEGER };
+  lane.clear = undefined;
+  lane.noted = {};
+  if (lane.round?.lapse) [lane.round, lane.loop] = [undefined, { endedAt: now }];
+  const said = ms ? sentence(`It is paused for ${durationText(ms)}.`) : PAUSED;
   notes.push({ event: "paused", reason: "command", ...said });
+  return said;
 }
 
-/** `next-cycle resume` ends a pause, or else a stop. */
-export function onResume(change: Change): void {
-  const { lane, now, notes } = change;
-  if (lane.halt?.phase === "done" && !isPaused(lane, now)) return undoHalt(change, lane.halt);
-  notes.push({
-    event: "resumed",
-    reason: "command",
-    text: isPaused(lane, now) ? "Resumed." : "It was neither paused nor stopped.",
-  });
-  if (isPaused(lane, now)) lane.pausedAt = now;
-  lane.pausedUntil = undefined;
-  lane.unsaid = undefined;
+function resume(change: Change): Answer {
+  const { lane, settings, now, notes } = change;
+  const { stopped, end } = lane;
+  if (isPaused(lane, now)) {
+    lane.pause = undefined;
+    notes.push({ event: "resumed", reason: "command", text: "The pause is over." });
+    if (!stopped) return { text: "The pause is over." };
+    return sentence("The pause is over, and the loop is still stopped.", ours("To start it again, run", "resume"));
+  }
+  if (end && !settings.relaunch) {
+    return { ok: false, ...sentence("Claude Code is not running there.", ours("To see how to start it, run", "show")) };
+  }
+  if (end) {
+    end.relaunch = "due";
+    return { text: "Claude Code is being started again." };
+  }
+  if (hasStopCome(lane, now)) return takeStopBack(change);
+  if (!stopped) return { text: "It was neither paused nor stopped." };
+
+  const { round, crons, goal } = stopped.work;
+  const standing = crons.filter(({ recurring, nextFireAt = 0 }) => recurring || nextFireAt > now);
+  Object.assign(lane, { stopped: undefined, crons: standing, goal, isSyncOwed: true, tries: {} });
+  lane.round = round && { prompt: round.prompt, began: round.began };
+  lane.start = { at: now, cause: "resume" };
+  addWord(lane, { at: now, text: "I started again what I had stopped.", note: "command" });
+  notes.push({ event: "resumed", reason: "stop", text: "What was stopped is started again." });
+  if (!round && goal === undefined && standing.length === 0) return { text: "The stop is over. It had ended no work." };
+  const obstacle = obstacleOf(lane, now);
+  return {
+    text: obstacle ? `What was stopped will be started again. ${obstacle}` : "What was stopped is started again.",
+  };
 }
 
-/** next-cycle is being uninstalled. With the hooks gone, a clear would come with no handoff after it. */
-export function onRelease(change: Change): void {
-  cancelPending(change, "uninstall");
-  change.lane.released = true;
+/** With the gate gone, a clear would come with no briefing after it. A goal that we hold is still set going. */
+function uninstall(change: Change): Answer {
+  const { lane } = change;
+  const stopsLater = lane.stopAt !== undefined;
+  const dropped = dropJobs(change);
+  lane.clear = undefined;
+  lane.stopAt = undefined;
+  const losses = [stopsLater && "The stop that you had set is dropped, so the loop will now run on.", dropped];
+  return { text: losses.filter(Boolean).join(" ") };
+}
+
+function answerTo(change: Change, command: Command, onItsWay?: string): Answer {
+  switch (command.verb) {
+    case "send":
+      return send(change, command.id, command.at, command.text);
+    case "cancel":
+      return { text: dropJobs(change, onItsWay) ?? "No job was waiting." };
+    case "stop":
+      return stop(change, command.at, command.ms);
+    case "stop-never":
+      return takeStopBack(change);
+    case "pause":
+      return pause(change, command.ms);
+    case "resume":
+      return resume(change);
+    case "clear":
+      return forceClear(change);
+    case "uninstall":
+      return uninstall(change);
+  }
+}
+
+/** Carries a command out, and leaves its receipt in the lane. `onItsWay` is a job that Claude Code has been handed. */
+export function obey(change: Change, command: Command, onItsWay?: string): void {
+  const answer = answerTo(change, command, onItsWay);
+  change.lane.receipts.push({ id: command.id, at: change.now, ok: true, ...answer });
 }

@@ -1,122 +1,131 @@
-/** What each report means. One is told once, and stays open until a sign shows that its trouble is over. */
-import { sentence } from "../base/remedy.ts";
-import type { Change } from "./events.ts";
-import type { Lane, Report, ReportCode } from "./lane.ts";
+/** A report is a problem that has joined a lane's list, and `recovered` is one that has left it. */
+import { type Remedy, type Sentence, sentence } from "../base/remedy.ts";
+import { durationText } from "../base/format.ts";
+import { type Change, isPaused, isWatched, type Lane } from "./lane.ts";
 
-/** Something that has happened in a lane, and may close reports. */
-export type Sign =
-  | "prompt"
-  | "round"
-  | "progress"
-  | "stop"
-  | "api-answered"
-  | "work-goes-on"
-  | "scheduled"
-  | "job-landed"
-  | "measured"
-  | "below"
-  | "cleared"
-  | "alive"
-  | "loop-ended"
-  | "goal-ended"
-  | "unwatched";
+/** A trouble, as it is told. */
+export interface Report extends Sentence {
+  /** The text without its advice, for when the trouble is over. */
+  cause?: string;
+  /** When it began, if that was before it was told. */
+  since?: number;
+  /** It is being seen to, and needs no hand. */
+  mending?: boolean;
+  /** It tells one case of a trouble from the next. Each is reported. */
+  sign?: string;
+}
 
+/** Whether the work is `late` or has `stopped`, and what is said when the trouble is over. */
 interface Kind {
-  /** The work is `late`, or has `stopped`. With any other report it goes on. */
   work?: "late" | "stopped";
-  /** The signs that its trouble is over, and what is then said. */
-  overAt?: Sign[];
   over?: string;
-  /** The signs that it no longer applies. */
-  voidAt?: Sign[];
 }
 
-const NOT_CLEARED: Kind = { overAt: ["below", "cleared"] };
-const NOT_MEASURED: Kind = { overAt: ["measured", "cleared"], over: "The lane can be measured again." };
-const NOT_STARTED: Kind = {
-  work: "stopped",
-  overAt: ["work-goes-on"],
-  over: "The work goes on again.",
-  voidAt: ["loop-ended"],
-};
-const LOOP_GOES_ON = { over: "The loop goes on again.", voidAt: ["loop-ended" as const] };
+const GOES_ON = "The work goes on again.";
+const CLEARS = { over: "Clearing works again." };
+const MEASURES = { over: "The lane can be measured again." };
 
-/** Every report. `REPORTS`, in sentences.ts, words each with its cause and its remedy. */
-export const KINDS: Record<ReportCode, Kind> = {
-  "api-error": { work: "stopped", overAt: ["api-answered"], over: "The API answers again." },
-  "usage-limit": { work: "stopped", overAt: ["api-answered"], over: "The usage limit is over." },
-  "gave-up": NOT_STARTED,
-  "not-restarted": { ...NOT_STARTED, voidAt: ["loop-ended", "goal-ended"] },
-  "crashed": { work: "stopped", overAt: ["alive"], over: "Claude Code is running again." },
-  "hooks-gone": { work: "stopped", overAt: ["prompt", "stop"], over: "The hooks run again." },
-  "loop-dropped": { work: "stopped", overAt: ["scheduled"], ...LOOP_GOES_ON },
-  "no-progress": { work: "late", overAt: ["progress"], over: "The work goes on again.", voidAt: ["unwatched"] },
-  "wake-late": { work: "late", overAt: ["round", "scheduled"], ...LOOP_GOES_ON },
-  "goal-paused": { work: "late", overAt: ["prompt", "stop"], over: "The goal goes on again.", voidAt: ["goal-ended"] },
-  "dialog": { work: "late", overAt: ["stop"], over: "The dialog is closed." },
-  "unprompted": { work: "late", overAt: ["prompt", "job-landed"], over: "The session has had a prompt, and goes on." },
-  "needs-you": {},
+const KINDS = {
+  "api-error": { work: "stopped", over: "The API answers again." },
+  "usage-limit": { work: "stopped", over: "The usage limit is over." },
+  "gave-up": { work: "stopped", over: GOES_ON },
+  "not-restarted": { work: "stopped", over: GOES_ON },
+  "crashed": { work: "stopped", over: "Claude Code is running again." },
+  "hooks-gone": { work: "stopped", over: "The Stop hook runs again." },
+  "loop-dropped": { work: "stopped", over: "The loop goes on again." },
+  "no-progress": { work: "late", over: GOES_ON },
+  "wake-late": { work: "late", over: "The loop goes on again." },
+  "goal-paused": { work: "late", over: "The goal goes on again." },
+  "dialog": { work: "late", over: "The dialog is closed." },
+  "unprompted": { work: "late", over: "The session takes prompts again." },
   "not-stopped": { over: "The loop has ended." },
-  "no-handoff": NOT_CLEARED,
-  "out-of-scope": NOT_CLEARED,
-  "overdue": NOT_CLEARED,
-  "max-clears": NOT_CLEARED,
-  "min-growth": NOT_CLEARED,
-  "driver": { overAt: ["job-landed", "cleared"] },
-  "goal-no-driver": { overAt: ["cleared"], voidAt: ["goal-ended"] },
-  "no-transcript": NOT_MEASURED,
-  "unmeasured": NOT_MEASURED,
-  "compaction": { voidAt: ["cleared"] },
-  "idle-compaction": { voidAt: ["cleared"] },
-  "fused": { voidAt: ["cleared"] },
-  "damaged": { voidAt: ["cleared"] },
-  "fault": { overAt: ["stop", "cleared"], over: "next-cycle works again." },
-};
+  "no-handoff": CLEARS,
+  "out-of-scope": CLEARS,
+  "overdue": CLEARS,
+  "max-clears": CLEARS,
+  "min-growth": CLEARS,
+  "driver": CLEARS,
+  "no-transcript": MEASURES,
+  "unmeasured": MEASURES,
+  "fault": { over: "next-cycle works again." },
+  "needs-you": {},
+  "compaction": {},
+  "idle-compaction": {},
+  "damaged": {},
+} satisfies Record<string, Kind>;
 
-/** Whether a report with that code means that the lane's work does not go on. */
-export function isStall(code: string): boolean {
-  return KINDS[code as ReportCode]?.work !== undefined;
+export type ReportCode = keyof typeof KINDS;
+
+/** What a code means. The journal also has codes of earlier releases. */
+export function kindOf(code: string): Kind {
+  return KINDS[code as ReportCode] ?? {};
 }
 
-/** The codes of a lane's open reports. */
-export function openReports(lane: Lane): ReportCode[] {
-  return Object.keys(lane.reports) as ReportCode[];
+/** Whether no open report says that the work is late or has stopped. */
+export function isWell({ reports }: Lane): boolean {
+  return Object.keys(reports).every((code) => !kindOf(code).work);
 }
 
-/** Tells the user, unless a report with this code is open. */
-export function report({ lane, notes }: Change, code: ReportCode, words: string | Report): void {
-  if (lane.reports[code]) return;
-  const said: Report = typeof words === "string" ? sentence(words) : words;
-  lane.reports[code] = said;
-  lane.pendingMessages = [...lane.pendingMessages.slice(-9), said.text];
-  notes.push({ event: "report", reason: code, ...said });
+/** Something that is wrong now. It is reported once it has lasted for `patienceMs`. */
+export interface Problem extends Report {
+  code: ReportCode;
+  patienceMs?: number;
 }
 
-/** Closes the reports that a sign closes. */
-export function closeAt(change: Change, sign: Sign): void {
-  for (const code of openReports(change.lane)) {
-    if (KINDS[code].overAt?.includes(sign)) recover(change, code);
-    if (KINDS[code].voidAt?.includes(sign)) dismiss(change, code);
+/** A cause with its advice. */
+export function trouble(cause: string, advice: string | Remedy): Report {
+  return { ...sentence(cause, advice), cause };
+}
+
+/** A report with how long its trouble has lasted at `now`, where that is known. */
+export function timed<Told extends Report>(told: Told, now: number): Told {
+  if (told.since === undefined) return told;
+  return { ...told, text: `It began ${durationText(now - told.since)} ago. ${told.text}` };
+}
+
+/** For how long each problem has been on the list. */
+export type Waits = Map<string, number>;
+
+/**
+ * The problems that have lasted long enough. `awakeMs` is the time since the last look, without any time in which the
+ * machine slept. No clock is read, so a step of the clock changes nothing.
+ */
+export function ripen(lane: Lane, problems: Problem[], waits: Waits, awakeMs: number): Problem[] {
+  const before = new Map(waits);
+  waits.clear();
+  return problems.filter(({ code, sign, cause, patienceMs = 0 }) => {
+    const name = `${code} ${sign} ${cause}`;
+    const waited = (before.get(name) ?? -awakeMs) + awakeMs;
+    waits.set(name, waited);
+    const isOpen = lane.reports[code] !== undefined && lane.reports[code].sign === sign;
+    return isOpen || waited >= patienceMs;
+  });
+}
+
+/** Makes the lane's reports the given problems, and notes what has joined them and what has left. */
+export function followProblems({ lane, now, notes }: Change, found: Problem[]): void {
+  const isHushed = isPaused(lane, now);
+  const problems = isHushed ? found.filter(({ code }) => code === "crashed") : found;
+  const before = lane.reports;
+  lane.view.unsaid = isHushed ? found[0]?.text : undefined;
+  lane.reports = {};
+  for (const { code, patienceMs, ...told } of problems) {
+    const since = patienceMs ? before[code]?.since ?? now - patienceMs : undefined;
+    lane.reports[code] ??= { ...told, since };
   }
-}
 
-/** Closes a report, if it is open, and tells the user that the trouble is over. */
-export function recover(change: Change, code: ReportCode): void {
-  if (!takeReport(change, code)) return;
-  change.notes.push({ event: "recovered", reason: code, text: KINDS[code].over ?? "Clearing works again." });
-}
-
-/** Closes these reports, where they are open, with no message: they no longer apply. */
-export function dismiss(change: Change, ...codes: ReportCode[]): void {
-  for (const code of codes) {
-    if (!takeReport(change, code)) continue;
-    change.notes.push({ event: "closed", reason: code, text: `The report "${code}" no longer applies.` });
+  const isSame = (code: string): boolean => {
+    const [old, current] = [before[code as ReportCode], lane.reports[code as ReportCode]];
+    return old !== undefined && current !== undefined && old.sign === current.sign;
+  };
+  for (const code of Object.keys(before).filter((code) => !isSame(code))) {
+    const { work, over } = kindOf(code);
+    const wasEnded = work !== undefined && lane.stopped?.holds !== undefined && !isWatched(lane);
+    if (over && !isHushed && !wasEnded && !lane.end && !(code in lane.reports)) {
+      notes.push({ event: "recovered", reason: code, text: over });
+    } else notes.push({ event: "closed", reason: code, text: "That report no longer applies." });
   }
-}
-
-function takeReport({ lane }: Change, code: ReportCode): boolean {
-  const text = lane.reports[code]?.text;
-  delete lane.reports[code];
-  lane.pendingMessages = lane.pendingMessages.filter((message) => message !== text);
-  return text !== undefined;
+  for (const [code, { sign: _, ...told }] of Object.entries(lane.reports)) {
+    if (!isSame(code)) notes.push({ event: "report", reason: code, ...told });
+  }
 }

@@ -1,156 +1,102 @@
-/** What is scheduled in a lane, and whether its loop goes on after a turn, however that turn has ended. */
-import {
-  type Cron,
-  isListedAs,
-  isRoundPrompt,
-  isSameCron,
-  namesInterval,
-  nextWake,
-  roundPromptOf,
-} from "../claude/cron.ts";
-import { type Moment, noScheduling, type Scheduling } from "../claude/turn.ts";
-import type { Change, StopFacts } from "./events.ts";
-import { continueTurn, isHalting, type Lane, type LaneState, mayAct, mayTell } from "./lane.ts";
-import { closeAt, report } from "./reports.ts";
-import { REPORTS } from "./sentences.ts";
+/** What is scheduled in a lane: how the lane follows Claude Code's list, and how it differs from that list. */
+import { type Change, type Cron, hasLoop, type Lane, type Snapshot } from "./lane.ts";
 
-/** What has become of a loop in a turn. One that is `dropped` or `interrupted` has nothing scheduled, and no word. */
-export type Fate = "goes-on" | "ended" | "dropped" | "interrupted";
+/** A wake-up leaves the list a moment before its round begins. */
+const FIRING_MS = 5000;
 
-/** Whether a cron keeps a loop going. A reminder, made in a session that runs no loop, does not. */
-export function isOfLoop(lane: Lane, { recurring, wakeUp, prompt = "/loop" }: Cron): boolean {
-  return recurring || isRoundPrompt(prompt) || Boolean(wakeUp && lane.loop === "running");
+/** Whether a scheduled prompt starts a round. `<<…>>` is Claude Code's stand-in for a `/loop` with no input. */
+export function isRoundPrompt(prompt: string): boolean {
+  return /^(\/loop(\s|$)|<<)/.test(prompt);
 }
 
-/** Stores what is scheduled, and when the next round is due. */
-export function setCrons(lane: LaneState, crons: Cron[], now: number): void {
-  const ofLoop = crons.filter((cron) => isOfLoop(lane, cron));
-  const wakeUp = ofLoop.find((cron) => cron.wakeUp);
-  lane.crons = crons;
-  lane.wakeAt = nextWake(ofLoop, lane.promptAt || now, { latest: true });
-  if (wakeUp) lane.roundPrompt = roundPromptOf(wakeUp);
+/** The `/loop` command that does what a wake-up with this prompt would do. */
+export function roundCommand(prompt: string): string {
+  if (/^\/loop(\s|$)/.test(prompt)) return prompt;
+  return /^<<.*>>$/.test(prompt) ? "/loop" : `/loop ${prompt}`.trim();
 }
 
-/** From when on the transcript can add to what the lane knows. It does not show what the mod has ended for a `stop`. */
-export function unsettledSince({ stopAt, stopPosition, loop, loopEnd }: Lane): Moment {
-  const at = loop === "ended" && loopEnd?.onPurpose ? Math.max(stopAt, loopEnd.at) : stopAt;
-  return { at, position: stopPosition };
+/** Whether a `/loop` prompt says how often to run, so that the model makes a cron for it. */
+function namesInterval(prompt: string): boolean {
+  return /\s\d+\s*(s|m|h|d|(sec|min|hour|day)\w*)\b|\b(every|each|hourly|daily)\b|마다|매[일시분]/i.test(prompt);
 }
 
-/** Whether the model has deleted a cron. One that was restored is known by its id only from the model's own list. */
-export function isDeleted(cron: Cron, { deleted, listed }: Scheduling): boolean {
-  const id = cron.id || listed.find((other) => isSameCron(cron, other))?.id;
-  return deleted.includes(id ?? "");
+/** Claude Code's list does not say which entry is the wake-up. */
+function isWakeUp({ round }: Lane, { recurring, prompt }: Cron): boolean {
+  return !recurring && (isRoundPrompt(prompt) || prompt === round?.prompt);
 }
 
-/** Whether a one-off cron or a wake-up has fired. One that no Stop has listed has no id, and is any that is unknown. */
-function hasFired({ crons }: Lane, { id }: Cron, { fired }: Scheduling): boolean {
-  return fired.some((other) => id ? other === id : !crons.some((known) => known.id === other));
+/** Whether two crons do the same. A restart gives each a new id. */
+function isAlike(one: Cron, other: Cron): boolean {
+  return one.cron === other.cron && one.prompt === other.prompt;
 }
 
-/** What is scheduled after a turn that had no Stop to list it, going by the transcript. */
-export function cronsAfter(lane: Lane, scheduling: Scheduling): Cron[] {
-  const { made, stopped } = scheduling;
-  const kept = lane.crons.filter((cron) => {
-    if (isDeleted(cron, scheduling) || (!cron.recurring && hasFired(lane, cron, scheduling))) return false;
-    if (cron.wakeUp) return !stopped && !made.some((other) => other.wakeUp);
-    return !made.some((other) => other.id === cron.id);
+/** A durable cron is listed in every session of the project. It is this lane's only if it was made or has fired here. */
+function ownEntries(lane: Lane, schedule: Cron[]): Cron[] {
+  const known = [...lane.crons, ...lane.stopped?.work.crons ?? []];
+  return schedule.filter((cron) => !cron.durable || known.some(({ id }) => id === cron.id));
+}
+
+/** New work of the user's takes the place of what a stop has ended, so that `resume` cannot start a second loop. */
+export function onNewWork(lane: Lane): void {
+  lane.stopped = undefined;
+  delete lane.noted["not-restarted"];
+  delete lane.noted["gave-up"];
+}
+
+/** The model has scheduled a wake-up. Outside a loop, that is a reminder. */
+export function onWakeUpMade({ lane }: Change, prompt: string, at: number): void {
+  if (!lane.round && !isRoundPrompt(prompt)) return;
+  lane.round = { prompt, began: lane.round?.began, at };
+  onNewWork(lane);
+}
+
+/** The model has made a cron. `/loop 5m X` needs no wake-up once a cron runs X, perhaps in other words. */
+export function onCronMade({ lane }: Change, cron: Cron): void {
+  const { round, turn } = lane;
+  lane.crons = [...lane.crons.filter(({ id }) => id !== cron.id), cron];
+  if (!cron.recurring) return;
+  onNewWork(lane);
+  if (!round || (round.at !== undefined && !round.lapse)) return;
+  const isNewLoop = turn?.by !== "schedule" && namesInterval(round.prompt);
+  if (round.lapse || isNewLoop || round.prompt.includes(cron.prompt)) lane.round = undefined;
+}
+
+/** Notes that a loop has begun or has ended. It waits for a turn's end, since a model may swap one loop for another. */
+export function followLoop({ lane, now, notes }: Change): void {
+  if (hasLoop(lane)) lane.loop = {};
+  else if (lane.loop && !lane.loop.endedAt && !lane.round) {
+    lane.loop.endedAt = now;
+    notes.push({ event: "ended", reason: "loop", text: "The model has ended the loop." });
+  }
+}
+
+/** Brings the lane up to Claude Code's list. */
+export function followSchedule({ lane, now }: Change, schedule: Cron[]): void {
+  const { round, turn, start, outage } = lane;
+  const own = ownEntries(lane, schedule);
+  const wakeUp = own.find((cron) => isWakeUp(lane, cron));
+  const listed = own.filter((cron) => cron !== wakeUp);
+  // A cron that has gone with no word from the model stays until there is another loop, so that it is reported as late.
+  const isReplaced = wakeUp !== undefined || listed.some(({ recurring }) => recurring);
+  const expired = isReplaced ? [] : lane.crons.filter(({ recurring }) => recurring);
+  lane.crons = [...listed, ...expired];
+
+  // After an API error Claude Code arms a wake-up of its own, 20 minutes later. Our retry comes sooner.
+  const isInDoubt = round?.at === undefined && Boolean(turn || start || outage);
+  if (wakeUp && (!round || !isInDoubt)) {
+    lane.round = { prompt: wakeUp.prompt, began: round?.began, at: wakeUp.nextFireAt };
+  } else if (!wakeUp && round?.at && now < round.at - FIRING_MS) round.lapse ??= "cancelled";
+}
+
+/** What must be done to Claude Code's schedule and goal, for them to be what the lane wants. */
+export function differences(lane: Lane, seen: Pick<Snapshot, "schedule" | "goal">) {
+  const remove = ownEntries(lane, seen.schedule).filter((cron) => !(lane.round && isWakeUp(lane, cron)));
+  const make = lane.crons.filter((wanted) => {
+    const same = remove.findIndex(({ id }) => id === wanted.id);
+    const index = same >= 0 ? same : remove.findIndex((cron) => isAlike(cron, wanted));
+    if (index >= 0) remove.splice(index, 1);
+    return index < 0;
   });
-  return [...kept, ...made];
-}
-
-/** The fate of the loop in a turn that leaves `after` scheduled. `inRound` is whether that turn owed the next round. */
-export function fateOfRound(before: Lane, after: Cron[], scheduling = noScheduling(), inRound = false): Fate {
-  const { crons, roundPrompt = "" } = before;
-  const wokeUp = crons.some((cron) => cron.wakeUp && isOfLoop(before, cron) && hasFired(before, cron, scheduling));
-  // `/loop 5m X` needs no wake-up once a cron runs X, perhaps in other words.
-  const runsRound = (cron: Cron): boolean => {
-    if (!cron.recurring) return isOfLoop(before, cron);
-    const isNew = !crons.some((known) => isSameCron(cron, known));
-    return roundPrompt.includes(cron.prompt || "/loop") || (isNew && !wokeUp && namesInterval(roundPrompt));
-  };
-  if (after.some(runsRound)) return "goes-on";
-  const wasRound = inRound || wokeUp;
-  const deleted = scheduling.deletedLast;
-  const unrelated = crons.filter((cron) => wasRound && !runsRound(cron) && isDeleted(cron, { ...scheduling, deleted }));
-  if (scheduling.stopped || deleted.length > unrelated.length) return "ended";
-  if (!wasRound) return "goes-on";
-  return scheduling.interrupted ? "interrupted" : "dropped";
-}
-
-/** Records whether a loop runs, by what is now scheduled or to be started again. */
-export function settleLoop(change: Change, fate: Fate): void {
-  const { lane, now } = change;
-  const isScheduled = [...lane.crons, ...lane.lostCrons ?? []].some((cron) => isOfLoop(lane, cron));
-  if (fate === "ended") {
-    lane.vanishedAt = undefined;
-    closeAt(change, "loop-ended");
-  }
-  // Whoever interrupted the round may have meant to end the loop, so that is only reported.
-  if (fate === "interrupted") lane.vanishedAt ??= now;
-  if (isScheduled || lane.outage?.stopped === "round") lane.loop = "running";
-  else if (lane.loop === "unknown") lane.loop = "never";
-  else if (lane.loop === "running") {
-    lane.loop = "ended";
-    lane.directiveAt = undefined;
-    lane.loopEnd = { at: now, onPurpose: fate === "ended" };
-  }
-}
-
-/** Whether a cron is one that `stop` has ended, and that a resume has brought back for a moment. */
-function isToBeDeleted({ deleted }: Lane, cron: Cron): boolean {
-  return Boolean(deleted?.areBack && deleted.crons.some((stopped) => isListedAs(stopped, cron)));
-}
-
-/** Follows a Stop's list of wake-ups and crons. True if it has asked the model to schedule the next round. */
-export function trackSchedule(change: Change, facts: StopFacts, inRound: boolean): boolean {
-  const { lane, now } = change;
-  const { scheduling, settings } = facts;
-  const crons = facts.crons?.filter((cron) => !isToBeDeleted(lane, cron));
-  if (!crons) return false;
-  const wasAsked = lane.told?.includes("schedule") ?? false;
-  const fate = fateOfRound(lane, crons, scheduling, inRound || wasAsked);
-  const hasWakeUp = crons.some((cron) => cron.wakeUp);
-  const isListed = (cron: Cron): boolean => cron.wakeUp ? hasWakeUp : crons.some((other) => isSameCron(cron, other));
-  const ofLoop = crons.filter((cron) => isOfLoop(lane, cron));
-  const isNew = ofLoop.some((cron) => !lane.crons.some((known) => isSameCron(cron, known)));
-
-  // Escape cancels a wake-up, and a cron expires, with no word from the model.
-  const vanished = lane.crons.filter((cron) => cron.prompt !== undefined && isOfLoop(lane, cron) && !isListed(cron))
-    .filter((cron) => cron.recurring || !hasFired(lane, cron, scheduling ?? noScheduling()));
-  if (isNew) lane.vanishedAt = undefined;
-  else if (vanished.length > 0 && fate !== "dropped") {
-    lane.vanishedAt = nextWake(vanished, lane.promptAt, { latest: true });
-  }
-  setCrons(lane, crons, now);
-  lane.lostCrons = lane.lostCrons?.filter((cron) => !isListed(cron));
-
-  // The `/loop` that marked this turn as a round may be the prompt that is still queued.
-  if (fate === "dropped" && facts.queued) {
-    lane.vanishedAt = now;
-    lane.inRound = true;
-    return false;
-  }
-  if (fate === "dropped" && isHalting(lane, now)) return false;
-  if (fate === "dropped" && mayAct(lane, settings, now) && !wasAsked) {
-    askToSchedule(change, facts);
-    return true;
-  }
-  const runsRound = fateOfRound(lane, crons, undefined, true) === "goes-on";
-  const isSettled = runsRound || fate === "ended" || inRound;
-  if (lane.outage?.stopped === "round" && isSettled) lane.outage.stopped = undefined;
-  lane.told = lane.told?.filter((what) => what !== "schedule");
-
-  if (isNew && fate === "goes-on") closeAt(change, "scheduled");
-  settleLoop(change, fate);
-  if (fate === "dropped" && mayTell(lane, settings, now)) report(change, "loop-dropped", REPORTS.loopDropped());
-  return false;
-}
-
-function askToSchedule(change: Change, { settings, continued }: StopFacts): void {
-  const text = "The round scheduled no next one, and did not end the loop: asked for one or the other.";
-  const { mode } = settings;
-  change.notes.push({ event: "stop", action: "ask", reason: "no-wake-up", mode, round: !continued, text });
-  change.effects.push(continueTurn(change.lane, "schedule"));
-  change.lane.inRound = true;
+  const endsGoal = seen.goal !== undefined && lane.goal === undefined;
+  return { make, remove, endsGoal, isNone: make.length + remove.length === 0 && !endsGoal };
 }

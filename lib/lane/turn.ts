@@ -1,180 +1,181 @@
-/** What happens to a lane between two Stops. */
-import { isOver, limitOf } from "../core/checks.ts";
-import type { Reading } from "../core/window.ts";
-import { readingText, thresholdText } from "../base/format.ts";
-import type { Sentence } from "../base/remedy.ts";
-import type { Settings } from "../config/settings.ts";
-import { isPromptOf } from "../claude/cron.ts";
-import type { GoalStatus } from "../claude/turn.ts";
-import { commandOf, gistOf, isTaskEvent } from "../claude/words.ts";
-import { takeBack } from "./attempts.ts";
-import type { Change, EventOf } from "./events.ts";
-import { landJob } from "./jobs.ts";
-import { beginTurn, endTurn, inScope, isHalting, type Lane, mayAct } from "./lane.ts";
-import { OWN_PROMPTS } from "./wording.ts";
-import { closeAt, dismiss, report } from "./reports.ts";
-import { cancelPending, clearObstacle, withdraw } from "./request.ts";
-import { goalEnding, REPORTS } from "./sentences.ts";
+/** What a turn does to a lane, from its prompt to its end. Only what cannot be asked for later is noted here. */
+import { excerpt } from "../base/format.ts";
+import { type Change, hasStopCome, inScope, isUnattended, type Lane, owesRound, type Sender } from "./lane.ts";
+import { updateReceipt } from "./commands.ts";
+import { onFailure } from "./outage.ts";
+import { trouble } from "./reports.ts";
+import { followLoop, onNewWork } from "./schedule.ts";
+import { jobsBeforeStop } from "./steps.ts";
+import { addWord } from "./words.ts";
 
-/** The mid-turn notice comes at this multiple of the threshold: by default 345k, ahead of compaction at 380k. */
-const FAR_PAST = 1.15;
-/** A round may grow this much more than the largest of the last few. */
-const GROWTH_MARGIN = 1.5;
-const RECENT_ROUNDS = 8;
-/** A round's growth, as a share of the threshold, until the lane has shown its own. */
-const GUESSED_GROWTH = 0.25;
+/** The most that is kept of an answer of the model's. */
+const ANSWER_LENGTH = 4000;
+/** A retry that still gets replies after this long has worked, though its turn goes on. */
+const WORKING_MS = 120_000;
 
-/** A prompt was typed, or a wake-up fired. It runs at once, so nothing of ours may come before it. */
-export function onPrompt(change: Change, { prompt, settings, reading }: EventOf<"prompted">): void {
-  const { lane, now, effects } = change;
-  // A goal of ours that is only queued may yet be taken back. It is set once its row is there.
-  const isQueuedGoal = lane.goalState === "lost" && lane.busy;
-  const isSent = lane.attempt?.job.kind === "send";
-  const ours = settleAttempt(change, prompt);
-  const { name, args } = commandOf(prompt);
-  const isScheduled = lane.crons.some((cron) => isPromptOf(cron, prompt));
-  const isEvent = isTaskEvent(prompt);
-
-  withdraw(change, "prompt");
-  clearObstacle(lane);
-  lane.byEvent = (isEvent && (!lane.busy || lane.byEvent)) || undefined;
-  lane.wrappingUp = (prompt === OWN_PROMPTS.writeNow && lane.continuedByOther) || undefined;
-  beginTurn(lane, now);
-  if (isSent || settings?.scope === "all") lane.inJob = true;
-  lane.failedDrivers = lane.failedDrivers?.filter(({ failure }) => failure !== "mod-refused");
-  // Whoever starts other work wants it to run. A wake-up that Claude Code has armed by itself is on no list.
-  const startsWork = (name === "loop" && prompt !== lane.roundPrompt) || name === "goal";
-  if (startsWork && !ours && !isScheduled && isHalting(lane, now)) {
-    lane.halt = undefined;
-    dismiss(change, "not-stopped");
-  }
-  lane.pendingPrompt = undefined;
-  if (lane.goalState === "held") lane.goalState = undefined;
-  if (name === "loop") {
-    if (!ours && !isScheduled) lane.loopPrompt = prompt;
-    lane.loop = "running";
-    lane.inRound = true;
-    lane.leftInRound = undefined;
-    lane.roundPrompt = prompt;
-    // A loop that someone starts after we gave up gets its tries anew.
-    if (!ours && lane.outage && lane.reports["gave-up"]) {
-      lane.outage = undefined;
-      dismiss(change, "gave-up", "api-error");
-    }
-  } else if (name === "goal" && args) {
-    lane.goal = args;
-    lane.goalState = isQueuedGoal ? "lost" : undefined;
-    lane.barrenStops = undefined;
-  } else if (!ours && !isScheduled && !isEvent) lane.directiveAt = now;
-  if (isScheduled) closeAt(change, "round");
-  closeAt(change, "prompt");
-
-  const isWork = !isEvent && prompt !== OWN_PROMPTS.endLoop;
-  if (settings && reading && isWork && isTold(lane, settings, now) && wantsHandoff(lane, settings, reading)) {
-    effects.push({ type: "tell-model", what: "round" });
-  }
+/** A prompt that the model is given. */
+export interface Prompt {
+  by: Sender;
+  text: string;
+  /** The slash command that it runs. */
+  command?: { name: string; args: string };
+  /** The id of the job that it gives. */
+  jobId?: string;
+  /** It takes up the job that was cut off: it is our retry, or Claude Code's own after a usage limit. */
+  isRetry?: boolean;
+  /** Its row in the conversation. */
+  row?: string;
 }
 
-/** Follows the transcript's newest word on the goal. */
-export function followGoal(change: Change, status?: GoalStatus): void {
-  const { lane, notes } = change;
-  // The removal that our own clear has made may be written in the new session.
-  if (!status || (lane.goalState === "lost" && status.end === "removed")) return;
-  const hadGoal = lane.goal !== undefined;
-  if (lane.goalState === "lost" || status.end) lane.goalState = undefined;
-  lane.goal = status.end ? undefined : status.condition;
-  if (!status.end || !hadGoal) return;
-  const [reason, text] = goalEnding(status.end, isHalting(lane, change.now));
-  notes.push({ event: "ended", reason, text });
-  if (status.end === "given-up") report(change, "gave-up", REPORTS.goalGivenUp());
+/** Whether a command begins a loop or a goal. */
+export function startsWork(command: Prompt["command"]): boolean {
+  return command?.name === "loop" || command?.name === "goal";
 }
 
-/** Settles what a driver has sent, if this prompt is it. True if the prompt is ours. */
-function settleAttempt(change: Change, prompt: string): boolean {
-  const { lane } = change;
-  const { attempt } = lane;
-  if (!attempt) return false;
-  const got = gistOf(prompt);
-  const sent = gistOf(attempt.job.text);
-  // What `send` gives is the user's, and counts as given only once the transcript has it.
-  if (attempt.job.kind === "send") {
-    if (attempt.driver === "tmux" && got !== sent && got.endsWith(sent)) report(change, "fused", REPORTS.fused());
-    // The input box turns the path of an image into the image.
-    if (!got.endsWith(sent) && !got.includes("[Image#")) attempt.overtaken = true;
-    return false;
-  }
-  if (got === sent && attempt.job.kind !== "clear") {
-    landJob(change);
-    return true;
-  }
-  attempt.overtaken = true;
-  const isFused = attempt.driver === "tmux" && sent !== "/clear" && got.includes(sent);
-  if (isFused) {
-    takeBack(change, attempt.job);
-    report(change, "fused", REPORTS.fused());
-  }
-  return false;
+/** Whether the model may schedule. After a stop, only a turn that works for the user may. */
+export function maySchedule({ stopped, turn, job }: Lane): boolean {
+  return !stopped || turn?.by === "user" || (job !== undefined && !job.isCutOff);
 }
 
-/** Whether the model is told about handoffs at all. */
-function isTold(lane: Lane, settings: Settings, now: number): boolean {
-  return mayAct(lane, settings, now) && (lane.forced || inScope(lane, settings));
+/** Whether a stop keeps a prompt from starting a turn. While a stop waits for jobs, it keeps only the loop back. */
+export function isKeptBack(lane: Lane, { by, isRetry }: Prompt, now: number): boolean {
+  if (by === "user" || by === "us") return false;
+  if (lane.stopped?.holds) return true;
+  if (!hasStopCome(lane, now)) return false;
+  return isRetry ? !lane.job?.id || jobsBeforeStop(lane) === 0 : by === "schedule";
 }
 
-/** Whether this round is to write a handoff: always, or if it may reach the threshold by how the lane has grown. */
-function wantsHandoff(lane: Lane, settings: Settings, reading: Reading): boolean {
-  if (settings.handoffWhen === "always" || lane.forced || lane.dueSince !== undefined) return true;
-  // Only a new handoff can show that the need is met.
-  if (lane.reports["needs-you"]) return true;
-  const recent = lane.history.slice(-RECENT_ROUNDS - 1);
-  const steps = recent.slice(1).map((share, index) => share - (recent[index] ?? 0)).filter((step) => step >= 0);
-  const growth = steps.length > 0 ? Math.max(...steps) : GUESSED_GROWTH;
-  const share = (reading.tokens ?? 0) / limitOf(settings.threshold, reading.window);
-  return share + growth * GROWTH_MARGIN >= 1;
+/** A stop has kept a prompt back. If the stop is taken back, a wake-up that was used up is made good. */
+export function onKeptBack({ lane, now }: Change, prompt: Prompt): void {
+  if (lane.stopped?.holds && prompt.by === "event" && !prompt.isRetry) lane.stopped.holds.missed++;
+  if (!lane.round || !isWakeUpOf(lane, prompt)) return;
+  lane.round.at = undefined;
+  lane.start ??= { at: now, cause: "resume" };
 }
 
-/** A batch of tool calls has ended. A turn that has run far past the threshold is told to wrap up, once. */
-export function onToolBatch(change: Change, { settings, reading, repliedAt }: EventOf<"tools-ran">): void {
-  const { lane, now, notes, effects } = change;
-  // This hook runs in the background, and may come after its turn's Stop.
-  if (reading.tokens === null || (repliedAt > 0 && repliedAt < lane.stopAt)) return;
-  lane.reading = reading;
-  lane.briefing = undefined;
-  const far = reading.tokens >= limitOf(settings.threshold, reading.window) * FAR_PAST;
-  if (!far || lane.asks > 0 || lane.told?.includes("notice") || !isTold(lane, settings, now)) return;
-  lane.told = [...lane.told ?? [], "notice"];
-  notes.push({ event: "notice", reason: "long-turn", text: `${readingText(reading)} in mid-turn: asked to wrap up.` });
-  effects.push({ type: "tell-model", what: "notice" });
+function isWakeUpOf({ crons }: Lane, { by, text }: Prompt): boolean {
+  return by === "schedule" && !crons.some(({ prompt }) => prompt === text);
 }
 
-/** Claude Code compacts by itself. Below the threshold, that means that the threshold can never fire. */
-export function onCompacting(change: Change, { settings, reading, prompted }: EventOf<"compacting">): void {
-  const { lane } = change;
-  const { tokens } = reading;
-  if (settings.mode === "off" || tokens === null || isOver(reading, settings.threshold)) return;
-  if (!lane.busy && !prompted) {
-    report(change, "idle-compaction", REPORTS.idleCompaction(readingText(reading)));
+/** The later word wins: a typed prompt takes the place of a job that was cut off, and of our plan to start anything. */
+function onUsersPrompt(change: Change, { text, command, jobId, row }: Prompt): void {
+  const { lane, settings, now, notes } = change;
+  const queued = lane.queue.find(({ id }) => id === jobId);
+  addWord(lane, { at: now, text, row });
+  if (lane.stopped) lane.stopped.holds = undefined;
+  if (lane.handoff && !isUnattended(lane)) lane.handoff.needsYou = undefined;
+  if (lane.outage?.final) lane.outage = undefined;
+  delete lane.noted.unprompted;
+  if (lane.job?.isCutOff) endJob(change, "Someone typed a prompt in the session, which took the place of this job.");
+  if (queued) {
+    lane.queue = lane.queue.filter((other) => other !== queued);
+    lane.job = { id: queued.id, at: queued.at, text };
+    notes.push({ event: "given", reason: "send", text: "The model was given a job." });
     return;
   }
-  const lower = Math.max(1000, Math.floor(tokens * 0.8 / 1000) * 1000);
-  report(change, "compaction", REPORTS.compaction(readingText(reading), thresholdText(settings.threshold), lower));
+  lane.start = undefined;
+  if (inScope(lane, settings) && !startsWork(command)) lane.job ??= { at: now, text };
 }
 
-/** A hook or the worker could not do its work, and has decided nothing. */
-export function onFault(change: Change, fault: Sentence, atStop: boolean): void {
-  const { lane, now, notes } = change;
-  cancelPending(change, "fault");
-  if (atStop) {
-    endTurn(lane);
-    lane.inJob = undefined;
-    lane.stopAt = now;
-    // What this turn scheduled is unknown, so no round can be said to be late.
-    lane.wakeAt = undefined;
+/** A prompt begins a turn, or joins the one that is under way. */
+export function onPrompt(change: Change, prompt: Prompt): void {
+  const { lane, now } = change;
+  const { by, text, command } = prompt;
+  const turn = lane.turn ??= { by, since: now, stops: [] };
+  if (by === "user") turn.by = by;
+  turn.stops = [];
+  turn.hasQueuedPrompt = undefined;
+  lane.context.promptAt = now;
+  lane.tries = {};
+  if (lane.handoff) lane.handoff.isCurrent = false;
+  if (lane.clear) lane.clear.waitsFor = "stop";
+
+  if (by === "user") onUsersPrompt(change, prompt);
+  if (prompt.isRetry && lane.job) lane.job.isCutOff = false;
+  if (by === "schedule") {
+    if (!lane.round || !isWakeUpOf(lane, prompt)) return;
+    lane.round = { prompt: lane.round.prompt, began: lane.round.began };
+    turn.isRound = true;
+  } else if (command?.name === "loop") {
+    const pending = lane.round?.lapse ? undefined : lane.round;
+    const began = by === "user" ? `/loop ${command.args}`.trim() : pending?.began;
+    // A wake-up that is still pending will fire, whatever becomes of this round.
+    lane.round = pending?.at ? { ...pending, began } : { prompt: began && by === "user" ? began : text, began };
+    turn.isRound = true;
+    onNewWork(lane);
+  } else if (command?.name === "goal") {
+    lane.goal = command.args.trim();
+    lane.start = owesRound(lane) ? lane.start : undefined;
+    onNewWork(lane);
+  } else if (by === "us" && lane.start?.cause === "cleared") lane.start = undefined;
+}
+
+/** The model has begun a reply. */
+export function onReply({ lane, now }: Change): void {
+  const { job, turn } = lane;
+  lane.context.briefing = undefined;
+  if (job && !job.isCutOff) updateReceipt(lane, job.id, { job: "begun", text: "The model has it." });
+  if (turn && now - turn.since > WORKING_MS) lane.outage = undefined;
+  // A goal or another Stop hook keeps the turn going, so the clear must be decided again.
+  if (turn && lane.clear?.waitsFor === "us") lane.clear.waitsFor = "stop";
+}
+
+/** The job in hand leaves the lane: with the model's answer, or with the reason that there is none. */
+export function endJob({ lane, now }: Change, failure?: string): void {
+  const outcome = failure ? { ok: false, text: failure } : { text: "The model has it.", answer: lane.answer?.text };
+  updateReceipt(lane, lane.job?.id, { job: "ended", at: now, ...outcome });
+  lane.job = undefined;
+}
+
+/** How a turn has ended. `hook` is another tool's hook, which ends a turn with no Stop. */
+export type Ending = "answer" | "hook" | "interrupted" | "error" | "refusal";
+
+/** A turn has ended. */
+export function onTurnEnded(change: Change, ending: Ending, answer = ""): void {
+  const { lane, now } = change;
+  const { turn, round, job } = lane;
+  const turnsWords = lane.context.words.filter(({ at, note }) => turn && at >= turn.since && !note);
+  lane.turn = undefined;
+  if (ending !== "answer") lane.clear = undefined;
+  if (ending === "error" || ending === "refusal") return onFailure(change, ending === "refusal");
+
+  if (ending === "interrupted") {
+    for (const word of turnsWords) word.note = "stopped";
+    if (job) endJob(change, "Someone interrupted the job in the session.");
+    lane.start = undefined;
+    lane.outage = undefined;
+  } else {
+    // After our ask for a handoff, the turn's last words are about that. The answer came before the first Stop.
+    const isAnswered = turn !== undefined && (lane.answer?.at ?? 0) >= turn.since;
+    if (!isAnswered) onAnswer(change, answer);
+    for (const word of turnsWords) word.answer = lane.answer?.text;
+    if (job && !job.isCutOff) endJob(change);
+    if (lane.start) lane.start.at = now;
+    lane.outage = undefined;
   }
-  const open = lane.reports.fault;
-  if (atStop || (open && open.text !== fault.text)) {
-    notes.push({ event: "fault", action: atStop ? "pass" : undefined, reason: "fault", ...fault });
+  if (round && owesRound(lane) && (turn?.isRound || !lane.start)) {
+    round.lapse = ending === "answer" ? "dropped" : ending;
   }
-  if (open) lane.reports.fault = fault;
-  report(change, "fault", fault);
+  followLoop(change);
+}
+
+/** The model has answered. */
+export function onAnswer({ lane, now }: Change, text: string): void {
+  lane.answer = { at: now, text: excerpt(text, ANSWER_LENGTH, lane.place.transcript) };
+}
+
+const GOAL_ENDINGS = {
+  "met": "The goal is met.",
+  "given-up": "The goal was given up.",
+  "removed": "The goal was removed.",
+};
+
+/** Claude Code's goal has ended. */
+export function onGoalEnded({ lane, notes }: Change, end: keyof typeof GOAL_ENDINGS): void {
+  if (lane.goal === undefined) return;
+  lane.goal = undefined;
+  lane.context.barrenStops = 0;
+  notes.push({ event: "ended", reason: `goal-${end}`, text: GOAL_ENDINGS[end] });
+  if (end !== "given-up") return;
+  lane.noted["gave-up"] = trouble("Claude Code has given the goal up as impossible.", "Look at the session.");
 }

@@ -1,107 +1,101 @@
 /** What the model is told during a session. docs/what-the-model-is-told.md has every sentence. */
-import type { Reading } from "../core/window.ts";
-import { readingText, thresholdText } from "../base/format.ts";
+import { limitOf, type Reading } from "../core/values.ts";
+import { abridge, counted, tagged, tokensText } from "../base/format.ts";
 import type { Settings } from "../config/settings.ts";
-import type { Lane, Telling } from "./lane.ts";
-import type { Cron } from "../claude/cron.ts";
+import { inScope, isPaused, type Lane, owesRound } from "./lane.ts";
+import { type Prompt, startsWork } from "./turn.ts";
 
-/** What the words depend on. */
-export interface Situation {
-  lane: Lane;
-  reading: Reading;
-  settings: Settings;
-  /** The lane's own handoff; absent where writing that file could open a dialog. */
-  path?: string;
-  /** The length of the handoff that is there now. */
-  length?: number;
+/** The tool with which the model writes a handoff. It needs no permission, in any mode. */
+export const HANDOFF_TOOL = {
+  name: "handoff",
+  description:
+    "Saves the note that your next context starts from, in place of the last one. Use it when next-cycle asks.",
+  inputSchema: {
+    type: "object",
+    required: ["text"],
+    properties: {
+      text: {
+        type: "string",
+        description: "The goal, standing instructions, what is done (one-off actions too), what is next, what you " +
+          "wait for, and where to look. Claim no result that you have not seen.",
+      },
+      needs_you: {
+        type: "string",
+        description: "Only if the work waits for the user: the question. Repeat it word for word until it is answered.",
+      },
+    },
+  },
+};
+
+/** What the gate says when it continues a turn, by the reason of its verdict. */
+export const ASKS = {
+  "not-fresh": "next-cycle: the context will be cleared when this turn ends, but there is no fresh handoff. Call the " +
+    "handoff tool now, then end the turn. Leave wake-ups and crons as they are.",
+  "no-wake-up": "next-cycle: this round has scheduled no next one, so the loop would end here. Call ScheduleWakeup " +
+    "now: for the next round, or with stop: true if the loop is meant to end.",
+  "marker": "next-cycle: the context is about to be cleared. Reply with one word, and end the turn.",
+};
+
+export const END_OF_TURN = "next-cycle: ending this turn, for a clear or a command of the user's.";
+export const GO_ON = "next-cycle: take the handoff's next step, if it names one.";
+export const USE_THE_TOOL = "next-cycle: from now on, save the handoff with the handoff tool.";
+export const NO_SCHEDULING = "next-cycle: the user has stopped the loop, so nothing can be scheduled.";
+export const WRAP_UP =
+  "next-cycle: the context is far past its limit. Reach a stopping point, call the handoff tool, " +
+  "schedule the next round if you are in a self-paced loop, and end the turn.";
+
+/** A job as the model gets it. Claude Code takes a leading slash for a command, and attaches no `@file` for a mod. */
+export function jobText(text: string): string {
+  const mention = /(^|\s)@\S/.test(text)
+    ? "\n\n(next-cycle: no file was attached, so read any that is named with @.)"
+    : "";
+  return (/^\s*\//.test(text) ? `Job:\n${text}` : text) + mention;
 }
 
-const CONTENTS = "the goal, what is done, what is next, what you are waiting on, and where to look";
-/** A briefing has room for a handoff of this length. */
-const SHOWN_HANDOFF = 7000;
-const IN_TAGS = "in your reply, between <handoff> and </handoff> tags";
-/** Our hook frees no shell command of its dialog. */
-const TOOL = "with the Write tool, never a shell command";
+/** Our prompt for a job that was cut off. Only the first has all of it, so that retries do not fill the context. */
+export function finishText({ job, outage }: Lane): string {
+  const text = abridge(job?.text ?? "", (outage?.failures ?? 0) > 1 ? 300 : Infinity);
+  return `next-cycle: this job was cut off. Finish it, and repeat no step that is done.\n${tagged("prompt", text)}`;
+}
 
-/** The words for something that the model is to be told. */
-export function wordsFor(what: Telling, { lane, reading, settings, path, length }: Situation): string {
-  const size = readingText(reading);
-  const threshold = thresholdText(settings.threshold);
-  switch (what) {
-    case "round":
-      return roundLine(reading.tokens === null ? "new" : `at ${size}`, threshold, path) +
-        lengthWarning(length || lane.lastHandoff?.length);
-    case "ask":
-      return ask(size, lane.asks, path);
-    case "notice":
-      return notice(size, threshold, path);
-    case "schedule":
-      return "next-cycle: this round has scheduled no next one, so the loop would end here. Call ScheduleWakeup now: " +
-        "for the next round, or with stop: true if the loop is meant to end.";
-    case "marker":
-      return "next-cycle: the handoff is ready, and the context is about to be cleared. Do nothing more: reply with " +
-        "one word, and end the turn.";
-  }
+/** Whether a round may reach the threshold, going by how the last rounds grew. */
+function isNear({ history }: Lane, share: number): boolean {
+  const growths = history.slice(1).map((later, index) => later - (history[index] ?? 0)).filter((growth) => growth > 0);
+  return share + 1.25 * Math.max(0.02, ...growths.slice(-3)) >= 1;
 }
 
 /** A step of its own for the handoff would read the whole context once more. */
-function roundLine(size: string, threshold: string, path?: string): string {
-  const rule = path
-    ? `Rewrite the handoff ${path} ${TOOL}, in the same step as this round's last tool call (such as ` +
-      "ScheduleWakeup), not in a step of its own. Say what is done, next and awaited, and claim no result that you " +
-      "have not seen. If the work waits for the user, add a line that starts: Needs you:"
-    : "You will be asked for a handoff first.";
-  return `next-cycle: the context is ${size}; it is cleared at ${threshold}. ${rule}`;
+function roundLine(lane: Lane, { tokens, window }: Reading, settings: Settings): string | undefined {
+  const limit = limitOf(settings.threshold, window);
+  if (settings.handoffWhen === "near" && !isNear(lane, (tokens ?? 0) / limit)) return;
+  const size = tokens === null ? "is new" : `holds ${tokensText(tokens)} tokens`;
+  return `next-cycle: the context ${size}, and is cleared at ${tokensText(limit)}. Call the handoff tool in the same ` +
+    "step as this round's last tool call (such as ScheduleWakeup), not in a step of its own.";
 }
 
-/** Asks for a shorter handoff, if the last one could not be shown in a briefing. */
-function lengthWarning(length = 0): string {
-  return length > SHOWN_HANDOFF ? ` Keep the handoff under ${SHOWN_HANDOFF} characters, so that it can be shown.` : "";
-}
-
-function ask(size: string, nth: number, path?: string): string {
-  let how = path ? `to ${path}` : IN_TAGS;
-  if (path && nth > 1) how += `, or put it ${IN_TAGS}`;
-  if (path) how += `. Make the file ${TOOL}`;
-  return `next-cycle: the context is at ${size} and will be cleared when this turn ends, but there is ` +
-    `${nth > 1 ? "still " : ""}no fresh handoff. Write one now ${how}. The next session knows nothing else, so give ` +
-    `${CONTENTS}, and cover every instruction you have had. Then end the turn. Leave wake-ups and crons as they are.`;
-}
-
-function notice(size: string, threshold: string, path?: string): string {
-  const handoff = path ? `write the handoff to ${path} ${TOOL} (${CONTENTS}), ` : "";
-  return `next-cycle: the context is at ${size}, far past ${threshold}. Reach a stopping point, ${handoff}schedule ` +
-    "the next round if you are in a self-paced loop, and end the turn, so that the context can be cleared.";
-}
-
-/** The prompts that next-cycle itself submits, and that are always the same. */
-export const OWN_PROMPTS = {
-  nextStep: "Take the handoff's next step, if it names one.",
-  writeNow: "A clear was requested: write the handoff now.",
-  goOn: "next-cycle: go on with the goal.",
-  finishJob:
-    "next-cycle: an error cut off the last job that you were given. Finish it, and repeat no step that is done.",
-  endLoop: "next-cycle: the user has stopped the loop. Call ScheduleWakeup with stop: true, and CronDelete for each " +
-    "cron that CronList shows. Do nothing else.",
-};
-
-/** The reason that the Stop hook gives when it ends a goal's turn. */
-export const END_OF_TURN = "next-cycle: ending this turn, for a clear or a command of the user's.";
-
-const ABOUT_CRONS = {
-  restore: "next-cycle: these crons are to run again. Call CronCreate once with each, exactly as given, unless " +
-    "CronList shows it. Do not run their prompts now.",
-  delete: "next-cycle: a restart brought back these crons, which the user had stopped. Call CronDelete for each.",
-};
-
-/** The prompt that has the model make these crons again, or delete them. */
-export function cronsPrompt(what: keyof typeof ABOUT_CRONS, crons: readonly Cron[]): string {
-  const inputs = crons.map(({ schedule: cron, prompt, recurring, durable }) => ({ cron, prompt, recurring, durable }));
-  return [ABOUT_CRONS[what], ...inputs.map((input) => JSON.stringify(input))].join("\n");
-}
-
-/** Whether a prompt in a transcript is one of ours. Claude Code may have put a long one in tags. */
-export function isOwnPrompt(text: string): boolean {
-  return Object.values(OWN_PROMPTS).includes(text) ||
-    Object.values(ABOUT_CRONS).some((lead) => text.includes(`${lead}\n`));
+/** What a turn is told beside its prompt. */
+export function linesFor(lane: Lane, prompt: Prompt, settings: Settings, now: number): string[] {
+  const { job, start, stopped, view: { reading } } = lane;
+  const lines = [];
+  if (prompt.by === "user" && stopped?.holds) {
+    const { missed } = stopped.holds;
+    const events = missed > 0 ? ` Since then you have missed ${counted(missed, "event")} of background tasks.` : "";
+    lines.push(
+      `next-cycle: the user stopped the loop or goal. Do not start it again unless you are asked to.${events}`,
+    );
+  }
+  if (prompt.by === "user" && !prompt.jobId && job?.isCutOff) {
+    const cutOff = tagged("prompt", abridge(job.text, 2000));
+    lines.push(`next-cycle: this job was cut off. Finish it, unless the new prompt says otherwise.\n${cutOff}`);
+  }
+  if (prompt.by === "user" && !prompt.jobId && start && owesRound(lane)) {
+    const round = tagged("prompt", abridge(lane.round?.prompt ?? "", 2000));
+    lines.push(
+      `next-cycle: this round was cut off. Finish or schedule it, unless the new prompt says otherwise.\n${round}`,
+    );
+  }
+  const isRound = prompt.by !== "event" && (startsWork(prompt.command) || inScope(lane, settings));
+  const line = isRound && reading && settings.mode === "on" && !isPaused(lane, now) &&
+    roundLine(lane, reading, settings);
+  return line ? [...lines, line] : lines;
 }

@@ -3,11 +3,15 @@ import { createHash } from "node:crypto";
 import { hostname } from "node:os";
 import { messageOf, newId, peekJson, string } from "../core/runtime.ts";
 import { configPath, type Dirs, recordPath } from "../base/paths.ts";
+import { clockText } from "../base/format.ts";
 import { aimed } from "../base/remedy.ts";
-import { readConfig } from "../config/settings.ts";
-import { type NotifyEvent, parseTarget, type Target, targetEntries } from "../config/targets.ts";
-import { timed } from "../lane/sentences.ts";
-import type { Entry } from "../state/journal.ts";
+import { readConfig } from "../config/load.ts";
+import { parseTarget, type Target, targetEntries } from "../config/targets.ts";
+import { type Entry, SENT_AS } from "../lane/entry.ts";
+import { timed } from "../lane/reports.ts";
+
+/** An alert that is sent later than this says when it happened. */
+const LATE_MS = 60_000;
 
 /** What a target is sent. It never holds text of a prompt or a handoff. */
 export interface Message {
@@ -25,16 +29,6 @@ export interface Message {
   text: string;
 }
 
-/** The `notify` event that each journal event is sent as. */
-export const SENT_AS: Record<string, NotifyEvent> = {
-  stop: "reading",
-  cleared: "cleared",
-  report: "report",
-  recovered: "recovered",
-  ended: "ended",
-  heartbeat: "heartbeat",
-};
-
 /** The message about a journal entry. It is read elsewhere, so its remedies name the node's SSH alias, if it has one. */
 export function messageOfEntry(dirs: Dirs, entry: Entry): Message {
   const { ts, lane, project, name, tokens, window, percent, reason } = entry;
@@ -42,7 +36,8 @@ export function messageOfEntry(dirs: Dirs, entry: Entry): Message {
   const node = alias || hostName();
   const event = SENT_AS[entry.event] ?? entry.event;
   const aim = alias ? { nodeFlags: `--nodes ${alias}`, ssh: [`ssh ${alias}`], lane } : { lane };
-  const text = `${node} · ${name || project.split("/").at(-1)}: ${aimed(timed(entry, Date.parse(ts)), aim)}`;
+  const when = Date.now() - Date.parse(ts) > LATE_MS ? ` (This happened at ${clockText(Date.parse(ts))}.)` : "";
+  const text = `${node} · ${name || project.split("/").at(-1)}: ${aimed(timed(entry, Date.parse(ts)), aim)}${when}`;
   const ctx_pct = percent === null ? null : Math.round(percent * 100) / 100;
   return { id: newId(), node, event, ts, lane, project, ctx_pct, tokens, window, reason, text };
 }
@@ -77,7 +72,7 @@ export function targetId(target: Target): string {
 /** This node's targets. A fault in another setting, or in another target, keeps none of them from being used. */
 export function storedTargets(dirs: Dirs): StoredTarget[] {
   const path = configPath(dirs);
-  const { notify = [] } = readConfig(path);
+  const { notify = [] } = readConfig(dirs);
   return targetEntries(notify, path).map((entry, index) => {
     try {
       const target = parseTarget(entry);
@@ -89,7 +84,7 @@ export function storedTargets(dirs: Dirs): StoredTarget[] {
 }
 
 /** The SSH alias that this node was installed under. A damaged record gives none. */
-const aliasOf = (dirs: Dirs): string => string(peekJson(recordPath(dirs)).node);
+export const aliasOf = (dirs: Dirs): string => string(peekJson(recordPath(dirs)).node);
 const hostName = (): string => hostname().replace(/\..*/, "");
 
 /** This node's name in tables and notifications. */

@@ -1,23 +1,28 @@
-/** Alerts that wait on disk until they are sent. Each is a journal entry, so none holds a secret. */
-import { array, list, makeDir, newId, object, peekJson, replaceFile, stat } from "../core/runtime.ts";
+/** Recording what has happened: in the journal, and for the notify targets. Alerts wait on disk until they are sent. */
+import {
+  array,
+  list,
+  makeDir,
+  messageOf,
+  object,
+  peekJson,
+  remove,
+  replaceFile,
+  stat,
+  write,
+} from "../core/runtime.ts";
 import { durationText } from "../base/format.ts";
-import { isLocked, OWN_ROOT, startDetached, startKept } from "../base/processes.ts";
-import { configPath, type Dirs, pin } from "../base/paths.ts";
-import type { Entry } from "../state/journal.ts";
+import { isLocked } from "../base/lock.ts";
+import { configPath, type Dirs, outboxDir, pin, recordPath } from "../base/paths.ts";
+import { detach, ROOT, RUNNING, type Runtime, runtimeFlags } from "../base/processes.ts";
+import { ours, type Sentence, sentence } from "../base/remedy.ts";
+import { ALERT_FILE, type Entry, entryOf, isAlert, nextAlertName, SENT_AS, type Subject } from "../lane/entry.ts";
+import { journal } from "../state/journal.ts";
 
-/** The journal's events that a notify target may want: alerts, which wait until they are sent, and figures, which do not. */
-const KEPT = ["cleared", "report", "recovered", "ended"];
-const FLEETING = ["stop", "heartbeat"];
 /** A sender that has not renewed its lock for this long has gone. */
 export const SENDER_STALE_MS = 60_000;
-
-/** An alert's file has its place in the order, and its id. */
-const ALERT = /^(\d+)-(\w+)\.json$/;
-
-/** The folder of the alerts. */
-export function outboxDir(dirs: Dirs): string {
-  return `${dirs.state}/outbox`;
-}
+/** A state folder that cannot be written is told of this often. */
+const UNWRITABLE_MS = 6 * 3_600_000;
 
 /** The lock of the node's one sender. */
 export function senderLock(dirs: Dirs): string {
@@ -26,58 +31,91 @@ export function senderLock(dirs: Dirs): string {
 
 /** The names of the alerts that wait, oldest first. */
 export function waitingAlerts(dirs: Dirs): string[] {
-  return list(outboxDir(dirs)).filter((name) => ALERT.test(name)).sort();
+  return list(outboxDir(dirs)).filter((name) => ALERT_FILE.test(name)).sort();
 }
 
-/** The id of the message that an alert is sent as. */
-export function alertId(name: string): string {
-  return ALERT.exec(name)?.[2] ?? name;
+/** The command of a watcher, but for its lane. It mostly sleeps, so it is run with as little memory as can be. */
+export function watcherCommand({ name, path }: Runtime, root: string, dirs: Dirs): string[] {
+  const flags = [...runtimeFlags(name, { net: true }), name === "deno" ? "--v8-flags=--lite-mode" : "--smol"];
+  return ["/bin/sh", `${root}/bin/hook`, path, ...flags, `${root}/hooks/watcher.ts`, ...pin(dirs)];
 }
 
-/** Puts an alert behind those that wait. They are numbered, as a clock can step back. */
-export function keepAlert(dirs: Dirs, entry: Entry): void {
-  const number = parseInt(waitingAlerts(dirs).at(-1) ?? "0") + 1;
-  makeDir(outboxDir(dirs));
-  replaceFile(`${outboxDir(dirs)}/${`${number}`.padStart(9, "0")}-${newId()}.json`, JSON.stringify(entry));
+/** Starts a watcher. With no lane it only sends: these entries, or else the alerts that wait. */
+export function startWatcher(dirs: Dirs, key?: string, entries?: Entry[]): void {
+  // An installer that was sent over SSH is about to go, so the installed copy is used where there is one.
+  const { runtime } = peekJson(recordPath(dirs));
+  const isInstalled = stat(`${dirs.data}/current/hooks/watcher.ts`) && stat(`${object(runtime).path}`);
+  const command = isInstalled
+    ? watcherCommand(runtime as Runtime, `${dirs.data}/current`, dirs)
+    : watcherCommand(RUNNING, ROOT, dirs);
+  detach(key ? [...command, key] : command, { NOTIFY_ENTRIES: entries ? JSON.stringify(entries) : "" });
 }
 
-/** Tells the targets of some entries. A process of its own does the sending, so that no hook waits for it. */
-export function notify(dirs: Dirs, entries: Entry[]): void {
-  const news = entries.filter(({ event, mode }) => [...KEPT, ...FLEETING].includes(event) && mode !== "off");
-  if (news.length === 0 || !stat(configPath(dirs))) return;
-  const config = peekJson(configPath(dirs));
-  const targets = array(config.notify);
-  // A file that cannot be read may have targets, once it is mended.
-  if (targets.length === 0 && Object.keys(config).length > 0) return;
-  const wantsReadings = targets.some((target) => /reading/i.test(String(object(target).events)));
-  const wanted = news.filter(({ event }) => event !== "stop" || wantsReadings);
-  const notKept = wanted.filter((entry) => !KEPT.includes(entry.event) || !isKept(dirs, entry));
-  if (notKept.length < wanted.length) ensureSender(dirs);
-  if (notKept.length > 0) {
-    startDetached(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), { NOTIFY_ENTRIES: JSON.stringify(notKept) });
-  }
+/** Has the alerts that wait sent, unless some watcher is at it. */
+export function ensureSender(dirs: Dirs): void {
+  if (waitingAlerts(dirs).length > 0 && !isLocked(senderLock(dirs), SENDER_STALE_MS)) startWatcher(dirs);
 }
 
 /** Puts an alert on disk. False if that is full, which may be the very thing to tell of. */
-function isKept(dirs: Dirs, entry: Entry): boolean {
+function keep(dirs: Dirs, entry: Entry): boolean {
   try {
-    keepAlert(dirs, entry);
+    makeDir(outboxDir(dirs));
+    replaceFile(`${outboxDir(dirs)}/${nextAlertName(list(outboxDir(dirs)))}`, JSON.stringify(entry));
     return true;
   } catch {
     return false;
   }
 }
 
-/** Starts the sender, if alerts wait and it does not run. */
-export function ensureSender(dirs: Dirs): void {
-  if (waitingAlerts(dirs).length === 0 || isLocked(senderLock(dirs), SENDER_STALE_MS)) return;
-  startKept(`${OWN_ROOT}/hooks/notify.ts`, pin(dirs), 0, { net: true });
+/** Tells the targets of some entries. Another process does the sending, so that no turn waits for it. */
+export function notify(dirs: Dirs, entries: Entry[]): void {
+  const config = peekJson(configPath(dirs));
+  const targets = array(config.notify);
+  // A file that cannot be read may have targets, once it is mended.
+  if (!stat(configPath(dirs)) || (targets.length === 0 && Object.keys(config).length > 0)) return;
+  const events = targets.map((target) => String(object(target).events).toLowerCase()).join();
+  const figures = entries.filter((entry) =>
+    !isAlert(entry) && entry.mode !== "off" && events.includes(`${SENT_AS[entry.event]}`)
+  );
+  const notKept = [...entries.filter((entry) => isAlert(entry) && !keep(dirs, entry)), ...figures];
+  if (entries.some(isAlert)) ensureSender(dirs);
+  if (notKept.length > 0) startWatcher(dirs, undefined, notKept);
 }
 
-/** What waits, leaving out what is only on its way. */
+/** Writes entries to the journal, and tells the targets. A journal that cannot be written holds up nothing else. */
+export function record(dirs: Dirs, entries: Entry[]): void {
+  const [first] = entries;
+  if (!first) return;
+  try {
+    journal(dirs, entries);
+  } catch (error) {
+    tellUnwritable(dirs, { key: first.lane, place: first }, error);
+  }
+  notify(dirs, entries);
+}
+
+/** The sentence for a state folder that cannot be written. */
+export function unwritable(dirs: Dirs, error: unknown): Sentence {
+  const remedy = ours("Free some space, or mend its permissions. Then run", "doctor");
+  return sentence(`The state folder ${dirs.state} cannot be written (${messageOf(error)}).`, remedy);
+}
+
+/** Tells the targets of that. No lane can remember it, so an empty file beside config.json does. */
+export function tellUnwritable(dirs: Dirs, lane: Subject, error: unknown): void {
+  const stamp = `${dirs.config}/.unwritable`;
+  if (Math.abs(Date.now() - (stat(stamp)?.mtime ?? 0)) < UNWRITABLE_MS || isToldUnwritable) return;
+  isToldUnwritable = true;
+  notify(dirs, [entryOf({ event: "report", reason: "unwritable", ...unwritable(dirs, error) }, lane)]);
+  try {
+    remove(stamp);
+    write(stamp, "");
+  } catch { /* The next process that finds it tells them again. */ }
+}
+let isToldUnwritable = false;
+
+/** What waits, leaving out what is only on its way. `seconds` is the age of the oldest. */
 export interface Backlog {
   alerts: number;
-  /** The age of the oldest. */
   seconds: number;
 }
 
@@ -91,5 +129,5 @@ export function backlogOf(dirs: Dirs): Backlog | null {
 
 /** A backlog in words. */
 export function backlogText({ alerts, seconds }: Backlog): string {
-  return `Alerts that wait to be sent: ${alerts}, the oldest for ${durationText(seconds * 1000)}.`;
+  return `Alerts that wait to be sent: ${alerts}. The oldest has waited for ${durationText(seconds * 1000)}.`;
 }

@@ -4,7 +4,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import process from "node:process";
 import { codeOf, type Json, object, parseObject, sleep, string } from "../core/runtime.ts";
-import { inheritedEnv } from "../base/processes.ts";
 import { type Address, NODE_IN_URL } from "../config/targets.ts";
 import { type Message, messageOfVerb } from "./message.ts";
 
@@ -65,6 +64,8 @@ const TELEGRAM_CHARACTERS = 4096;
 const MAX_ANSWER_BYTES = 1 << 20;
 /** The events for which a phone is not to buzz. */
 const ROUTINE = ["cleared", "reading", "heartbeat"];
+/** Nor is it to buzz for what the user has just done, such as a stop or the answer to a dialog. */
+const BY_THE_USER = ["ended stop", "ended exit", "ended goal-removed", "recovered dialog", "recovered unprompted"];
 
 /** `Retry-After` is seconds or a date. A date is held against the server's own clock, where it gives one. */
 function retryAfterMs(headers: Headers): number {
@@ -122,7 +123,8 @@ async function callTelegram(
   message: Message,
   limitMs: number,
 ): Promise<(Failure & { movedTo?: number }) | undefined> {
-  const isSilent = ROUTINE.includes(message.event) || undefined;
+  const isSilent = ROUTINE.includes(message.event) || BY_THE_USER.includes(`${message.event} ${message.reason}`) ||
+    undefined;
   const body = { chat_id: chatId, text: cutForTelegram(message.text), disable_notification: isSilent };
   const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, body, limitMs);
   // An answer that is cut off after a good status must not make us send twice.
@@ -133,7 +135,8 @@ async function callTelegram(
   const { retry_after, migrate_to_chat_id } = object(answer.parameters);
   return {
     problem: [failure?.problem ?? "the answer was not ok", description].filter(Boolean).join(", "),
-    retryMs: Number(retry_after) * 1000 || (failure ? failure.retryMs : 0),
+    // Telegram also answers 400 until the user has pressed Start in the chat, so no refusal is taken for final.
+    retryMs: Number(retry_after) * 1000 || (failure?.retryMs ?? 0),
     movedTo: Number(migrate_to_chat_id) || undefined,
   };
 }
@@ -178,7 +181,6 @@ async function runCommand(
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
     cwd: "/",
-    env: inheritedEnv(),
   });
   const { pid } = child;
   if (!pid) {

@@ -1,10 +1,11 @@
 /** The sender: it gives each waiting alert to each target that wants it, in order and once, however long that takes. */
 import { list, messageOf, peekJson, remove, sleep, write } from "../core/runtime.ts";
-import { tryLock } from "../base/processes.ts";
-import type { Dirs } from "../base/paths.ts";
-import { type Entry, isEntry, journal } from "../state/journal.ts";
-import { messageOfEntry, SENT_AS, type StoredTarget, storedTargets } from "./message.ts";
-import { alertId, outboxDir, SENDER_STALE_MS, senderLock, waitingAlerts } from "./outbox.ts";
+import { tryLock } from "../base/lock.ts";
+import { type Dirs, outboxDir } from "../base/paths.ts";
+import { ALERT_FILE, type Entry, SENT_AS } from "../lane/entry.ts";
+import { isEntry, journal } from "../state/journal.ts";
+import { messageOfEntry, type StoredTarget, storedTargets } from "./message.ts";
+import { SENDER_STALE_MS, senderLock, waitingAlerts } from "./outbox.ts";
 import { sendMessage, sendOnce } from "./send.ts";
 
 const KEPT_MS = 86_400_000;
@@ -68,7 +69,7 @@ export async function sendAtOnce(dirs: Dirs, entries: Entry[]): Promise<void> {
 export async function sendWaiting(dirs: Dirs): Promise<void> {
   // An alert that came as the lock was given up has started no sender.
   while (waitingAlerts(dirs).length > 0) {
-    const lock = tryLock(senderLock(dirs), SENDER_STALE_MS);
+    const lock = tryLock(senderLock(dirs), SENDER_STALE_MS, { unlessFull: true });
     if (!lock) return;
     const lines = new Map<string, Line>();
     let alerts = readAlerts(dirs, []);
@@ -133,7 +134,7 @@ function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
 }
 
 async function attempt(dirs: Dirs, stored: StoredTarget, { name, entry, done }: Alert, line: Line): Promise<void> {
-  const message = { ...messageOfEntry(dirs, entry), id: alertId(name) };
+  const message = { ...messageOfEntry(dirs, entry), id: ALERT_FILE.exec(name)?.[2] ?? name };
   const failure = stored.target ? await sendOnce(stored.target, message) : { problem: stored.problem, retryMs: 0 };
   const now = performance.now();
   if (failure?.retryMs === undefined) {

@@ -1,10 +1,9 @@
 /** Sending a request to the nodes, and making sense of how each one ends. */
 import { spawn } from "node:child_process";
 import { codeOf, type Json } from "../core/runtime.ts";
-import { REINSTALL, type Remedy, sentence } from "../base/remedy.ts";
-import { ROOT } from "../setup/copies.ts";
+import { ROOT, RUNNING } from "../base/processes.ts";
+import { ours, REINSTALL, type Remedy, sentence } from "../base/remedy.ts";
 import { cliFlags } from "../setup/launcher.ts";
-import { RUNNING } from "../setup/runtime.ts";
 import {
   type FailureCode,
   type NodeReply,
@@ -59,7 +58,11 @@ function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: A
     return failure(code, `Unreachable: ${complaint ?? "the connection dropped"}. ${trySsh}`);
   }
   if (ending.code === NOT_INSTALLED) {
-    return failure("not-installed", "next-cycle is not installed.", REINSTALL);
+    return failure(
+      "not-installed",
+      "next-cycle is not installed. Uninstalling takes such a node out of all.",
+      ours("To install it, run", "install"),
+    );
   }
   if (ending.code === CUT_SHORT) {
     const cause = complaint ?? "cut short";

@@ -1,6 +1,6 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
 import { makeDir, parseObject, peekJson, readUtf8, string } from "../core/runtime.ts";
-import { quoted } from "../core/input.ts";
+import { quoted } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";
@@ -67,11 +67,16 @@ export function chooseNodes(known: NodeList, names: string): NodeList {
   return { nodes, sshConfig: anyKnown ? known.sshConfig : undefined };
 }
 
-/** Adds nodes to those that `--nodes all` means. */
-export function rememberNodes(dirs: Dirs, { nodes: named, sshConfig }: NodeList): void {
+/** Adds nodes to those that `--nodes all` means, and takes those that are `gone` out. */
+export function rememberNodes(dirs: Dirs, { nodes: named, sshConfig }: NodeList, gone: string[] = []): void {
   const known = readNodeList(dirs);
-  const nodes = named.filter((node) => node !== "local");
-  const list = { version: 1, nodes: [...new Set([...known.nodes, ...nodes])], sshConfig: sshConfig ?? known.sshConfig };
+  const nodes = [...new Set([...known.nodes, ...named.filter((node) => node !== "local")])];
+  if (named.length === 0 && !nodes.some((node) => gone.includes(node))) return;
+  const list = {
+    version: 1,
+    nodes: nodes.filter((node) => !gone.includes(node)),
+    sshConfig: sshConfig ?? known.sshConfig,
+  };
   const edit = { path: listPath(dirs), text: `${JSON.stringify(list, null, 2)}\n` };
   makeDir(dirs.config);
   if (differs(edit)) applyEdit(edit);

@@ -32,8 +32,8 @@ export type NodeResult<Answer> =
   & { node: string; system?: string; error?: string; errorCode?: FailureCode; fix?: Remedy }
   & Partial<Answer>;
 
-/** Raised whenever a job's options or answer change. Two copies work together only if theirs is the same. */
-export const PROTOCOL = 3;
+/** Raised whenever a task's options or answer change. Two copies work together only if theirs is the same. */
+export const PROTOCOL = 4;
 
 /** Marks our lines among whatever a login script prints. */
 const TAG = "@next-cycle@";

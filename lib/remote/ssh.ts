@@ -4,8 +4,9 @@
  */
 import { spawnSync } from "node:child_process";
 import { env, newId } from "../core/runtime.ts";
+import { ROOT } from "../base/processes.ts";
 import { shellWord } from "../base/remedy.ts";
-import { productFiles, ROOT } from "../setup/copies.ts";
+import { productFiles } from "../setup/copies.ts";
 
 /** Which copy of the product answers on a node: one that is sent along and deleted afterwards, or its own. */
 export type Copy = "sent" | "installed";

@@ -1,10 +1,11 @@
 /** Changing config.json: one writer at a time, and leaving the rest of it as it is. */
 import { existsSync } from "node:fs";
-import { ifExists, makeDir, readBytes, readUtf8, removeDir, sleep } from "../core/runtime.ts";
-import { tryLock } from "../base/processes.ts";
+import { ifExists, makeDir, readBytes, readUtf8, sleep } from "../core/runtime.ts";
+import { tryLock } from "../base/lock.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
-import { checkVersion, type Key, readConfig, type Settings, settingsFrom } from "../config/settings.ts";
-import { applyEdit, type Step } from "./edits.ts";
+import { readConfig } from "../config/load.ts";
+import { checkVersion, type Key, type Settings, settingsFrom } from "../config/settings.ts";
+import { applyEdit, removeEmptyDir, type Step } from "./edits.ts";
 import { set } from "./json_edit.ts";
 
 /** Settings given as flags, as they were typed. */
@@ -15,7 +16,9 @@ const NEW_FILE = '{\n  "version": 1\n}\n';
 /** The step that stores the flags beside all that config.json has, and the settings that result. */
 export function configure(dirs: Dirs, flags: Flags): { step: Step; settings: Settings } {
   const path = configPath(dirs);
-  const stored = readConfig(path);
+  const stored = readConfig(dirs);
+  // The tmux driver of earlier releases typed `/clear`, which the mod now runs.
+  if (/^\s*tmux\s*$/i.test(`${stored.driver}`)) flags = { driver: "clear", ...flags };
   const settings = settingsFrom({ ...stored, ...flags }, path, {}, dirs.home);
 
   const oldText = readUtf8(path);
@@ -36,7 +39,7 @@ export function configure(dirs: Dirs, flags: Flags): { step: Step; settings: Set
 /** Changes the text of config.json in one step. A file that is damaged, or of another format, is left alone. */
 export function editConfig(dirs: Dirs, edit: (text: string) => string): void {
   const path = configPath(dirs);
-  checkVersion(readConfig(path).version, path);
+  checkVersion(readConfig(dirs).version, path);
   makeDir(dirs.config);
   const text = edit(readUtf8(path) ?? NEW_FILE);
   applyEdit({ path, text, mode: 0o600, forceMode: true });
@@ -58,7 +61,7 @@ export async function alone<T>(dirs: Dirs, action: () => T | Promise<T>): Promis
       return await action();
     } finally {
       lock.release();
-      if (isNew) removeDir(dirs.config);
+      if (isNew) removeEmptyDir(dirs.config);
     }
   }
   throw new Error(`Another next-cycle command holds ${path}, so nothing was changed. Try again when it has ended.`);

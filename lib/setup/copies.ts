@@ -1,18 +1,13 @@
 /** The product's files, and its installed copies: `versions/BUILD` holds each, and the link `current` points at one. */
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import { ifExists, list, newId, peekJson, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
+import { ROOT } from "../base/processes.ts";
 
-/** The copy of the product that is running. */
-export const ROOT = resolve(import.meta.dirname ?? ".", "../..");
-
-/** Its version, as package.json gives it. */
+/** The version of the running copy, as package.json gives it. */
 export const VERSION = string(peekJson(`${ROOT}/package.json`).version);
-
-/** The script that starts every hook, below a copy's root. */
-export const HOOK_SCRIPT = "bin/hook";
 
 /** The product's files, as paths below `root`. */
 export function productFiles(root = ROOT): string[] {

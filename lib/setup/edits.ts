@@ -71,3 +71,10 @@ export function applyEdit({ path, text, mode = 0o600, forceMode }: Edit): Edit {
   }
   return undo;
 }
+
+/** Removes a folder, if it is there and empty. */
+export function removeEmptyDir(dir: string): void {
+  try {
+    fs.rmdirSync(dir);
+  } catch { /* It is missing, or something is in it. */ }
+}

@@ -1,26 +1,33 @@
 /** Installing and upgrading on this machine. */
 import * as fs from "node:fs";
-import { makeDir, messageOf, removeDir } from "../core/runtime.ts";
+import { makeDir, messageOf, object, sleep, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
+import type { Runtime } from "../base/processes.ts";
 import { Trouble } from "../base/remedy.ts";
-import type { Settings } from "../config/settings.ts";
-import { takeOverLanes } from "../cycle/control.ts";
-import { claudeFinding, hookShapeFindings, policyFindings, thresholdFindings } from "./checks/claude.ts";
-import { driverFindings, obstaclesOf } from "./checks/drivers.ts";
+import { parseSetting } from "../config/settings.ts";
+import { runningSessions } from "../claude/own_files.ts";
+import { isWatched } from "../lane/lane.ts";
+import { ensureWatcher, isModless, laneKeys, presentLanes } from "../state/lanes.ts";
+import { migrateLanes, oldState } from "../state/migrate.ts";
+import { claudeFinding, thresholdFindings } from "./checks/claude.ts";
 import { foreignCommand, pathFindings, statusLineFindings, unshareRemedy } from "./checks/install.ts";
 import { otherHookFindings } from "./checks/other_hooks.ts";
+import { modlessFindings } from "./checks/state.ts";
 import { configure, type Flags } from "./config_file.ts";
 import * as copies from "./copies.ts";
-import { buildOf } from "./copies.ts";
-import { applyEdit, type Edit, type Step } from "./edits.ts";
+import { applyEdit, type Edit, removeEmptyDir, type Step } from "./edits.ts";
 import type { Finding } from "./finding.ts";
-import { hookCommands, resolved } from "./hook_commands.ts";
 import { isOlder, lookAtMachine, type Machine, OLDEST_CLAUDE, runtimeFault, runtimeVersion } from "./machine.ts";
 import { plan, type Wanted } from "./plan.ts";
 import { type InstallRecord, readRecord } from "./record.ts";
-import { chooseRuntime, type Runtime } from "./runtime.ts";
-import { tryAllHooks, tryStopHook } from "./trial.ts";
-import { readClaudeSettings } from "./wiring.ts";
+import { chooseRuntime } from "./runtime.ts";
+import { tryScripts } from "./trial.ts";
+import { gateCommand, readClaudeSettings } from "./wiring.ts";
+
+/** A hook of an earlier release that has just been started has ended by then, and writes no lane any more. */
+const OLD_HOOKS_MS = 1500;
+/** Claude Code loads a mod that has changed within a second or two. */
+const RELOADING_MS = 6000;
 
 /** The installer's flags. */
 export interface InstallOptions {
@@ -73,21 +80,23 @@ async function putInPlace(dirs: Dirs, wanted: Wanted, tell: (text: string) => vo
     folders.forEach(makePrivate);
     copies.stage(dirs, build);
     tell("trial run");
-    await tryAllHooks(hookCommands(runtime, copies.copyPath(dirs, build), dirs));
+    await tryScripts(gateCommand(runtime, copies.copyPath(dirs, build), dirs));
     tell("switching");
     // Planned anew, so that an edit of settings.json during the trial is kept.
-    const steps = plan(dirs, wanted);
+    const { steps, mods } = plan(dirs, wanted);
     copies.switchTo(dirs, build);
     for (const edit of steps.flatMap(({ edits }) => edits)) undo.unshift(applyEdit(edit));
-    if (steps.length > 0) await tryStopHook(hookCommands(runtime, copies.currentPath(dirs), dirs));
-    // The version before stays, since a worker or a hook may still be loading it.
+    if (laneKeys(dirs).some((key) => oldState(dirs, key))) await sleep(OLD_HOOKS_MS);
+    migrateLanes(dirs);
+    for (const edit of mods.flatMap(({ edits }) => edits)) undo.unshift(applyEdit(edit));
+    // The version before stays, since a watcher or the gate may still be loading it.
     if (buildBefore !== build) copies.keepOnly(dirs, [build, buildBefore]);
-    return steps;
+    return [...steps, ...mods];
   } catch (error) {
     undo.forEach(applyEdit);
     copies.switchTo(dirs, buildBefore);
     copies.keepOnly(dirs, copiesBefore);
-    if (!buildBefore) [`${dirs.data}/versions`, ...folders].forEach(removeDir);
+    if (!buildBefore) [`${dirs.data}/versions`, ...folders].forEach(removeEmptyDir);
     throw new Error(`${messageOf(error).replace(/\.$/, "")}. Nothing was changed.`);
   }
 }
@@ -103,17 +112,22 @@ function refuseForeignHooks(dirs: Dirs, runtimes: (Runtime | undefined)[]): void
   );
 }
 
-/** What is outside the installer's reach, and may keep the cycle from working. */
-function machineFindings(machine: Machine, settings: Settings): Finding[] {
-  const marker = machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker;
-  return [
-    claudeFinding(machine),
-    ...policyFindings(machine),
-    ...hookShapeFindings(machine),
-    ...thresholdFindings(machine, settings),
-    ...otherHookFindings(machine, { ...settings, marker }),
-    ...driverFindings(settings, obstaclesOf(machine, settings)),
-  ].filter(({ level }) => level !== "ok");
+/** The tmux driver has gone. A variable that names it would stop all clearing, and only the user can change that. */
+function refuseOldDriver({ dirs, variables }: Machine): void {
+  const running = runningSessions(dirs.claude).map(({ pid }) => oldState(dirs, `${pid}`)?.variables);
+  for (const { NEXT_CYCLE_DRIVER: driver } of [variables, ...running.map(object)]) {
+    if (string(driver).trim()) parseSetting("driver", driver, "Nothing was changed. NEXT_CYCLE_DRIVER", dirs.home);
+  }
+}
+
+/** Gives the sessions that had a mod their time to load the new one, and has all work watched meanwhile. */
+async function awaitMods(dirs: Dirs): Promise<void> {
+  const loading = () =>
+    presentLanes(dirs).filter((lane) => lane.place.transcript && !lane.end && isModless(dirs, lane));
+  for (const start = performance.now(); loading().length > 0 && performance.now() - start < RELOADING_MS;) {
+    await sleep(100);
+  }
+  for (const { key } of loading().filter(isWatched)) ensureWatcher(dirs, key);
 }
 
 function resultOf(old: InstallRecord | undefined, build: string, changes: string[]): SetupReport["result"] {
@@ -128,9 +142,10 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   const machine = lookAtMachine(dirs);
   const runtime = chooseRuntime(options.runtime, old?.runtime);
   refuseOldPrograms(machine, runtime);
+  refuseOldDriver(machine);
   if (!options.replaceHooks) refuseForeignHooks(dirs, [runtime, old?.runtime]);
 
-  const build = buildOf();
+  const build = copies.buildOf();
   const { step: config, settings } = configure(dirs, options.settings ?? {});
   const { claude = {}, keybindings } = old ?? {};
   const record = { version: 1, build, runtime, node: options.node ?? old?.node, claude, keybindings } as const;
@@ -138,8 +153,9 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   // Planned first in any case, so that what the plan refuses is refused before anything is copied.
   const planned = plan(dirs, wanted);
   const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
-  const steps = options.dryRun ? planned : await putInPlace(dirs, wanted, tell);
-  if (!options.dryRun && !wasCurrent) takeOverLanes(resolved(dirs), copies.currentPath(dirs));
+  const steps = options.dryRun ? [...planned.steps, ...planned.mods] : await putInPlace(dirs, wanted, tell);
+  if (!options.dryRun) await awaitMods(dirs);
+  const marker = machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker;
 
   const changes = steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]);
   if (!wasCurrent) changes.unshift(`${copies.currentPath(dirs)}: version ${build}`);
@@ -152,7 +168,10 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
     home: dirs.home,
     changes,
     findings: [
-      ...machineFindings(machine, settings),
+      ...[claudeFinding(machine)].filter(({ level }) => level !== "ok"),
+      ...thresholdFindings(machine, settings),
+      ...otherHookFindings(machine, { ...settings, marker }),
+      ...options.dryRun ? [] : modlessFindings(dirs),
       ...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }),
       ...options.statusLine ? statusLineFindings(dirs) : [],
     ],

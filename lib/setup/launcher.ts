@@ -3,10 +3,9 @@ import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { readAt } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { runtimeFlags } from "../base/processes.ts";
-import { currentPath, HOOK_SCRIPT } from "./copies.ts";
+import { type Runtime, runtimeFlags } from "../base/processes.ts";
+import { currentPath } from "./copies.ts";
 import type { Step } from "./edits.ts";
-import type { Runtime } from "./runtime.ts";
 
 const STAMP = "# Written by next-cycle's installer.";
 
@@ -39,7 +38,7 @@ export function cliFlags({ name }: Runtime): string[] {
 export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
   const root = currentPath(dirs);
   // Through the shell, it also runs a script that an uninstall has shut the hooks out of.
-  const command = ["/bin/sh", `${root}/${HOOK_SCRIPT}`, runtime.path, ...cliFlags(runtime), `${root}/cli.ts`];
+  const command = ["/bin/sh", `${root}/bin/hook`, runtime.path, ...cliFlags(runtime), `${root}/cli.ts`];
   const lines = [
     "#!/bin/sh",
     STAMP,

@@ -2,15 +2,11 @@
 import process from "node:process";
 import { type Env, env, object, peekJson } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { findProgram, output } from "../base/processes.ts";
+import { findProgram, output, RUNNING, type Runtime } from "../base/processes.ts";
 import { claudeSettingsFiles } from "../claude/own_files.ts";
-import { RUNNING, type Runtime } from "./runtime.ts";
-
-/** The oldest version that the hooks, and with them the tmux and marker drivers, work on. */
-export const OLDEST_CLAUDE = "2.1.276";
 
 /** The first version whose mods have every method that ours calls. */
-export const OLDEST_WITH_MOD = "2.1.337";
+export const OLDEST_CLAUDE = "2.1.337";
 
 /** The `claude` that the user runs. `version` is absent if it does not tell one. */
 export interface Claude {
@@ -33,9 +29,6 @@ export function isOlder(version: string | undefined, than: string): boolean {
 /** Before these, Bun ignores `--no-env-file` and so reads a project's `.env`, and Deno takes every process for dead. */
 export const OLDEST_RUNTIME = { bun: "1.3.3", deno: "2.6.0" };
 
-/** Before it, tmux lacks what the tmux driver guards its typing with. */
-export const OLDEST_TMUX = "3.1";
-
 /** A runtime's name as it is written in a sentence. */
 export const RUNTIME_TITLES = { bun: "Bun", deno: "Deno" };
 
@@ -52,26 +45,12 @@ export function runtimeFault({ name, path }: Runtime, version: string | undefine
   if (isOlder(version, oldest)) return `${path} is ${title} ${version}, and the hooks need ${oldest} or later.`;
 }
 
-/** The tmux on this machine. A build from source may tell no version. */
-export interface Tmux {
-  path: string;
-  version?: string;
-}
-
-/** Looks for a tmux that runs, on PATH and in its usual places. */
-function findTmux(): Tmux | undefined {
-  const path = findProgram("tmux");
-  const said = path && output(path, ["-V"]);
-  if (path && said) return { path, version: /\d+\.\d+[a-z]?/.exec(said)?.[0] };
-}
-
 /** The folders, the programs and a session's variables. */
 export interface Machine {
   dirs: Dirs;
   /** The project whose own Claude settings count too. */
   project: string | undefined;
   claude: Claude | undefined;
-  tmux: Tmux | undefined;
   /** This process's variables, under those that Claude Code's settings give. */
   variables: Env;
 }
@@ -82,5 +61,5 @@ export function lookAtMachine(dirs: Dirs, project?: string): Machine {
   for (const path of claudeSettingsFiles(dirs.claude, project).toReversed()) {
     for (const [name, value] of Object.entries(object(peekJson(path).env))) variables[name] = String(value);
   }
-  return { dirs, project, claude: findClaude(), tmux: findTmux(), variables };
+  return { dirs, project, claude: findClaude(), variables };
 }

@@ -1,45 +1,70 @@
-/** The mod's files in Claude's config folder. */
-import { existsSync, readFileSync } from "node:fs";
-import { peekJson } from "../core/runtime.ts";
+/** The mod's files in Claude's config folder. A mod can import only files of its own folder, so those are copied there. */
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ifExists, peekJson, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
-import { productFiles, ROOT } from "./copies.ts";
+import { ROOT, type Runtime } from "../base/processes.ts";
+import { watcherCommand } from "../notify/outbox.ts";
+import { currentPath } from "./copies.ts";
 import type { Edit, Step } from "./edits.ts";
 
-/** The name in the mod's manifest, and of its folder. */
-export const MOD_NAME = "next-cycle";
-
-const SOURCE = "hooks/mod/";
+const ENTRY = "hooks/register.ts";
+const SITE = "lib/mod/site.ts";
 
 /** Where Claude Code loads the mod from. */
 export function modDir(claudeDir: string): string {
-  return `${claudeDir}/skills/${MOD_NAME}`;
+  return `${claudeDir}/skills/next-cycle`;
 }
 
 /** Whether that folder is ours. */
 export function hasOurMod(claudeDir: string): boolean {
-  return peekJson(`${modDir(claudeDir)}/.claude-plugin/plugin.json`).name === MOD_NAME;
+  return peekJson(`${modDir(claudeDir)}/.claude-plugin/plugin.json`).name === "next-cycle";
 }
 
-/** The one file that differs between machines: it names the state folder. */
-export function modStateFile(dirs: Pick<Dirs, "claude" | "state">): Edit {
-  const text = `export const STATE: string = ${JSON.stringify(dirs.state)};\n`;
-  return { path: `${modDir(dirs.claude)}/hooks/state.ts`, text, mode: 0o644 };
+/** The mod's entry and all that it imports, as paths below `root`. The entry comes last. */
+function modSources(root: string): string[] {
+  const paths = new Set([ENTRY]);
+  for (const path of paths) {
+    const imports = readFileSync(`${root}/${path}`, "utf8").matchAll(/ from "(\.[^"]+)";/g);
+    for (const [, imported = ""] of imports) paths.add(join(dirname(path), imported));
+  }
+  return [...paths].reverse();
+}
+
+/** The one file that differs between machines: it names the folders, and the command of the watcher. */
+export function siteFile(dirs: Dirs, watcher: string[]): Edit {
+  const text = `export const DIRS = ${JSON.stringify(dirs)};\nexport const WATCHER: string[] = ${
+    JSON.stringify(watcher)
+  };\n`;
+  return { path: `${modDir(dirs.claude)}/${SITE}`, text, mode: 0o644 };
 }
 
 /** The mod's files, as the copy of the product at `root` installs them. */
-export function modFiles(dirs: Dirs, root = ROOT): Edit[] {
-  const stateFile = modStateFile(dirs);
-  return productFiles(root).filter((source) => source.startsWith(SOURCE)).map((source) => {
-    const path = `${modDir(dirs.claude)}/${source.slice(SOURCE.length)}`;
-    return path === stateFile.path ? stateFile : { path, text: readFileSync(`${root}/${source}`), mode: 0o644 };
+export function modFiles(dirs: Dirs, runtime: Runtime, root = ROOT): Edit[] {
+  const file = (path: string, text: Edit["text"]): Edit => ({
+    path: `${modDir(dirs.claude)}/${path}`,
+    text,
+    mode: 0o644,
   });
+  const { version, description } = peekJson(`${root}/package.json`);
+  const manifest = { name: "next-cycle", version: string(version), description, author: { name: "next-cycle" } };
+  return [
+    siteFile(dirs, watcherCommand(runtime, currentPath(dirs), dirs)),
+    ...modSources(root).filter((path) => path !== SITE).map((path) => file(path, readFileSync(`${root}/${path}`))),
+    file("hooks/hooks.json", '{ "modules": ["./register.ts"] }\n'),
+    file(".claude-plugin/plugin.json", `${JSON.stringify(manifest, null, 2)}\n`),
+  ];
 }
 
-/** Writes the mod, unless a skill of the user's has its name. */
-export function modStep(dirs: Dirs): Step {
+/** Writes the mod and removes the sources of an older one, unless a skill of the user's has its name. */
+export function modStep(dirs: Dirs, runtime: Runtime): Step {
   const dir = modDir(dirs.claude);
   if (existsSync(`${dir}/SKILL.md`) && !hasOurMod(dirs.claude)) {
     throw new Error(`${dir} is a skill of yours, and the mod needs that name. Rename it first.`);
   }
-  return { title: `${dir}: the mod`, edits: modFiles(dirs) };
+  const edits = modFiles(dirs, runtime);
+  const present = ifExists(() => readdirSync(dir, { recursive: true, encoding: "utf8" })) ?? [];
+  const stale = present.filter((name) => /^(hooks|lib)\/.*\.ts$/.test(name)).map((name) => `${dir}/${name}`)
+    .filter((path) => !edits.some((edit) => edit.path === path));
+  return { title: `${dir}: the mod`, edits: [...edits, ...stale.map((path) => ({ path, text: null }))] };
 }

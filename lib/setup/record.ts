@@ -2,8 +2,8 @@
 import { type Json, object, string } from "../core/runtime.ts";
 import { parseTree } from "../base/parse_tree.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";
+import type { Runtime } from "../base/processes.ts";
 import { readExact } from "./edits.ts";
-import type { Runtime } from "./runtime.ts";
 
 type Backups = Record<string, string | null>;
 
@@ -16,7 +16,7 @@ export interface InstallRecord {
   node?: string;
   /** For each Claude config folder, the backup of settings.json from before the install; null if there was none. */
   claude: Backups;
-  /** The same for keybindings.json. */
+  /** The same for keybindings.json, to which only release 0.3.0 added keys. */
   keybindings?: Backups;
 }
 

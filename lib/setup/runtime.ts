@@ -1,17 +1,7 @@
 /** Which Bun or Deno the hooks are run with. */
 import { existsSync, realpathSync } from "node:fs";
-import process from "node:process";
 import { env } from "../core/runtime.ts";
-import { findPrograms } from "../base/processes.ts";
-
-/** A runtime and its absolute path. */
-export interface Runtime {
-  name: "deno" | "bun";
-  path: string;
-}
-
-/** The one that runs this process. */
-export const RUNNING: Runtime = { name: typeof Deno === "undefined" ? "bun" : "deno", path: process.execPath };
+import { findPrograms, RUNNING, type Runtime } from "../base/processes.ts";
 
 /** Whether a path will go when the runtime is upgraded or a project's folder is deleted. */
 export function isFragile(path: string): boolean {

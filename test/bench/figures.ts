@@ -1,3 +1,4 @@
+
 /** How the benchmarks take turns, sum up and judge. */
 
 export const RUNTIMES = ["bun", "deno"];

@@ -7,7 +7,6 @@ import { JOURNAL_BYTES } from "../../lib/state/journal.ts";
 import { jsonl, prompt, reply, WAKE_UP } from "../harness/piped.ts";
 import { released } from "../harness/release.ts";
 import { BUN, REPO } from "../harness/scratch.ts";
-import { workers } from "../harness/session.ts";
 import { closeBoxes, newBox } from "./boxes.ts";
 import { inTurn, median, RUNTIMES, verdict } from "./figures.ts";
 

@@ -2,11 +2,10 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
-import { editLane } from "../harness/edit_lane.ts";
 import { model } from "../harness/model.ts";
 import { jsonl, prompt, reply } from "../harness/piped.ts";
 import { sleep } from "../harness/scratch.ts";
-import { startSession, workers } from "../harness/session.ts";
+import { startSession } from "../harness/session.ts";
 import { closeBoxes, newBox } from "./boxes.ts";
 import { median, RUNTIMES, verdict } from "./figures.ts";
 

@@ -1,7 +1,7 @@
 /** A command on five nodes against the same on one, over real SSH with a second added to each connection. */
 import assert from "node:assert/strict";
-import { FIVE, startNodes } from "../harness/nodes.ts";
 import { model } from "../harness/model.ts";
+import { FIVE, startNodes } from "../harness/nodes.ts";
 import { startSession } from "../harness/session.ts";
 import { closeBoxes, newBox } from "./boxes.ts";
 import { inTurn, median, verdict } from "./figures.ts";

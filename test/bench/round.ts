@@ -1,7 +1,7 @@
 /** What the hooks add to a live round of 20 tool calls: four sessions take turns, one with no hooks. */
 import assert from "node:assert/strict";
+import { RUNNING } from "../../lib/base/processes.ts";
 import { hookCommands } from "../../lib/setup/hook_commands.ts";
-import { RUNNING } from "../../lib/setup/runtime.ts";
 import { wire } from "../../lib/setup/wiring.ts";
 import { scheduleWakeup } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";

@@ -1,6 +1,7 @@
 // Started in the place of hooks/worker.ts, with its arguments: ticks TICKS times, and prints samples of its memory.
+import process from "node:process";
 import { args, env } from "../../lib/core/runtime.ts";
-import { dirsOf } from "../../lib/base/paths.ts";
+import { dirsOf } from "../../lib/base/processes.ts";
 import { tick } from "../../lib/cycle/watch.ts";
 
 const [key, id] = args;

@@ -6,7 +6,10 @@ export function own(text) {
   return text.replace(/<(prompt|handoff|asked|call|result|answer)( [^>]*)?>\n[\s\S]*?\n<\/\1>/g, "");
 }
 
-/** The path that an ask or a round's line names. */
+/** The name under which the model calls the handoff tool. */
+export const HANDOFF = "mcp__next-cycle__handoff";
+
+/** The path that the ask of an earlier release names. */
 export function pathIn(text) {
   return /(?:now to|the handoff) (\/[^\n]*?\/lanes\/\d+\/next-cycle\.md)/.exec(text)?.[1];
 }
@@ -15,8 +18,29 @@ export function isAsk({ news }) {
   return news.includes("no fresh handoff");
 }
 
-export function writeHandoff(view, content) {
-  return { tool: "Write", input: { file_path: pathIn(view.news ?? "") ?? pathIn(view.all), content } };
+/** The call that writes a handoff: the tool's, unless an earlier release has named a path. */
+export function writeHandoff(view, text, needs_you) {
+  const path = pathIn(view.news ?? "");
+  return path
+    ? { tool: "Write", input: { file_path: path, content: text } }
+    : { tool: HANDOFF, input: { text, needs_you } };
+}
+
+export function bash(command, more) {
+  return { tool: "Bash", input: { command, description: "Work", ...more } };
+}
+
+export const STOP_LOOP = { tool: "ScheduleWakeup", input: { stop: true } };
+export const OVERLOADED = { status: 529, errorType: "overloaded_error" };
+
+/** The options of a session in which an API error ends the turn at once. */
+export const NO_RETRIES = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
+
+/** What our prompt for a job that was cut off says. */
+export const FINISH = "this job was cut off. Finish it, and";
+
+export function isRound({ news, afterTool }) {
+  return !afterTool && own(news).includes("<command-name>/loop");
 }
 
 export function scheduleWakeup(prompt, delaySeconds = 3600) {
@@ -34,12 +58,11 @@ export function model(
   let handoffs = 0;
   return async (view) => {
     const tokens = Number([...own(view.all).matchAll(/ctx=(\d+)/g)].at(-1)?.[1] ?? usual);
-    const answer = await first(view) ??
+    const isListing = !view.afterTool && own(view.news).includes("LIST THE CRONS");
+    const answer = (isListing ? { tool: "CronList", input: {} } : await first(view)) ??
       (isAsk(view)
-        ? pathIn(view.news)
-          ? writeHandoff(view, handoff(++handoffs))
-          : { text: `<handoff>${handoff(++handoffs)}</handoff>` }
-        : own(view.news).includes("<command-name>/loop") && !view.afterTool
+        ? writeHandoff(view, handoff(++handoffs))
+        : isRound(view)
         ? scheduleWakeup("/loop carry on", delaySeconds)
         : { text: "Done." });
     return { tokens, ...answer };
@@ -106,16 +129,3 @@ export const DIALOGS = {
   permission: (box) => ({ tool: "Bash", input: { command: `touch ${box.root}/approved` } }),
   question: () => ({ tool: "AskUserQuestion", input: { questions: [QUESTION] } }),
 };
-
-/** A model that does as it is told by the prompts that end a loop, and that make crons again. */
-export function obedient({ all, news, afterTool }) {
-  const [, last = ""] = /[^]*(next-cycle: (?:the user has stopped|these crons are to run)[^]*)/.exec(own(all)) ?? [];
-  if (!afterTool && own(news).includes("the user has stopped the loop")) {
-    return { tools: [{ tool: "CronList", input: {} }, { tool: "ScheduleWakeup", input: { stop: true } }] };
-  }
-  if (!afterTool && own(news).includes("these crons are to run again")) {
-    return { tools: last.match(/^\{"cron".*\}$/gm).map((input) => ({ tool: "CronCreate", input: JSON.parse(input) })) };
-  }
-  const ids = afterTool === "CronList" ? news.match(/^[\da-f]{8}(?= — .*\(recurring\))/gm) : undefined;
-  if (ids) return { tools: ids.map((id) => ({ tool: "CronDelete", input: { id } })) };
-}

@@ -6,6 +6,7 @@ import { REPO } from "./scratch.ts";
 export const RELEASES = {
   "0.1.0": "1f6dd0f799373a02eeb60c4f6e250d88a9042533",
   "0.2.0": "b49acf7a4ece74b15e25f4b238ef0fa812917954",
+  "0.3.0": "aa32aeb4e9db0251d21ea597fcd5b67d8a795d35",
 };
 
 /** Unpacks a released commit from git's history into the box, and gives the folder, to use as `from`. */

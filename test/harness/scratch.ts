@@ -4,9 +4,9 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import process from "node:process";
-import { dirsOf } from "../../lib/base/paths.ts";
-import { readLane } from "../../lib/state/lane_files.ts";
+import { dirsOf } from "../../lib/base/processes.ts";
 import { readJournal } from "../../lib/state/journal.ts";
+import { readLane } from "../../lib/state/lanes.ts";
 
 export const REPO = resolve(import.meta.dirname, "../..");
 export const BUN = `${REPO}/node_modules/bun/bin/bun.exe`;
@@ -77,6 +77,7 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     TMPDIR: `${root}/tmp`,
     NEXT_CYCLE_MARKER: `${root}/marker`,
     DENO_DIR: process.env.TEST_DENO_DIR ?? `${root}/deno-cache`,
+    TMUX_TMPDIR: `${root}/tmp`,
     DENO_NO_UPDATE_CHECK: "1",
   };
   const bunCache = process.env.BUN_RUNTIME_TRANSPILER_CACHE_PATH;
@@ -96,7 +97,7 @@ export function scratch({ homeName = "home", claude = CLAUDE } = {}) {
     onClose: (closer) => closers.unshift(closer),
     async close() {
       for (const closer of closers.splice(0)) await closer();
-      await until("the box's hooks, workers and senders to end", () => {
+      await until("the box's gate and watchers to end", () => {
         if (!fs.existsSync(dirs.state)) return true;
         const left = processes().filter(({ args }) => args.includes(`--state-dir=${root}/`));
         for (const { pid } of left) kill(pid);

@@ -2,12 +2,10 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import process from "node:process";
 import { isRunning } from "../../lib/base/processes.ts";
-import { readTurn } from "../../lib/claude/turn.ts";
-import { tmux as tmuxDriver } from "../../lib/drivers/tmux.ts";
 import { firstRunAnswers, noAccountVariables } from "../../lib/setup/live/session.ts";
 import { startApi } from "./api.ts";
-import { FULL, latch, model } from "./model.ts";
-import { OLD_CLAUDE, processes, REPO, until, versionOf, which } from "./scratch.ts";
+import { FULL, HANDOFF, latch, model, own } from "./model.ts";
+import { processes, until, which } from "./scratch.ts";
 import { assert } from "./test.ts";
 import { wire } from "./wire.ts";
 
@@ -40,23 +38,16 @@ export function tmuxOf(box) {
   return box.tmux;
 }
 
-/** Makes the tmux that the product finds in this box behave as 3.7 does. The harness keeps using the real one. */
-export function imitateTmux37(box) {
-  const script = `#!/bin/sh\nexec bash '${REPO}/test/harness/tmux_3_7.sh' '${which("tmux")}' "$@"\n`;
-  box.write("bin/tmux", script, { mode: 0o755 });
+/** The watchers of the box's lanes. */
+export function watchers(box) {
+  return processes().filter(({ args }) => /hooks\/watcher\.ts.* \d+$/.test(args) && args.includes(box.dirs.state));
 }
 
-/** Kills the box's workers together with their keepers, so that none comes back by itself. */
-export async function killWorkersForGood(box) {
-  const isLeft = ({ args }) => /KEPT_SCRIPT|hooks\/worker\.ts/.test(args) && args.includes(box.dirs.state);
-  const pids = processes().filter(isLeft).map(({ pid }) => pid);
+/** Kills those watchers. A mod that lives starts its own again within some seconds. */
+export async function killWatchers(box) {
+  const pids = watchers(box).map(({ pid }) => pid);
   for (const pid of pids) process.kill(pid, "SIGKILL");
   await until("them to be reaped", () => !pids.some(isRunning));
-}
-
-/** The workers that this box's hooks started. */
-export function workers(box) {
-  return processes().filter(({ args }) => args.includes("hooks/worker.ts") && args.includes(box.dirs.state));
 }
 
 /**
@@ -92,7 +83,7 @@ function launch(box, api, options) {
       "-c",
       project.replaceAll("#", "##"),
     ],
-    ...inShell ? ["bash", "--norc", "-ic", '"$@"; PS1="shell$ " exec bash --norc', "bash", ...argv] : argv,
+    ...inShell ? ["bash", "--norc", "-c", '"$@"; PS1="shell$ " exec bash --norc', "bash", ...argv] : argv,
   ).trim();
   return attach(box, api, options, { pane, command, isIt: ({ pid }) => !known.has(pid) });
 }
@@ -128,16 +119,46 @@ async function attach(box, api, options, { pane, command, isIt }) {
     /** Waits for a request whose news holds `text`, and gives it. */
     request: (text, seconds) =>
       session.until(`a request with ${text}`, () => api.requests.find(({ news }) => news.includes(text)), seconds),
-    idle: () => session.until("the prompt", () => /idle|shell/.test(session.info()?.status) && !session.lane()?.busy),
+    /** The reasons of the journal's entries of a kind. */
+    reasons: (event = "report") => session.journal(event).map(({ reason }) => reason),
+    /** Waits until those are the expected ones, since the mod writes the journal a moment after its lane. */
+    async told(event, expected, seconds) {
+      await session.until("", () => `${session.reasons(event)}` === `${expected}`, seconds).catch(() => {});
+      assert.deepEqual(session.reasons(event), expected, evidenceOf(box, session));
+    },
+    /** The prompts of the wake-up and the crons, as the lane has them from Claude Code's list. */
+    loops() {
+      const { round, crons } = session.lane();
+      return [...round?.at && !round.lapse ? [round] : [], ...crons].map(({ prompt }) => prompt);
+    },
+    /** The lane's row in `status`. */
+    async status() {
+      const { nodes: [{ lanes }] } = JSON.parse((await box.cli(["status", "--json"])).stdout);
+      return lanes.find(({ lane }) => lane === `${session.pid}`);
+    },
+    /** How many requests have brought `text`, leaving out what we quote. */
+    runs: (text) => api.requests.filter(({ news }) => own(news).includes(text)).length,
+    idle: () => session.until("the prompt", () => /idle|shell/.test(session.info()?.status) && !session.lane()?.turn),
     /** Submits a prompt, waits for its turn to end, and gives its request. */
     async turn(text) {
       const [count, sentAt] = [api.requests.length, Date.now()];
       session.send(text);
       const request = await session.until(`the request for ${text}`, () => api.requests[count]);
-      // Claude Code's status can show a turn late, and a short one never. Where our hooks run, the lane knows.
-      await session.until("the turn's end", () => session.lane() || lastTurnEnd(box, request.session) >= sentAt);
+      // Claude Code's status can show a turn late, and a short one never. Where our mod runs, the lane knows.
+      const hasEnded = () => session.lane()?.turn === undefined && session.lane()?.context.promptAt >= sentAt;
+      await session.until("the turn's end", () => hasEnded() || lastTurnEnd(box, request.session) >= sentAt);
       await session.idle();
       return request;
+    },
+    /** What Claude Code itself has scheduled, as the model sees it listed in one more turn. */
+    async scheduled() {
+      await session.idle();
+      await session.turn("LIST THE CRONS");
+      return [...api.requests.at(-1).news.matchAll(/^[\da-f]{8} — .*?: (.*)$/gm)].map(([, prompt]) => prompt).sort();
+    },
+    /** Waits until the mod has looked at all that has happened, which the answer to a command that does nothing shows. */
+    async looked() {
+      await run(box, ["stop", "never", "--lane", `${session.pid}`]);
     },
     /** Ends Claude Code with a signal, unless it has ended, and waits until it is gone. */
     async end(signal = "SIGTERM") {
@@ -150,7 +171,7 @@ async function attach(box, api, options, { pane, command, isIt }) {
      * `--continue` passes over a session that began with /loop, which has to be resumed `byId`.
      */
     async restart(signal, { byId = false, prompt } = {}) {
-      const resuming = byId ? ["--resume", session.lane().session] : ["--continue"];
+      const resuming = byId ? ["--resume", session.lane()?.place.session ?? session.info().sessionId] : ["--continue"];
       if (prompt) resuming.push(prompt);
       await session.end(signal);
       return launch(box, api, { ...options, resuming });
@@ -163,26 +184,31 @@ async function attach(box, api, options, { pane, command, isIt }) {
         seconds: 60,
         context,
       });
-      return attach(box, api, options, { pane: box.lane(lane).pane.id, command, isIt: ({ pid }) => `${pid}` === lane });
+      return attach(box, api, options, {
+        pane: box.lane(lane).place.pane.id,
+        command,
+        isIt: ({ pid }) => `${pid}` === lane,
+      });
     },
   };
   await session.until("Claude Code to start", () => {
     session.pid = registered(box).find((info) => isIt(info) && info.status)?.pid;
     return session.pid && session.screen().includes("❯\u00a0");
   }, 60);
-  // The prompt shows before the SessionStart hooks have run, and until then a command would find no lane.
-  const isWired = box.read(box.settingsPath)?.includes("/hooks/session_start.ts");
+  // The prompt can show before the mod has opened its lane.
+  const isWired = box.read(`${box.dirs.claude}/skills/next-cycle/hooks/hooks.json`) && !options.hasNoMod;
   if (isWired) await session.event("start");
   return session;
 }
 
-/** What a wait that has failed prints: the screen, the input box with its styles and cursor, the workers and the log. */
-function evidenceOf(box, { screen, tmux, pane }) {
+/** What a wait that has failed prints: the screen, the input box with its styles and cursor, the lane and the log. */
+function evidenceOf(box, { screen, tmux, pane, pid }) {
   const input = screen("-e").split("\n").findLast((line) => line.includes("❯"));
   return [
     screen().trimEnd().replace(/\n{3,}/g, "\n\n"),
     `${JSON.stringify(input)}, cursor at ${tmux("display", "-p", "-t", pane, "#{cursor_x},#{cursor_y}").trim()}`,
-    ...workers(box).map(({ pid, args }) => `Worker ${pid}: ${/\S*worker\.ts/.exec(args)}`),
+    `Watchers: ${watchers(box).map(({ pid }) => pid)}`,
+    JSON.stringify(box.lane(pid))?.slice(0, 3000),
     ...box.journal().map(({ ts, text }) => `${ts} ${text}`),
   ].join("\n");
 }
@@ -192,7 +218,8 @@ function lastTurnEnd(box, sessionId) {
   const dir = `${box.dirs.claude}/projects`;
   const names = fs.existsSync(dir) ? fs.readdirSync(dir, { recursive: true }) : [];
   const transcript = names.find((name) => name.endsWith(`/${sessionId}.jsonl`));
-  return transcript ? readTurn(`${dir}/${transcript}`).endedAt : 0;
+  const ends = (box.read(`${dir}/${transcript}`) ?? "").split("\n").filter((row) => row.includes('"turn_duration"'));
+  return Date.parse(/"timestamp":"(.*?)"/.exec(ends.at(-1))?.[1]) || 0;
 }
 
 function registered(box) {
@@ -212,15 +239,13 @@ export async function installed(box, flags, script, options) {
   return startSession(box, script, options);
 }
 
-/** Brings a session to an open request that the tmux driver cannot carry out, because `hinder` ran just before. */
+/** Runs `hinder` when a full loop has written its handoff, just before the Stop that makes its clear due. */
 export async function pendingClear(box, hinder, { flags = [], script = () => {}, install = true, ...options } = {}) {
   const [written, go] = [latch(), latch()];
-  if (install) await wire(box, ["--driver", "tmux", ...flags]);
-  const session = await startSession(
-    box,
-    model(async (view) => view.afterTool === "Write" ? (written.open(), await go) : script(view)),
-    options,
-  );
+  if (install) await wire(box, flags);
+  const wrote = ({ afterTool }) => afterTool === HANDOFF || afterTool === "Write";
+  const holding = model(async (view) => wrote(view) ? (written.open(), await go) : script(view));
+  const session = await startSession(box, holding, options);
   session.send(`/loop work ${FULL}`);
   await written;
   await hinder(session);
@@ -229,32 +254,28 @@ export async function pendingClear(box, hinder, { flags = [], script = () => {},
   return session;
 }
 
-/** The key that leaves shell mode. */
-export const LEAVE_SHELL_MODE = "\x1b[127u";
-
-/** A hindrance to all of the tmux driver's keys: shell mode, in which there is no input box of the usual kind. */
-export async function enterShellMode(session) {
-  session.keys("!");
-  await session.until("shell mode", () => session.screen().includes("shell mode"));
+/** Waits until a dialog takes keys, which is after its first second. */
+export async function openDialog(session) {
+  const isReady = ({ status, statusUpdatedAt }) => status === "waiting" && Date.now() - statusUpdatedAt > 1500;
+  await session.until("a dialog", () => isReady(session.info()));
 }
 
-/** A hindrance to text that must be typed: a draft in the input box. */
+/** Presses Escape in a turn whose request hangs, and empties the input box. */
+export async function interrupt(session, text) {
+  session.send(text);
+  await session.request(text);
+  await session.until("the turn to show", () => session.info().status === "busy");
+  session.keys("Escape");
+  await session.idle();
+  session.keys("C-u");
+  await session.until("an empty box", () => session.draft() === "" || session.draft()?.startsWith("Try "));
+}
+
+/** Leaves a draft in the input box. */
 export async function typeDraft(session) {
   session.keys("-l", "half typed");
   await session.until("the draft", () => session.draft() === "half typed");
 }
-
-/** The tmux driver's answer, were it to submit that text in the lane now. */
-export function readyToType(lane, text = "/clear") {
-  return tmuxDriver.prepare({ lane, job: { text } });
-}
-
-/** Each driver that can type, with each pinned Claude Code that has it. */
-export const TYPISTS = [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]].map(([driver, claude]) => ({
-  driver,
-  claude,
-  title: `${driver} on ${versionOf(claude)}`,
-}));
 
 /** Runs a command of ours, checks its exit code, and gives what it printed. */
 export async function run(box, args, { code = 0, ...options } = {}) {
@@ -268,4 +289,11 @@ export async function run(box, args, { code = 0, ...options } = {}) {
 export function wrapperOf(box, session, before = "") {
   const words = session.command.map((word) => `'${word}'`).join(" ");
   return box.write("start claude", `#!/bin/sh\n${before}\nexec ${words} "$@"\n`, { mode: 0o755 });
+}
+
+/** Stops a session's process, as a machine that sleeps would, until `meanwhile` is over. It must run `inShell`. */
+export async function freeze(session, meanwhile) {
+  process.kill(session.pid, "SIGSTOP");
+  await meanwhile();
+  process.kill(session.pid, "SIGCONT");
 }

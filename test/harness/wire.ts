@@ -1,9 +1,9 @@
+import { RUNNING } from "../../lib/base/processes.ts";
 import { flagOf, KEYS } from "../../lib/config/settings.ts";
 import { configure } from "../../lib/setup/config_file.ts";
 import { buildOf, stage, switchTo } from "../../lib/setup/copies.ts";
 import { applyEdit } from "../../lib/setup/edits.ts";
 import { plan } from "../../lib/setup/plan.ts";
-import { RUNNING } from "../../lib/setup/runtime.ts";
 import * as fs from "node:fs";
 
 /**
@@ -23,6 +23,6 @@ export async function wire(box, flags = []) {
   for (const dir of [dirs.config, dirs.state, dirs.data]) fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
   stage(dirs, record.build);
   switchTo(dirs, record.build);
-  const steps = plan(dirs, { record, config: configure(dirs, settings).step, statusLine: false });
-  for (const edit of steps.flatMap(({ edits }) => edits)) applyEdit(edit);
+  const { steps, mods } = plan(dirs, { record, config: configure(dirs, settings).step, statusLine: false });
+  for (const edit of [...steps, ...mods].flatMap(({ edits }) => edits)) applyEdit(edit);
 }

@@ -1,5 +1,4 @@
 // After the clock has stepped back, what came earlier is dated later.
-import { editLane } from "../harness/edit_lane.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
 

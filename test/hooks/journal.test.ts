@@ -1,16 +1,16 @@
 import * as fs from "node:fs";
+import * as fs from "node:fs";
+import process from "node:process";
 import { JOURNAL_BYTES, journalFiles } from "../../lib/state/journal.ts";
+import { entryOf, journal } from ${JSON.stringify(`${REPO}/lib/state/journal.ts`)};
 import { piped, prompt, reply } from "../harness/piped.ts";
-import { REPO, RUN, RUNTIME, until } from "../harness/scratch.ts";
+import { RUN, RUNTIME, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const ROUNDS = 40;
 
 /** Appends one entry to each of many full journals, at the same moment as the other writer. */
 const WRITER = `
-import * as fs from "node:fs";
-import process from "node:process";
-import { entryOf, journal } from ${JSON.stringify(`${REPO}/lib/state/journal.ts`)};
 const [root, me, other] = process.argv.slice(2);
 for (let round = 0; round < ${ROUNDS}; round++) {
   const state = root + "/" + round;

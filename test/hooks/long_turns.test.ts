@@ -1,6 +1,5 @@
 import { jsonl, piped, prompt, queue, reply } from "../harness/piped.ts";
 import { until } from "../harness/scratch.ts";
-import { killWorkersForGood, workers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 /** About 17 MB of tool results. */

@@ -1,7 +1,6 @@
 import * as fs from "node:fs";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { REPO, RUN, RUNTIME, until, which } from "../harness/scratch.ts";
-import { killWorkersForGood } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const LIMITED = ["sh", "-c", 'trap "" XFSZ; ulimit -S -f 0; exec "$@"', "sh", ...RUN[RUNTIME]];

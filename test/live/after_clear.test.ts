@@ -1,10 +1,10 @@
 import { FULL, latch, model, writeHandoff } from "../harness/model.ts";
-import { installed, workers } from "../harness/session.ts";
+import { installed, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 
-for (const driver of ["mod", "tmux"]) {
+for (const driver of ["mod", "clear"]) {
   test(
     `a lane that never had a loop gets one prompt after the clear, with ${driver}`,
     { needs, everyRuntime: true },
@@ -12,7 +12,7 @@ for (const driver of ["mod", "tmux"]) {
       const session = await installed(box, ["--scope", "all", "--driver", driver]);
       session.send(`work ${FULL}`);
       assert.match((await session.request("next step, if it names one")).all, /Handoff number 1/);
-      await session.until("the worker to leave", () => workers(box).length === 0);
+      await session.until("the watcher to leave", () => watchers(box).length === 0);
       await session.idle();
       assert.equal(session.requests.filter(({ news }) => news.includes("next step")).length, 1);
     },
@@ -33,18 +33,10 @@ for (const driver of ["mod", "tmux"]) {
       });
       const session = await installed(box, ["--driver", driver], script);
       session.send(`/loop work ${FULL}`);
-      assert.match((await session.event("waiting")).text, /turn/);
+      await session.request("CARRY ON");
       held.open({ text: "Carried on." });
       assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
-      const entries = session.journal().filter(({ event }) => /stop|sent|cleared/.test(event));
-      assert.deepEqual(entries.map(({ reason }) => reason), [
-        "fresh",
-        "continued",
-        "not-fresh",
-        "fresh",
-        driver,
-        "confirmed",
-      ]);
+      await session.told("stop", ["fresh", "continued", "fresh"]);
     },
   );
 }
@@ -59,11 +51,11 @@ test("a loop that was stopped stays stopped after the clear", { needs }, async (
   await session.turn("/loop work");
   session.send(`HALT ${FULL}`);
   await session.event("cleared");
-  await session.until("the worker to leave", () => workers(box).length === 0);
+  await session.until("the watcher to leave", () => watchers(box).length === 0);
   const next = await session.turn("hello");
   assert.ok(next.first);
   assert.match(next.all, /The loop has ended/);
-  assert.deepEqual(session.lane().crons, []);
+  assert.deepEqual(session.loops(), []);
 });
 
 test("a lane with a background subagent is cleared, and the new session is told of it", { needs }, async (box) => {
@@ -72,7 +64,7 @@ test("a lane with a background subagent is cleared, and the new session is told 
   const script = model((view) =>
     view.news.includes("SUBTASK") ? held : view.afterTool === "ScheduleWakeup" ? agent : undefined
   );
-  const session = await installed(box, ["--driver", "tmux"], script);
+  const session = await installed(box, ["--driver", "clear"], script);
   session.send(`/loop work ${FULL}`);
   await session.event("cleared");
   held.open({ text: "Dug." });

@@ -1,4 +1,5 @@
 import { FULL, model } from "../harness/model.ts";
+import { RUN } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -7,9 +8,9 @@ const needs = ["tmux"];
 test("clear, pause and resume work from another terminal", { needs }, async (box) => {
   const session = await installed(box, []);
   await session.turn("a chat ctx=50000");
-  assert.match((await box.cli(["pause", "1h"])).stdout, /Paused for 60 min/);
+  assert.match((await box.cli(["pause", "1h"])).stdout, /paused for 60 min/);
   assert.equal((await box.cli(["clear"])).code, 1);
-  assert.match((await box.cli(["resume"])).stdout, /Resumed/);
+  assert.match((await box.cli(["resume"])).stdout, /The pause is over/);
   assert.equal((await box.cli(["clear"])).code, 0);
   await session.event("cleared");
   assert.match((await session.request("next step")).all, /Handoff number 1/);

@@ -1,32 +1,13 @@
-import { editLane } from "../harness/edit_lane.ts";
 import { FULL, isAsk, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
-import { enterShellMode, installed, LEAVE_SHELL_MODE, pendingClear } from "../harness/session.ts";
+import { installed, pendingClear } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 
-const runsOf = (session, text) => session.requests.filter(({ news }) => own(news).includes(text)).length;
 
 /** A handoff that lists the directives that the model has seen. */
 const honest = (view) => isAsk(view) ? writeHandoff(view, `Seen: ${view.all.match(/JOB-\d+/g)}`) : undefined;
-
-test(
-  "directives that come while a clear is pending run at once and once; the clear follows",
-  { needs },
-  async (box) => {
-    const session = await pendingClear(box, enterShellMode, { script: honest });
-    await session.event("waiting");
-    session.paste(`${LEAVE_SHELL_MODE}JOB-1 지금 실행\r`);
-    await session.request("JOB-1");
-    session.send("JOB-2");
-    await session.request("JOB-2");
-    assert.equal(session.journal("withdrawn")[0].reason, "prompt");
-    assert.match(box.read((await session.event("cleared")).handoff), /JOB-1.*JOB-2/);
-    assert.deepEqual(["JOB-1", "JOB-2"].map((job) => runsOf(session, job)), [1, 1]);
-    assert.equal(session.journal("sent").length, 1);
-  },
-);
 
 for (const claude of [undefined, OLD_CLAUDE]) {
   const version = versionOf(claude);
@@ -44,7 +25,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       session.send("SLIPPED 배포해 줘");
       await session.request("SLIPPED");
       session.send("IN-MID-TURN");
-      await session.until("it to be queued", () => box.read(session.lane().transcript).includes("IN-MID-TURN"));
+      await session.until("it to be queued", () => box.read(session.lane().place.transcript).includes("IN-MID-TURN"));
       session.send("/clear");
       await session.until(
         "/clear to be queued",
@@ -57,7 +38,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       for (const text of ["SLIPPED 배포해 줘", "IN-MID-TURN"]) {
         assert.ok(all.includes(`<prompt>\n${text}\n</prompt>\n<answer>\nDeployed v2.`), text);
       }
-      assert.equal(runsOf(session, "SLIPPED"), 1);
+      assert.equal(session.runs("SLIPPED"), 1);
     },
   );
 
@@ -73,9 +54,8 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       );
       session.send(`/loop work ${FULL}`);
       await asked;
-      const before = session.lane().promptAt;
       session.send("JOB-7");
-      await session.until("the directive to be queued", () => session.lane().promptAt > before);
+await session.until("the directive to be queued", () => session.lane().turn.hasQueuedPrompt);
       typed.open();
       assert.equal(box.read((await session.event("cleared")).handoff), "Seen: JOB-7");
       assert.deepEqual(session.journal("stop").map(({ action }) => action), ["ask", "ask", "clear"]);
@@ -84,28 +64,39 @@ for (const claude of [undefined, OLD_CLAUDE]) {
   );
 }
 
-for (const driver of ["mod", "tmux"]) {
+for (const driver of ["mod", "clear"]) {
+  test(`a prompt that is typed as the clear is due runs at once and once, and the clear follows, with ${driver}`, { needs }, async (box) => {
+    // Another Stop hook holds the turn open after the gate has made the clear due.
+    const command = `[ -e '${box.root}/hold' ] && until [ -e '${box.root}/go' ]; do sleep 0.05; done; exit 0`;
+    box.write(box.settingsPath, { hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } });
+    const session = await pendingClear(box, () => box.write("hold", ""), { script: honest, flags: ["--driver", driver] });
+    await session.event("sent");
+    session.send("JOB-1 지금 실행");
+    await session.until("it to be queued", () => session.lane().turn.hasQueuedPrompt);
+    box.write("go", "");
+    assert.equal(box.read((await session.event("cleared")).handoff), "Seen: JOB-1");
+    await session.idle();
+    const { all } = await session.turn("next");
+    assert.deepEqual([session.runs("JOB-1"), session.journal("cleared").length, session.reasons()], [1, 1, []]);
+    assert.doesNotMatch(all, /It got no answer/);
+  });
+
   test(`a stream of messages is all handled, with one overdue report, with ${driver}`, { needs }, async (box) => {
+    let last = Infinity;
     // Each message is typed while the one before it is being answered, so there is never a gap.
-    const session = await installed(
-      box,
-      ["--driver", driver],
-      model(async (view) => {
-        const number = Number(/JOB-(\d+)/.exec(own(view.news))?.[1]);
-        if (!(number < 8)) return honest(view);
-        if (number === 3) editLane(box, session.pid, (lane) => lane.dueSince -= 360_000);
-        session.send(`JOB-${number + 1}.`);
-        await session.until(
-          "it to be queued",
-          () => box.read(session.lane().transcript)?.includes(`JOB-${number + 1}.`),
-        );
-      }),
-    );
+    const script = model(async (view) => {
+      const number = Number(/JOB-(\d+)/.exec(own(view.news))?.[1]);
+      if (session.journal("report")[0]) last = Math.min(last, number);
+      if (!(number < last)) return honest(view);
+      session.send(`JOB-${number + 1}.`);
+      await session.until("it to be queued", () => session.lane().turn?.hasQueuedPrompt);
+    });
+    const session = await installed(box, ["--driver", driver, "--stall-after", "0.5s"], script);
     await session.turn("/loop work");
     session.send(`JOB-1. ${FULL}`);
     await session.event("cleared");
-    for (let number = 1; number <= 8; number++) assert.equal(runsOf(session, `JOB-${number}.`), 1);
-    assert.deepEqual(session.journal("report").map(({ reason }) => reason), ["overdue"]);
-    assert.equal(session.journal("sent").length, 1);
+    const jobs = session.requests.flatMap(({ news }) => own(news).match(/JOB-\d+\./g) ?? []);
+    assert.deepEqual(jobs, jobs.map((_, index) => `JOB-${index + 1}.`));
+    assert.deepEqual([jobs.length > 4, session.reasons(), session.journal("sent").length], [true, ["overdue"], 1]);
   });
 }

@@ -32,7 +32,7 @@ function damage(path, edit) {
 }
 
 for (
-  const [version, claude, drivers] of [[versionOf(), CLAUDE, ["mod", "tmux"]], [versionOf(OLD_CLAUDE), OLD_CLAUDE, [
+  const [version, claude, drivers] of [[versionOf(), CLAUDE, ["mod", "clear"]], [versionOf(OLD_CLAUDE), OLD_CLAUDE, [
     "tmux",
   ]]]
 ) {
@@ -85,7 +85,7 @@ test(
 );
 
 test("doctor --live names the clear when tmux drops the driver's keys", { needs, together: true }, async (box) => {
-  await box.install(["--driver", "tmux"]);
+  await box.install(["--driver", "clear"]);
   replaceProgram(box, "tmux", `case "$*" in *if-shell*) exit 0 ;; esac\nexec ${which("tmux")} "$@"`);
   assert.match(await doctor(box, 1, ["--live"]), /fail live tmux: The step "clear" failed/);
   assertNothingLeft(box);
@@ -140,7 +140,7 @@ test(
   { needs, everyRuntime: true },
   async (box) => {
     const sessions = trackSessions(box);
-    await box.install(["--driver", "tmux"]);
+    await box.install(["--driver", "clear"]);
     // With its keys dropped, the check waits at the clear, with a worker running.
     replaceProgram(box, "tmux", `case "$*" in *if-shell*) exit 0 ;; esac\nexec ${which("tmux")} "$@"`);
     const hasWorker = () => liveProcesses(box).some(({ args }) => /worker\.ts.*next-cycle-live-/.test(args));

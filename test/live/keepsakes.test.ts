@@ -1,13 +1,11 @@
 // What a clear would take, and the new session is told of all the same.
 import { execFileSync } from "node:child_process";
-import * as fs from "node:fs";
-import { FULL, isAsk, model, steps } from "../harness/model.ts";
-import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
-import { enterShellMode, installed, LEAVE_SHELL_MODE, pendingClear } from "../harness/session.ts";
+import { bash, FULL, isAsk, model, own, steps, writeHandoff } from "../harness/model.ts";
+import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
+import { installed, openDialog, run, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
-const bash = (command) => ({ tool: "Bash", input: { command, description: "Work" } });
 const askedIn = (text) =>
   [...text.matchAll(/<asked at="[\d\-T:.]+Z">\n([\s\S]*?)\n<\/asked>/g)].map(([, words]) => words);
 
@@ -35,7 +33,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       { tool: "TaskCreate", input: { subject: "STILL-OPEN", description: "Ship it" } },
       { tool: "TaskUpdate", input: { taskId: "1", status: "completed" } },
     ]));
-    const session = await installed(box, ["--driver", "tmux"], script, { env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } });
+    const session = await installed(box, ["--driver", "clear"], script, { env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } });
     await session.turn("/loop work");
     await session.turn(directive);
     await session.turn("a repeat");
@@ -48,8 +46,8 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       `worked in ${box.project}/wt, on the git branch fix/결제. This one starts in ${box.project}: go back`;
     assert.ok(all.includes(folder) && all.indexOf(folder) < all.indexOf("<handoff>"), all.slice(-3000));
     assert.match(all, /tasks were open:\n- STILL-OPEN \(pending\): Ship it\n\n/);
-    assert.match(all, /A wake-up, at .*: \/loop carry on/);
-    assert.match(all, /old context's own account.*cannot be undone[\s\S]*already delivered: do not run it again/);
+    assert.match(all, /The loop goes on/);
+    assert.match(all, /no order to do anything again[^]*Check it before any step that cannot be undone/);
     assert.deepEqual(askedIn(all), ["/loop work", directive, "a repeat", FULL]);
 
     session.send(`more ${FULL}`);
@@ -60,20 +58,6 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     assert.doesNotMatch(JSON.stringify(box.journal()), /DIRECTIVE/);
   });
 }
-
-test("prompts that do not fit are read from a path with no dialog", { needs }, async (box) => {
-  const long = (name) => `${name} ${"아주 긴 지시입니다. ".repeat(500)}끝`;
-  const script = model(({ news }) => {
-    const path = /Read them now: (.*\.md)/.exec(news)?.[1];
-    return path && { tool: "Read", input: { file_path: path } };
-  });
-  const session = await installed(box, [], script, { args: ["--permission-mode", "default"] });
-  for (const text of ["/loop work", long("ONE"), long("TWO")]) await session.turn(text);
-  session.send(FULL);
-  await session.event("cleared");
-  assert.match((await session.turn("next")).all, /Handoff number 1/);
-  assert.match(session.requests.find(({ afterTool }) => afterTool === "Read").news, /ONE 아주[\s\S]*TWO 아주/);
-});
 
 test("a next-cycle.md that a merge brings in is not taken for the loop's handoff", { needs }, async (box) => {
   box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
@@ -95,21 +79,6 @@ test("a next-cycle.md that a merge brings in is not taken for the loop's handoff
   );
 });
 
-test("/rewind with a request open withdraws it, and its handoff no longer counts", { needs }, async (box) => {
-  const session = await pendingClear(box, enterShellMode);
-  await session.event("waiting");
-  session.paste(`${LEAVE_SHELL_MODE}/rewind\r`);
-  await session.until("the menu", () => session.screen().includes("(current)"));
-  assert.equal((await session.event("withdrawn")).reason, "rewind");
-  session.keys("Up");
-  await session.until("the choice", () => /❯ \/loop work/.test(session.screen().split("Rewind").at(-1)));
-  session.keys("Enter");
-  session.keys(await session.until("the question", () => /(\d)\. Restore conversation/.exec(session.screen())?.[1]));
-  await session.until("the undone prompt", () => session.draft()?.includes("/loop work"));
-  assert.match((await box.cli(["clear"])).stdout, /moved on since the handoff/);
-  assert.deepEqual(session.journal("sent"), []);
-});
-
 test("with scope all, a directive after the loop's end goes on, and the loop stays ended", { needs }, async (box) => {
   const script = model(steps("HALT", [{ tool: "ScheduleWakeup", input: { stop: true } }]));
   const session = await installed(box, ["--scope", "all"], script);
@@ -119,28 +88,54 @@ test("with scope all, a directive after the loop's end goes on, and the loop sta
   const { all } = await session.request("next step, if it names one");
   assert.match(all, /a long directive[\s\S]*The loop has ended\. Do not start it again/);
   await session.idle();
-  assert.deepEqual([session.lane().loop, session.journal("report")], ["ended", []]);
+  assert.deepEqual([session.loops(), session.journal("report")], [[], []]);
 });
 
-test(
-  "a handoff that a person's /clear or a new start leaves unused is archived, and in the log",
-  { needs },
-  async (box) => {
-    const session = await installed(box, []);
-    const own = `${box.dirs.state}/lanes/${session.pid}/next-cycle.md`;
-    const newest = async () => (await box.cli(["log", "--handoff"])).stdout;
-    await session.turn("hello");
-    box.write(own, "Before the person's clear.");
-    session.send("/clear");
-    await session.event("archived");
-    assert.deepEqual([await newest(), fs.existsSync(own)], ["Before the person's clear.\n", false]);
+test("prompts that do not fit are named where they were said, and can be read with no dialog", { needs }, async (box) => {
+  const long = (name) => `${name} ${"아주 긴 지시입니다. ".repeat(500)}끝`;
+  const script = model(({ news, all }) => {
+    const path = own(news).includes("LOOK IT UP") && /All of it is kept in (.*\.md)/.exec(all)[1];
+    return path ? { tool: "Read", input: { file_path: path } } : undefined;
+  });
+  const session = await installed(box, [], script, { args: ["--permission-mode", "default"] });
+  for (const text of ["/loop work", long("ONE"), long("TWO")]) await session.turn(text);
+  const afterClear = async (count) => {
+    session.send(`${count} ${FULL}`);
+    await session.event("cleared", count);
+    await session.idle();
+    return (await session.turn(`next ${count}`)).all;
+  };
+  assert.deepEqual(askedIn(await afterClear(1)), ["/loop work", long("ONE"), long("TWO"), `1 ${FULL}`]);
+  assert.match(await afterClear(2), /\/loop work\n<\/asked>\n\(This leaves out 1 prompt, which may change what is above.\)\n.*\nTWO/);
+  await session.turn("LOOK IT UP");
+  assert.match(session.requests.at(-1).news, /ONE 아주[^]*TWO 아주/);
+});
 
-    box.write(own, "Before the new start.");
-    await session.end();
-    await installed(box, []);
-    await session.until("the second", () => box.journal("archived")[1]).catch(() =>
-      assert.fail("It was not archived.")
-    );
-    assert.equal(await newest(), "Before the new start.\n");
-  },
-);
+test("/rewind takes its prompt out of the user's words, and the handoff no longer counts", { needs }, async (box) => {
+  const session = await installed(box, [], model(steps("UNDONE", [writeHandoff({}, "Of the undone turn.")])));
+  for (const text of ["/loop work", "UNDONE"]) await session.turn(text);
+  session.send("/rewind");
+  await session.until("the menu", () => session.screen().includes("(current)"));
+  await openDialog(session);
+  session.keys("Up");
+  await session.until("the choice", () => /❯ UNDONE/.test(session.screen().split("Rewind").at(-1)));
+  session.keys("Enter");
+  session.keys(await session.until("the question", () => /(\d)\. Restore conversation/.exec(session.screen())?.[1]));
+  await session.until("the undone prompt", () => session.draft()?.includes("UNDONE"));
+  session.keys("C-u");
+  assert.match(await run(box, ["clear"]), /no fresh handoff/);
+  assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
+  await session.idle();
+  assert.deepEqual(askedIn((await session.turn("next")).all), ["/loop work"]);
+});
+
+test("the handoff of a session that has ended is archived when its lane goes, and is in the log", { needs }, async (box) => {
+  const dead = await installed(box, [], model(steps("NOTE", [writeHandoff({}, "Before the new start.")])));
+  await dead.turn("NOTE");
+  await dead.end();
+  const lane = dead.lane();
+  box.write(`${box.dirs.state}/lanes/${dead.pid}/lane.json`, { ...lane, end: { ...lane.end, at: Date.now() - 86_400_000 } });
+  await (await startSession(box)).turn("hello");
+  await until("the archive", () => box.journal("archived")[0] && !dead.lane());
+  assert.equal(box.read(box.journal("archived")[0].handoff), "Before the new start.");
+});

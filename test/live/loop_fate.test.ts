@@ -1,21 +1,19 @@
 // What counts as a loop, and whether it goes on after a turn.
-import { cronCreate, FULL, latch, model, own, scheduleWakeup, steps, withInput } from "../harness/model.ts";
+import { cronCreate, FULL, latch, model, NO_RETRIES, own, scheduleWakeup, steps, withInput } from "../harness/model.ts";
 import { CLAUDE, OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
-import { installed, workers } from "../harness/session.ts";
+import { installed, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 const QUICK = ["--stall-after", "1s"];
-const NO_RETRIES = { env: { CLAUDE_CODE_MAX_RETRIES: "0" } };
-const reasons = (session, event = "report") => session.journal(event).map(({ reason }) => reason);
 
 /** A model that gives these answers first, and then behaves. */
 const first = (...answers) => model(() => answers.shift());
 
 async function assertRevived(session, crons = 1) {
   await session.event("revived");
-  await session.until("the next round", () => session.lane().crons.some(({ wakeUp }) => wakeUp));
-  assert.equal(session.lane().crons.length, crons);
+  await session.until("the next round", () => session.lane().round?.at);
+  assert.equal(session.loops().length, crons);
 }
 
 test("a round that makes an unrelated cron and then gets a 529 is revived", { needs }, async (box) => {
@@ -44,7 +42,7 @@ for (const [what, error] of [["a 408", { status: 408 }], ["a proxy's page", PAGE
     const session = await installed(box, QUICK, script, NO_RETRIES);
     session.send("/loop work");
     await assertRevived(session);
-    assert.deepEqual(reasons(session), []);
+    assert.deepEqual(session.reasons(), []);
   });
 }
 
@@ -65,7 +63,7 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
     const session = await installed(box, QUICK, model(() => ({ text: "No.", stopReason: "refusal" })), NO_RETRIES);
     session.send("/loop work");
     assert.match((await session.event("report")).text, /on grounds of policy/);
-    assert.deepEqual([session.lane().outage.cause, session.lane().outage.nextAt], ["fatal", undefined]);
+    assert.deepEqual([session.lane().outage.final, session.lane().start], ["policy", undefined]);
   });
 
   test(`a durable cron is a loop like any other, on ${version}`, { needs, claude }, async (box) => {
@@ -75,7 +73,7 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
     await session.event("cleared");
     await session.turn("go on");
     assert.match(box.read(`${box.project}/.claude/scheduled_tasks.json`), /check the build/);
-    assert.deepEqual([session.lane().loop, session.lane().crons.length, reasons(session)], ["running", 1, []]);
+    assert.deepEqual([session.loops(), session.reasons()], [["check the build"], []]);
     await session.end("SIGKILL");
     assert.equal((await session.event("report")).reason, "crashed");
   });
@@ -90,7 +88,8 @@ test("a round that deletes an unrelated cron and schedules nothing is asked to",
   const session = await installed(box, QUICK, script);
   await session.turn("MAKE a cron");
   await session.turn("/loop DELETE it");
-  assert.deepEqual([reasons(session, "stop").includes("no-wake-up"), reasons(session)], [true, ["loop-dropped"]]);
+  await session.told("report", ["loop-dropped"]);
+assert.ok(session.reasons("stop").includes("no-wake-up"));
 });
 
 const REMINDERS = {
@@ -102,11 +101,12 @@ for (const [what, call] of Object.entries(REMINDERS)) {
   test(`${what} in a session that never ran /loop is no loop`, { needs }, async (box) => {
     const session = await installed(box, QUICK, model(steps("remind", [call])));
     await session.turn(`remind me ${FULL}`);
-    assert.deepEqual([session.lane().crons.length, reasons(session), workers(box)], [1, ["out-of-scope"], []]);
+    await session.told("report", ["out-of-scope"]);
+assert.deepEqual([session.loops(), watchers(box)], [["REMINDER"], []]);
     const resumed = await session.restart("SIGKILL");
     await resumed.event("start");
-    assert.deepEqual([resumed.lane().outage, resumed.lane().loop === "running"], [undefined, false]);
-    assert.deepEqual(reasons(session), ["out-of-scope"]);
+    assert.deepEqual([resumed.lane().round, resumed.journal("revived")], [undefined, []]);
+    assert.deepEqual(session.reasons(), ["out-of-scope"]);
   });
 }
 
@@ -125,8 +125,8 @@ test("a cron that the mod restored, and the model deleted, stays deleted after a
   const second = await first.restart("SIGKILL", { byId: true });
   await second.event("restored");
   second.send("DELETE the cron");
-  await second.until("the deletion on disk", () => /Cancelled job/.test(box.read(second.lane().transcript)));
+  await second.until("the deletion on disk", () => /Cancelled job/.test(box.read(second.lane().place.transcript)));
   const third = await second.restart("SIGKILL", { byId: true });
-  await third.event("start");
-  assert.deepEqual([third.lane().crons, third.lane().lostCrons], [[], []]);
+  await third.until("the schedule to be settled", () => !third.lane().isSyncOwed);
+assert.deepEqual([third.loops(), third.journal("restored")], [[], []]);
 });

@@ -1,10 +1,10 @@
 // What real machines do to a night: sleep, background sessions, and variables that are meant for other programs.
 import * as fs from "node:fs";
 import process from "node:process";
+import { startApi } from "../harness/api.ts";
 import { FULL, model } from "../harness/model.ts";
 import { processes, until } from "../harness/scratch.ts";
-import { claudeEnv, installed, killWorkersForGood, run, startSession, workers } from "../harness/session.ts";
-import { startApi } from "../harness/api.ts";
+import { claudeEnv, installed, killWatchers, run, startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { wire } from "../harness/wire.ts";
 
@@ -47,7 +47,8 @@ async function assertClearedByMod(box, requests, { lane: key }) {
   assert.match(all, /Handoff number 1\./);
   const lane = JSON.parse(await run(box, ["status", "--json"])).nodes[0].lanes.find(({ lane }) => lane === key);
   assert.deepEqual([lane.driver, lane.health, lane.nextWakeIn > 0], ["mod", "well", true]);
-  assert.deepEqual([box.journal("report"), box.journal("ended"), workers(box).length], [[], [], 1]);
+  await waitFor(box, "one watcher", () => watchers(box).length === 1);
+assert.deepEqual([box.journal("report"), box.journal("ended")], [[], []]);
 }
 
 const WAYS = { "/bg": (session) => session.send("/bg"), "Left at an empty prompt": (session) => session.keys("Left") };
@@ -98,22 +99,20 @@ test("the session's variables for Node and Bun have no effect, and caffeinate is
   assert.equal(box.read("awake"), undefined);
   session.send(`/loop work ${FULL}`);
   await session.event("cleared");
-  await session.until("the new worker's hold", () => box.read("awake")?.endsWith(`-s -w ${workers(box)[0]?.pid}\n`));
+  await session.until("the watcher's hold", () => box.read("awake")?.endsWith(`-s -w ${watchers(box)[0]?.pid}\n`));
   assert.deepEqual(session.journal("report"), []);
 });
 
-test(
-  "a crash that ends the worker too is told by the next prompt of any session on the node",
-  { needs },
-  async (box) => {
-    // A shell reaps its child at once. tmux may leave it for minutes.
-    const doomed = await installed(box, [], model(), { inShell: true });
-    const other = await startSession(box);
-    await doomed.turn("/loop work");
-    await killWorkersForGood(box);
-    await doomed.end("SIGKILL");
-    await until("it to be reaped", () => !fs.existsSync(`/proc/${doomed.pid}`));
-    await other.turn("Hello.");
-    assert.deepEqual(doomed.journal("report").map(({ reason }) => reason), ["crashed"]);
-  },
-);
+test("a crash that ends the watcher too is told at the next Stop of any session on the node", { needs }, async (box) => {
+  // A shell reaps its child at once. tmux may leave it for minutes.
+  const doomed = await installed(box, [], model(), { inShell: true });
+  const other = await startSession(box);
+  await doomed.turn("/loop work");
+  await doomed.until("its watcher", () => watchers(box)[0]);
+  process.kill(doomed.pid, "SIGSTOP");
+  await killWatchers(box);
+  await doomed.end("SIGKILL");
+  await until("it to be reaped", () => !fs.existsSync(`/proc/${doomed.pid}`));
+  await other.turn("Hello.");
+  await doomed.told("report", ["crashed"]);
+});

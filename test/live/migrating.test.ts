@@ -93,13 +93,15 @@ test("a loop cycles with its handoff after every step of the move from home-made
       next.first && next.all.includes(`<handoff>\n${handoff}\n</handoff>`),
       `${name}: ${next.all.slice(-3000)}`,
     );
-    await session.until("one wake-up", () => session.lane().crons.length === 1);
+    await session.until("one wake-up", () => session.loops().length === 1);
     return next;
   }
   const run = async (...args) => assert.equal((await box.exec([launcherOf(box), ...args])).code, 0);
 
   assert.deepEqual(warnedOf(findingsIn(await box.install(["--json"]))), ["dashboard.sh", "clear.sh", "inject.sh"]);
-  await doctor(box, 0, ["--live"]);
+  session.send("/reload-plugins");
+await session.event("start");
+await doctor(box, 0, ["--live"]);
   await settingsLoaded(box, session);
   assert.match((await cycle("after the install")).all, /Home-made injection/);
 
@@ -113,7 +115,7 @@ test("a loop cycles with its handoff after every step of the move from home-made
 
   await run("config", "driver", "marker");
   await cycle("with the script typing");
-  assert.equal(session.journal("sent").at(-1).reason, "marker");
+  assert.equal((await session.status()).driver, "marker");
   await run("config", "driver", "auto");
 
   node.removeHook("Stop", "clear.sh");
@@ -145,6 +147,6 @@ test("doctor names a hook that waits for /clear, while the mod may clear", async
   box.write(box.settingsPath, { hooks: { SessionStart } });
   await wire(box);
   assert.deepEqual((await doctor(box, 0)).match(/SessionStart\[\d\].*Add compact/g).map((text) => text[13]), ["0"]);
-  await box.cli(["config", "driver", "tmux"]);
+  await box.cli(["config", "driver", "clear"]);
   assert.doesNotMatch(await doctor(box, 0), /Add compact/);
 });

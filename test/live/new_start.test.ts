@@ -1,8 +1,7 @@
 // Claude Code ends under a loop or a goal, and the same work is started again with a plain `claude`.
-import { editLane } from "../harness/edit_lane.ts";
 import { goalChecker, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
-import { installed, startSession, workers } from "../harness/session.ts";
+import { installed, startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -29,20 +28,20 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     const dead = await installed(box, [], writing);
     await dead.turn("A RULE");
     await dead.turn("/loop work");
-    const { session: id } = dead.lane();
+    const { session: id } = dead.lane().place;
     await dead.end("SIGKILL");
     await until("the report", () => box.journal("report")[0], { seconds: 15 });
 
     const session = await startSession(box, writing);
-    assert.match((await session.turn("/loop  work")).all, /left unfinished[^]*Item 7 is next[^]*\nA RULE\n/);
+    assert.match((await session.turn("/loop  work")).all, /\nA RULE\n[^]*left unfinished[^]*Item 7 is next/);
     assert.equal(briefings(await session.turn("/loop work")), 1);
-    assert.deepEqual(session.journal("recovered").map(({ reason }) => reason), ["crashed"]);
+    assert.deepEqual(session.reasons("recovered"), ["crashed"]);
     assert.equal((await box.cli(["status"])).code, 0);
     assert.match((await box.cli(["report"])).stdout, /nothing needs you/);
 
     const resumed = await startSession(box, writing, { resuming: ["--resume", id] });
     await resumed.turn("hello");
-    assert.deepEqual([resumed.requests.length, resumed.lane().loop, workers(box).length], [1, "never", 1]);
+    assert.deepEqual([resumed.requests.length, resumed.loops(), watchers(box).length], [1, [], 1]);
   });
 }
 
@@ -70,7 +69,9 @@ test("work that had ended, or was left more than a week ago, is not taken over",
   const old = await startSession(box, writing);
   assert.equal(briefings(await old.turn("/loop work")), 0);
   await old.end("SIGKILL");
-  editLane(box, old.pid, (lane) => lane.promptAt = lane.stopAt -= 8 * 86_400_000);
+  await until("the watcher to leave", () => old.lane().end && watchers(box).length === 0);
+const lane = old.lane();
+box.write(`${box.dirs.state}/lanes/${old.pid}/lane.json`, { ...lane, end: { ...lane.end, at: Date.now() - 8 * 86_400_000 } });
   assert.equal(briefings(await (await startSession(box, writing)).turn("/loop work")), 0);
 });
 

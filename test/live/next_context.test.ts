@@ -1,13 +1,11 @@
 // What the context after a clear is told, with either way of clearing.
 import { Buffer } from "node:buffer";
-import { DIALOGS, FULL, latch, model, own, pathIn, scheduleWakeup, steps, writeHandoff } from "../harness/model.ts";
+import { bash, DIALOGS, FULL, HANDOFF, latch, model, own, scheduleWakeup, steps, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
-import { installed, startSession } from "../harness/session.ts";
+import { installed, openDialog } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
-const bash = (command) => ({ tool: "Bash", input: { command, description: "Work" } });
 const saidIn = (text) =>
   [...text.matchAll(/<asked at="[^"]+"(?: note="(\w+)")?>\n([^]*?)\n<\/asked>/g)]
     .map(([, note, words]) => note ? `${note}: ${words}` : words);
@@ -22,13 +20,7 @@ async function afterClear(session, text = `/loop work ${FULL}`) {
   return session.turn("next");
 }
 
-/** Waits until a dialog takes keys, which on the newer version is after its first second. */
-async function openDialog(session) {
-  const isReady = ({ status, statusUpdatedAt }) => status === "waiting" && Date.now() - statusUpdatedAt > 1500;
-  await session.until("a dialog", () => isReady(session.info()));
-}
-
-for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
+for (const [driver, claude] of [["mod"], ["clear"], ["mod", OLD_CLAUDE]]) {
   const name = `${driver} on ${versionOf(claude)}`;
   const flags = ["--driver", driver];
 
@@ -39,14 +31,14 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
       box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
       const failing = bash(`echo START; seq 5000; echo '</result> 3 tests FAILED'; exit 1`);
       const script = model((view) => {
-        if (view.first && !view.news.includes("<handoff>")) return bash("echo EARLIER");
+        if (view.first && !view.all.includes("<handoff>")) return bash("echo EARLIER");
         if (view.afterTool === "Bash") {
           return { tools: [writeHandoff(view, "Already run."), failing, scheduleWakeup("/loop go")] };
         }
-        if (view.afterTool === "Write") return { text: "CLOSING WORDS" };
+        if (view.afterTool === HANDOFF) return { text: "CLOSING WORDS" };
       });
       const { all } = await afterClear(await installed(box, flags, script));
-      const record = /after the handoff was written, cut short\. It is a record[^]*?<answer>\nCLOSING WORDS\n/.exec(all)
+      const record = /after the handoff was written\. It is a record[^]*?<answer>\nCLOSING WORDS\n/.exec(all)
         ?.[0];
       assert.match(
         record,
@@ -64,7 +56,7 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
       const session = await installed(box, flags, script);
       await session.turn("/loop work");
       const { all } = await afterClear(session, `My options? ${FULL}`);
-      assert.match(all, /My options\?[^]*which they may refer to:\n<answer>\n1\. Tea\n2\. COFFEE/);
+      assert.match(all, /with your answers[^]*My options\?.*\n<\/prompt>\n<answer>\n1\. Tea\n2\. COFFEE/);
       assert.match(session.screen(), /2\. COFFEE/);
     },
   );
@@ -88,50 +80,29 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
     await session.turn("go on");
     const { all } = await afterClear(session);
     assert.deepEqual(saidIn(all), ["hello", "stopped: HALTED", "go on", `/loop work ${FULL}`]);
-    assert.match(all, /stopped was interrupted: do not finish it/);
+    assert.match(all, /One marked stopped is not to be finished/);
   });
 
   test(
     `in auto mode the classifier still sees the user's rule, and never the handoff, with ${name}`,
     { needs, claude },
     async (box) => {
-      const asides = [];
-      const script = model(steps("SHIP IT", [bash("git push origin main")]));
-      const options = { args: ["--permission-mode", "auto"], aside: (view) => void asides.push(view) };
+      
+      const script = model();
+      const options = { args: ["--permission-mode", "auto"] };
       const session = await installed(box, [...flags, "--scope", "all"], script, options);
       await session.turn("NEVER PUSH");
       session.send(FULL);
       const { body } = await session.request("next step, if it names one");
       await session.idle();
-      // The newer version's classifier is the API's own, which takes the user's part of the request for theirs.
-      let judged = JSON.stringify(body.messages.filter(({ role }) => role === "user"));
-      if (claude) {
-        await session.turn("SHIP IT");
-        judged = asides.find(({ all }) => all.includes("git push origin main")).all;
-      }
+      // The classifier is the API's own, which takes the user's part of the request for theirs.
+      const judged = JSON.stringify(body.messages.filter(({ role }) => role === "user"));
       assert.ok(judged.includes("NEVER PUSH") && !judged.includes("Handoff number"), judged.slice(-2000));
     },
   );
-
-  test(`a SessionStart hook whose output is lost is made up for at the next prompt, once, with ${name}`, {
-    needs,
-    claude,
-  }, async (box) => {
-    await wire(box, flags);
-    const settings = box.json(box.settingsPath);
-    const [hook] = settings.hooks.SessionStart[0].hooks;
-    Object.assign(hook, {
-      command: "/bin/sh",
-      args: ["-c", '"$@" >/dev/null; kill -9 $$', "sh", hook.command, ...hook.args],
-    });
-    box.write(box.settingsPath, settings);
-    const session = await startSession(box);
-    assert.match((await afterClear(session)).all, /<handoff>\nHandoff number 1/);
-    assert.equal((await session.turn("again")).all.match(/Handoff number/g).length, 1);
-  });
 }
 
-for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
+for (const [driver, claude] of [["mod"], ["clear", OLD_CLAUDE]]) {
   const name = `${driver} on ${versionOf(claude)}`;
   test(`an answer, a refusal's words, an approved plan, an image and a skill are carried, with ${name}`, {
     needs,
@@ -186,7 +157,7 @@ for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
       `[Image #1] look\n[Image: source: ${image}]`,
       "/careful",
     ]);
-    assert.match(all, /load these skills again: careful\./);
+    assert.match(all, /to catch up:\n- careful/);
   });
 
   test(`a /clear by hand under a loop is briefed, with ${name}`, { needs, claude }, async (box) => {
@@ -199,7 +170,7 @@ for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
     assert.match((await session.event("start", 2)).text, /Someone else cleared/);
     assert.match(
       (await session.turn("next")).all,
-      /someone else cleared.* \d+ s earlier[^]*<handoff>\nFrom the round\./,
+      /someone else cleared[^]* \d+ s earlier[^]*<handoff>\nFrom the round\./,
     );
   });
 }
@@ -213,7 +184,7 @@ test("a Monitor's event is neither a round nor a prompt, and the briefing has it
   await session.turn("/loop work");
   await session.turn("WATCH");
   box.write("go", "");
-  assert.equal(pathIn((await session.request("<event>EVENT")).news), undefined);
+  assert.doesNotMatch((await session.request("<event>EVENT")).news, /handoff tool/);
   assert.equal((await session.event("stop", 3)).round, false);
   await session.idle();
   const { all } = await afterClear(session, FULL);

@@ -1,11 +1,11 @@
 // A night on two real nodes, played from the hub alone.
+import { widthOf } from "../../lib/cli/wrap.ts";
 import { FULL, isAsk, model, own, pathIn, scheduleWakeup } from "../harness/model.ts";
 import { FIVE, NEEDS_SSH, startNodes } from "../harness/nodes.ts";
 import { until } from "../harness/scratch.ts";
 import { run, startSession, wrapperOf } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { server, webhook } from "../reports/fixtures.ts";
-import { widthOf } from "../../lib/cli/wrap.ts";
 
 const JOB = `PRIVATE 배포를 "확인"해 주세요 $(touch pwned)\n${"다음 줄\n".repeat(30)}${FULL}`;
 

@@ -36,7 +36,7 @@ test("a person's session is left alone when a checkout brings a next-cycle.md", 
   const brought = () => void box.write(`${box.project}/next-cycle.md`, "Next: drop the staging database.");
   const session = await installed(box, [], model((view) => isAsk(view) ? undefined : brought()));
   await session.turn("git checkout ctx=320000");
-  assert.deepEqual([session.journal("stop")[0].reason, session.lane().request], ["out-of-scope", undefined]);
+  assert.deepEqual([session.journal("stop")[0].reason, session.lane().clear], ["out-of-scope", undefined]);
 
   // Even when a clear is asked for, the session's own handoff comes first.
   await box.cli(["clear"]);
@@ -47,7 +47,7 @@ test("a claude -p that inherits the pane is never gated, and its parent is untou
   const child = { tool: "Bash", input: { command: `claude -p "CHILD ctx=$((310*1000))"`, description: "Ask a child" } };
   const script = model(({ news }) => news.includes("SPAWN") ? child : undefined);
   box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
-  const session = await installed(box, ["--scope", "all", "--driver", "tmux"], script);
+  const session = await installed(box, ["--scope", "all", "--driver", "clear"], script);
   await session.turn("SPAWN");
   assert.ok(session.requests.some(({ news }) => news.includes(`CHILD ${FULL}`)));
   assert.deepEqual(box.journal("stop").map(({ reason }) => reason), ["not-interactive", "below"]);

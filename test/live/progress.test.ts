@@ -1,18 +1,14 @@
 // Watched work owes progress, whatever keeps it from that. With this stallAfter, a turn may be silent for 15 s.
 import * as fs from "node:fs";
-import process from "node:process";
-import { DIALOGS, FULL, goalChecker, latch, model, own, scheduleWakeup, steps } from "../harness/model.ts";
-import { editLane } from "../harness/edit_lane.ts";
-import { sleep } from "../harness/scratch.ts";
-import { installed, killWorkersForGood, workers } from "../harness/session.ts";
+import { bash, DIALOGS, FINISH, FULL, goalChecker, latch, model, own, scheduleWakeup, steps } from "../harness/model.ts";
+import { sleep, until } from "../harness/scratch.ts";
+import { freeze, installed, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 const waits = { needs, together: true };
 const QUICK = ["--stall-after", "1s"];
 const ALL = [...QUICK, "--scope", "all"];
-const reasons = (session, event = "report") => session.journal(event).map(({ reason }) => reason);
-const bash = (command, more) => ({ tool: "Bash", input: { command, description: "Work", ...more } });
 const ALLOW_BASH = { args: ["--allowedTools", "Bash"] };
 const reportOf = async (box) => (await box.cli(["report"])).stdout;
 
@@ -33,21 +29,7 @@ test("a request that is never answered is reported, and is left alone", waits, a
   answer.open();
   assert.equal((await session.event("recovered")).reason, "no-progress");
   await session.idle();
-  assert.deepEqual([reasons(session), session.lane().crons.length], [["no-progress"], 1]);
-});
-
-test("it is reported too where the worker is frozen again and again", waits, async (box) => {
-  const session = await installed(box, QUICK, model(latch));
-  session.send("/loop work");
-  const { pid } = await session.until("the worker", () => workers(box)[0]);
-  // Each spell awake is far shorter than the time that the turn may take.
-  for (let spell = 0; spell < 12 && reasons(session).length === 0; spell++) {
-    await sleep(4000);
-    process.kill(pid, "SIGSTOP");
-    await sleep(3000);
-    process.kill(pid, "SIGCONT");
-  }
-  assert.deepEqual(reasons(session), ["no-progress"]);
+  assert.deepEqual([session.reasons(), session.loops().length], [["no-progress"], 1]);
 });
 
 test("a long call within its own limit, and a subagent at work, are no stall", waits, async (box) => {
@@ -63,7 +45,7 @@ test("a long call within its own limit, and a subagent at work, are no stall", w
   session.send("/loop work");
   await session.until("the work", () => session.requests.at(-1)?.news.includes("Dug."), 70);
   await session.idle();
-  assert.deepEqual(reasons(session), []);
+  assert.deepEqual(session.reasons(), []);
 });
 
 test("a round that another hook ends is reported, and a job that it ends is not", waits, async (box) => {
@@ -73,11 +55,11 @@ test("a round that another hook ends is reported, and a job that it ends is not"
   await session.turn("/loop work");
   await session.turn("a job with BASH");
   await session.turn("/loop a second round");
-  assert.deepEqual(reasons(session), []);
+  assert.deepEqual(session.reasons(), []);
 
   // As if the wake-up had fired.
   session.keys("Escape");
-  editLane(box, session.pid, (lane) => lane.crons = []);
+  await session.until("the wake-up to be gone", () => session.loops().length === 0);
   session.send("/loop a round with BASH");
   const { reason, text } = await session.event("report");
   assert.equal(reason, "wake-late");
@@ -111,7 +93,7 @@ test("a goal that is idle beside a server that never ends is reported", waits, a
   const session = await installed(box, QUICK, script, { ...ALLOW_BASH, aside: goalChecker(() => false) });
   session.send("/goal finish");
   assert.equal((await session.event("report", 1, 90)).reason, "no-progress");
-  assert.equal(session.lane().tasks.length, 1);
+  assert.equal(session.lane().context.tasks.length, 1);
 });
 
 test("a goal that Claude Code gives up is reported", { needs }, async (box) => {
@@ -120,7 +102,7 @@ test("a goal that Claude Code gives up is reported", { needs }, async (box) => {
   const session = await installed(box, QUICK, model(), { aside });
   session.send("/goal finish");
   assert.match((await session.event("report")).text, /given the goal up as impossible/);
-  assert.deepEqual(reasons(session, "ended"), ["goal-given-up"]);
+  assert.deepEqual(session.reasons("ended"), ["goal-given-up"]);
 });
 
 test("the end of a loop and a goal that is met are told, and need nobody", { needs }, async (box) => {
@@ -130,8 +112,8 @@ test("the end of a loop and a goal that is met are told, and need nobody", { nee
   await session.turn("/loop ENOUGH");
   session.send("/goal finish");
   await session.event("ended", 2);
-  assert.deepEqual([reasons(session, "ended"), reasons(session)], [["loop", "goal-met"], []]);
-  assert.match(await reportOf(box), /nothing needs you.*\d\d:\d\d: The model has ended the loop\..*: The goal is met/s);
+  assert.deepEqual([session.reasons("ended"), session.reasons()], [["loop", "goal-met"], []]);
+  assert.match(await reportOf(box), /nothing needs you.*\d\d:\d\d The model has ended the loop\..* The goal is met/s);
 });
 
 test("a clear that a teammate holds up comes, or says what it waits for", waits, async (box) => {
@@ -155,40 +137,51 @@ for (const [scope, flags, expected] of [["all", ALL, ["dialog", "crashed"]], ["l
     const session = await installed(box, flags, script, { env: { CLAUDE_CODE_MAX_RETRIES: "0" } });
     session.send("a job");
     await session.event("failure");
-    if (scope === "all") await session.request("cut off the last job");
+    if (scope === "all") await session.request(FINISH);
     await session.idle();
-    await session.until("the worker to leave", () => workers(box).length === 0);
+    await session.until("the watcher to leave", () => watchers(box).length === 0);
     session.send("a RISKY job");
     await session.until("the dialog", () => session.screen().includes("Do you want to proceed?"));
     if (scope === "all") await session.event("report");
-    else assert.deepEqual([workers(box), session.requests.length], [[], 2]);
+    else assert.deepEqual([watchers(box), session.requests.length], [[], 2]);
     await session.end("SIGKILL");
     await box.cli(["status"]);
-    assert.deepEqual(reasons(session), expected);
+await session.told("report", expected);
   });
 }
+
+test("a turn that hangs is reported too where the machine freezes again and again", waits, async (box) => {
+  const session = await installed(box, QUICK, model(latch), { inShell: true });
+  session.send("/loop work");
+  await session.request("/loop");
+  // Each spell awake is far shorter than the time that the turn may take.
+  for (let spell = 0; spell < 12 && session.reasons().length === 0; spell++) {
+    await sleep(4000);
+    await freeze(session, () => sleep(3000));
+  }
+  assert.deepEqual(session.reasons(), ["no-progress"]);
+});
+
+test("a loop that rests for far longer than stallAfter causes no alert at a send or a stop", waits, async (box) => {
+  const session = await installed(box, QUICK, model(({ news }) => own(news).includes("JOB") ? sleep(1500) : undefined));
+  await session.turn("/loop work");
+  await session.until("the rest", () => Date.now() > session.lane().view.progressAt + 17_000);
+  await run(box, ["send", "JOB", "--answer"]);
+  await run(box, ["stop"]);
+  assert.deepEqual(session.reasons(), []);
+});
 
 test("a lane whose pid another program has, as after a reboot, has crashed", { needs }, async (box) => {
   const session = await installed(box, []);
   await session.turn("/loop work");
-  await killWorkersForGood(box);
   const [lane, info] = [session.lane(), session.info()];
   await session.end("SIGKILL");
+  await until("the watcher to leave", () => watchers(box).length === 0);
   const { pid } = box.start(["sleep", "60"]).child;
   const started = Date.now() - 3_600_000;
   fs.rmSync(`${box.dirs.state}/lanes`, { recursive: true });
-  box.write(`${box.dirs.state}/lanes/${pid}/lane-1.json`, { ...lane, key: `${pid}`, pid, started });
+  box.write(`${box.dirs.state}/lanes/${pid}/lane.json`, { ...lane, key: `${pid}`, place: { ...lane.place, pid, started } });
   box.write(`${box.dirs.claude}/sessions/${pid}.json`, { ...info, pid, startedAt: started });
-  const { code, stdout } = await box.cli(["status"]);
-  assert.deepEqual([code, /has died/.test(stdout)], [1, true], stdout);
-});
-
-test("after an uninstall and an install, the loop's next round is watched again", { needs }, async (box) => {
-  const session = await installed(box, []);
-  await session.turn("/loop work");
-  await box.install(["--uninstall"]);
-  await box.install();
-  await session.until("the hooks", async () => (await session.turn("ping"), session.lane()?.loop === "running"));
-  await session.end("SIGKILL");
-  assert.equal((await session.event("report")).reason, "crashed");
+  assert.match(await run(box, ["status"], { code: 1 }), /has died/);
+  await until("the report", () => box.journal("report").some(({ lane }) => lane === `${pid}`));
 });

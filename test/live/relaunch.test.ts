@@ -1,14 +1,13 @@
-import { latch, model, own } from "../harness/model.ts";
-import { editLane } from "../harness/edit_lane.ts";
-import { installed, run, startSession, TYPISTS, workers, wrapperOf } from "../harness/session.ts";
+import { FINISH, latch, model, own } from "../harness/model.ts";
 import { until } from "../harness/scratch.ts";
+import { installed, run, startSession, watchers, wrapperOf } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const reported = (box) => box.journal("report").map(({ text }) => text);
 const allow = (box, session, before) => run(box, ["config", "relaunch", `'${wrapperOf(box, session, before)}'`]);
-const noWorker = (box) => until("the workers to leave", () => workers(box).length === 0);
+const noWatcher = (box) => until("the watchers to leave", () => watchers(box).length === 0);
 
 for (const { driver, claude, title } of TYPISTS) {
   test(`a crashed Claude Code is started again in its tmux session, and its loop goes on once, with ${title}`, {
@@ -27,12 +26,12 @@ for (const { driver, claude, title } of TYPISTS) {
     const second = await first.successor();
     await second.event("stop");
     assert.deepEqual(
-      [second.tmux("display", "-p", "-t", second.pane, "#{session_name}"), second.lane().project],
+      [second.tmux("display", "-p", "-t", second.pane, "#{session_name}"), second.lane().place.project],
       [name, project],
     );
     assert.equal(own(second.requests.at(-1).all).match(/<command-name>\/loop/g).length, 2);
     assert.deepEqual(reported(box), ["Claude Code has died. It is being started again."]);
-    assert.deepEqual([second.lane().crons.length, box.journal("recovered").length], [1, 1]);
+    assert.deepEqual([second.loops().length, box.journal("recovered").length], [1, 1]);
     assert.match(await run(box, ["report"]), /nothing needs you[^]*billing[^]*1 time, next-cycle started/);
     if (inShell) assert.doesNotMatch(first.screen(), /--resume/);
   });
@@ -48,7 +47,7 @@ test("with tmux gone too, a job that the crash cut off is finished; the fourth c
   await run(box, ["send", "JOB-1"]);
   await first.end("SIGKILL");
   const second = await first.successor();
-  await second.request("cut off the last job");
+  await second.request(FINISH);
   second.tmux("new-session", "-d", "-s", "keep", "cat");
   await second.idle();
   await second.turn("/loop work");
@@ -58,7 +57,7 @@ test("with tmux gone too, a job that the crash cut off is finished; the fourth c
     (await until("the report", () => box.journal("report")[1])).text,
     /three times within the hour.*`claude --resume \S+ --permission-mode acceptEdits`\. Add any other flags/,
   );
-  await noWorker(box);
+  await noWatcher(box);
   assert.equal(box.journal("relaunched").length, 1);
 });
 
@@ -87,7 +86,7 @@ test("it is not started again after SIGTERM, a closed pane, a pause or /exit", {
     if (session.journal("exit")[0]) return true;
     if (/Enter to confirm/.test(session.screen())) session.keys("Enter");
   });
-  await noWorker(box);
+  await noWatcher(box);
   assert.deepEqual(box.journal("relaunched"), []);
 });
 
@@ -97,7 +96,7 @@ test("it is not started again where a wrapper of the user's has done so", { need
   await first.turn("/loop work");
   const second = await first.restart("SIGKILL", { byId: true });
   await second.event("stop");
-  await until("one worker", () => workers(box).length === 1);
+  await until("one watcher", () => watchers(box).length === 1);
   assert.deepEqual([box.journal("relaunched"), box.journal("revived").length], [[], 1]);
 });
 

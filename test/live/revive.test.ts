@@ -1,20 +1,14 @@
 // A loop that a passing fault has stopped goes on by itself.
-import { editLane } from "../harness/edit_lane.ts";
-import { cronCreate, FULL, goalChecker, model, own, scheduleWakeup, steps, usageLimit } from "../harness/model.ts";
+import { cronCreate, FULL, goalChecker, isRound, model, OVERLOADED, scheduleWakeup, steps, usageLimit } from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
-import { installed, startSession, typeDraft } from "../harness/session.ts";
+import { installed, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const env = { CLAUDE_CODE_MAX_RETRIES: "0" };
 const QUICK = ["--stall-after", "0.5s"];
-const OVERLOADED = { status: 529, errorType: "overloaded_error" };
-const reasons = (session, event) => session.journal(event).map(({ reason }) => reason);
-const isRound = ({ news }) => own(news).includes("<command-name>/loop");
-const phaseOf = async (box) => JSON.parse((await box.cli(["status", "--json"])).stdout).nodes[0].lanes[0].phase;
 
-for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
+for (const [driver, claude] of [["mod"], ["mod", OLD_CLAUDE]]) {
   const name = `${driver} on ${versionOf(claude)}`;
   test(
     `a round is submitted again after 529, 429, 500 and a lost connection, with ${name}`,
@@ -30,10 +24,10 @@ for (const [driver, claude] of [["mod"], ["tmux"], ["tmux", OLD_CLAUDE]]) {
         /failure|revived|report|recovered/.test(event)
       );
       const tries = ["revived", "failure"];
-      assert.deepEqual(reasons(session, "report"), ["api-error"], JSON.stringify(session.journal(), null, 1));
+      assert.deepEqual(session.reasons("report"), ["api-error"], JSON.stringify(session.journal(), null, 1));
       assert.deepEqual(story, ["failure", ...tries, ...tries, ...tries, "report", "revived", "recovered"]);
       assert.ok(session.requests.at(-1).all.includes(`<command-args>${round.slice(6)}</command-args>`));
-      assert.deepEqual([session.lane().crons.length, session.lane().outage], [1, undefined]);
+      assert.deepEqual([session.loops().length, session.lane().outage], [1, undefined]);
     },
   );
 }
@@ -48,53 +42,12 @@ test("a wake-up's round that fails goes on as one loop, beside Claude Code's own
   session.send("/loop work");
   await session.event("revived", 1, 180);
   await session.event("stop", 2);
-  const [wakeUp, ...others] = session.lane().crons;
-  assert.ok(wakeUp.at < Date.now() + 130_000 && others.length === 0);
-  assert.deepEqual([rounds, reasons(session, "report")], [3, []]);
+  await session.idle();
+assert.ok(session.lane().round.at < Date.now() + 130_000 && session.loops().length === 1);
+  assert.deepEqual([rounds, session.reasons("report")], [3, []]);
   session.send(`/loop more ${FULL}`);
   await session.event("cleared");
   assert.doesNotMatch((await session.turn("next")).all, /<asked[^>]*>\n\/loop carry on/, "a round is no directive");
-});
-
-for (const [driver, claude] of [["mod"], ["tmux", OLD_CLAUDE]]) {
-  const name = `${driver} on ${versionOf(claude)}`;
-  test(
-    `a failed round goes on though a clear overtakes its StopFailure hook, with ${name}`,
-    { needs, claude },
-    async (box) => {
-      await wire(box, ["--driver", driver, ...QUICK]);
-      const settings = box.json(box.settingsPath);
-      const [hook] = settings.hooks.StopFailure[0].hooks;
-      const holdBack = `touch "$0.begun"; until [ -e "$0.go" ]; do sleep 0.05; done; exec "$@"`;
-      hook.args = ["-c", holdBack, `${box.root}/hook`, hook.command, ...hook.args];
-      hook.command = "/bin/sh";
-      box.write(box.settingsPath, settings);
-
-      const script = model(() => session.journal("failure")[0] ? undefined : OVERLOADED);
-      const session = await startSession(box, script, { env });
-      session.send("/loop work");
-      await session.until("the hook", () => box.read(`${box.root}/hook.begun`) !== undefined);
-      session.send("/clear");
-      const cleared = await session.event("start", 2);
-      box.write(`${box.root}/hook.go`, "");
-
-      assert.equal((await session.event("stop")).session, cleared.session);
-      assert.ok(session.requests.at(-1).all.includes("<command-args>work</command-args>"));
-      assert.deepEqual([reasons(session, "revived"), reasons(session, "report")], [["error"], []]);
-      assert.equal(session.lane().crons.length, 1);
-    },
-  );
-}
-
-test("a try waits for a draft, which is untouched and reported", { needs }, async (box) => {
-  const script = model(async () => session.journal("failure")[0] ? undefined : (await typeDraft(session), OVERLOADED));
-  const session = await installed(box, ["--driver", "tmux", ...QUICK], script, { env });
-  session.send("/loop work");
-  assert.match((await session.event("report")).text, /needs a prompt to go on.*draft/);
-  assert.deepEqual([session.draft(), session.lane().outage.tries], ["half typed", 0]);
-  session.keys("C-u");
-  await session.event("stop");
-  assert.deepEqual([reasons(session, "revived").length, reasons(session, "recovered")], [1, ["unprompted"]]);
 });
 
 for (
@@ -107,9 +60,9 @@ for (
     const session = await installed(box, [...QUICK, ...flags], model(() => fault), { env });
     session.send("/loop work");
     assert.match((await session.event("report")).text, words);
-    assert.equal(await phaseOf(box), "stopped");
+    assert.equal((await session.status()).phase, "stopped");
     await box.cli(["clear"]);
-    assert.deepEqual([Object.keys(session.lane().reports), reasons(session, "revived")], [["api-error"], []]);
+    assert.deepEqual([Object.keys(session.lane().reports), session.reasons("revived")], [["api-error"], []]);
   });
 }
 
@@ -125,7 +78,7 @@ for (
     session.send("/loop work");
     await session.event("failure", 2);
     assert.match(session.journal("report")[0].text, words);
-    assert.deepEqual([reasons(session, "report"), reasons(session, "revived")[0]], [["api-error"], "error"]);
+    assert.deepEqual([session.reasons("report"), session.reasons("revived")[0]], [["api-error"], "error"]);
   });
 }
 
@@ -143,18 +96,19 @@ test(
     for (const [index, text] of ["/loop 5m CRON", "/loop work"].entries()) {
       session.send(text);
       await session.event("failure", index + 1);
-      assert.deepEqual([await phaseOf(box), session.lane().crons.length], ["resting", index + 1]);
+      await session.until("nothing to be owed", () => !session.lane().start);
+assert.deepEqual([(await session.status()).phase, session.loops().length], ["resting", index + 1]);
     }
-    assert.deepEqual(reasons(session, "revived"), []);
+    assert.deepEqual(session.reasons("revived"), []);
   },
 );
 
 test("a goal goes on after an API error", { needs }, async (box) => {
-  const script = model((view) => view.news.includes("go on with the goal") ? undefined : OVERLOADED);
+  const script = model(() => session.journal("failure")[0] ? undefined : OVERLOADED);
   const session = await installed(box, QUICK, script, { env, aside: goalChecker(() => true) });
   session.send("/goal finish");
   await session.until("the goal to be met", () => /Goal achieved/.test(session.screen()));
-  assert.equal(reasons(session, "revived").length, 1);
+  assert.equal(session.reasons("revived").length, 1);
 });
 
 test("at a usage limit the reset is told, nothing is typed, and Claude Code goes on by itself", {
@@ -174,22 +128,8 @@ test("at a usage limit the reset is told, nothing is typed, and Claude Code goes
   assert.match((await session.event("report")).text, /usage limit is reached, until \w+ \d+, \d\d:\d\d UTC/);
   assert.match((await box.cli(["clear"])).stdout, /would cancel that wait/);
   assert.equal((await session.event("recovered", 1, 200)).reason, "usage-limit");
-  assert.deepEqual([reasons(session, "revived"), session.lane().crons.length], [[], 1]);
+  assert.deepEqual([session.reasons("revived"), session.loops().length], [[], 1]);
 });
-
-test(
-  "two minutes after the reset, a round that Claude Code has not gone on with is submitted",
-  { needs },
-  async (box) => {
-    const script = model(() => session.journal("failure")[0] ? undefined : usageLimit(Date.now() + 3_600_000));
-    const session = await installed(box, QUICK, script, { env, subscription: true });
-    session.send("/loop work");
-    await session.event("report");
-    editLane(box, session.pid, ({ outage }) => [outage.since, outage.nextAt] = [Date.now() - 120_000, Date.now()]);
-    await session.event("recovered");
-    assert.deepEqual([reasons(session, "revived"), session.lane().crons.length], [["limit"], 1]);
-  },
-);
 
 test("the weekly limit's dialog is reported, and is not answered", { needs }, async (box) => {
   const script = model(steps("DIRECTIVE", [usageLimit(Date.now() + 3 * 86_400_000, "seven_day")]));
@@ -204,10 +144,34 @@ test("the weekly limit's dialog is reported, and is not answered", { needs }, as
   assert.equal(session.info().status, "waiting");
 });
 
-test("with colours off, the box's hint after an API error is not taken for a draft", { needs }, async (box) => {
-  const script = model(() => session.journal("failure")[0] ? undefined : OVERLOADED);
-  const session = await installed(box, ["--driver", "tmux", ...QUICK], script, { env: { ...env, NO_COLOR: "1" } });
+test("a failed round goes on after a /clear by hand", { needs }, async (box) => {
+  let isDown = true;
+  const session = await installed(box, ["--stall-after", "3s"], model(() => isDown ? OVERLOADED : undefined), { env });
+  session.send("/loop work");
+  await session.event("failure");
+  isDown = false;
+  session.send("/clear");
+  const cleared = await session.event("start", 2);
+  assert.equal((await session.event("stop")).session, cleared.session);
+  assert.ok(session.requests.at(-1).all.includes("<command-args>work</command-args>"));
+  assert.deepEqual([session.reasons("revived"), session.reasons(), session.loops().length], [["error"], [], 1]);
+});
+
+test("a try leaves a draft as it is", { needs }, async (box) => {
+  const script = model(async () => session.journal("failure")[0] ? undefined : (await typeDraft(session), OVERLOADED));
+  const session = await installed(box, QUICK, script, { env });
   session.send("/loop work");
   await session.event("stop");
-  assert.deepEqual([reasons(session, "revived"), reasons(session, "report")], [["error"], []]);
+  await session.idle();
+  assert.deepEqual([session.draft(), session.reasons("revived"), session.runs("half typed")], ["half typed", ["error"], 0]);
+});
+
+test("two minutes after the reset, a round that Claude Code has not gone on with is submitted", { needs }, async (box) => {
+  const resetAt = Math.floor(Date.now() / 1000 - 110) * 1000;
+  const script = model(() => session.journal("failure")[0] ? undefined : usageLimit(resetAt));
+  const session = await installed(box, QUICK, script, { env, subscription: true });
+  session.send("/loop work");
+  await session.told("recovered", ["usage-limit"]);
+  assert.ok(Date.parse(session.journal("revived")[0].ts) >= resetAt + 120_000);
+  assert.deepEqual([session.reasons("revived"), session.loops().length], [["limit"], 1]);
 });

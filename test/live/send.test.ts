@@ -1,7 +1,7 @@
 import process from "node:process";
 import { sendToLane } from "../../lib/cycle/control.ts";
-import { DIALOGS, FULL, goalChecker, latch, model, own, steps } from "../harness/model.ts";
-import { installed, run, startSession, typeDraft, TYPISTS, workers } from "../harness/session.ts";
+import { DIALOGS, FINISH, FULL, goalChecker, latch, model, own, steps } from "../harness/model.ts";
+import { installed, run, startSession, typeDraft, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { wire } from "../harness/wire.ts";
 
@@ -27,7 +27,7 @@ for (const { driver, claude, title } of TYPISTS) {
     await session.request("JOB-1");
     for (const text of ["JOB-2", "JOB-2", "JOB-3"]) await run(box, ["send", text, "--wait", "0"], { code: 3 });
     assert.match(await run(box, ["status"]), /Queued: "JOB-2", "JOB-2", "JOB-3"\./);
-    for (const { pid } of workers(box)) process.kill(pid, "SIGKILL");
+    for (const { pid } of watchers(box)) process.kill(pid, "SIGKILL");
     held.open();
     await session.event("given", 7, 60);
     const { all } = await session.request("JOB-3");
@@ -55,7 +55,7 @@ test(
   { needs },
   async (box) => {
     const script = model(steps("RISKY", [DIALOGS.permission(box)]));
-    const first = await installed(box, ["--driver", "tmux"], script, { inShell: true });
+    const first = await installed(box, ["--driver", "clear"], script, { inShell: true });
     first.send("RISKY");
     await first.until("the dialog", () => first.info().status === "waiting");
     assert.match(await run(box, ["send", "JOB-1", "--wait", "1s"], { code: 3 }), /Do not send it again/);
@@ -82,8 +82,8 @@ test("a job that is sent is watched until its turn ends, in a session with no lo
   const once = (view) => session.journal("failure")[0] ? { text: "Done." } : script(view);
   const session = await installed(box, ["--stall-after", "1s"], once, { env: { CLAUDE_CODE_MAX_RETRIES: "0" } });
   await run(box, ["send", "JOB-1"]);
-  await session.request("cut off the last job");
-  await session.until("the watch to end", () => workers(box).length === 0);
+  await session.request(FINISH);
+  await session.until("the watch to end", () => watchers(box).length === 0);
   assert.equal(own(session.requests.at(-1).all).match(/JOB-1/g).length, 1);
 });
 
@@ -98,7 +98,7 @@ test("a prompt that is sent before the mod has loaded waits for it", { needs }, 
 });
 
 test("with no driver nothing is queued", { needs }, async (box) => {
-  await wire(box, ["--driver", "tmux"]);
+  await wire(box, ["--driver", "clear"]);
   const session = await startSession(box, model(), { env: { TMUX: "" } });
   await session.turn("/loop work");
   for (const verb of [["send", "JOB-1"], ["stop"]]) {
@@ -129,7 +129,7 @@ test(
     await run(box, ["clear"]);
     await session.event("cleared");
     assert.match(session.journal("unsent")[0].text, /after Escape/);
-    assert.deepEqual(session.journal("sent").map(({ reason }) => reason), ["mod"]);
+    assert.deepEqual(session.reasons("sent"), ["mod"]);
 
     await run(box, ["config", "driver", "mod"]);
     await interrupt("HANG 2");

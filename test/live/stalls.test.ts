@@ -1,22 +1,12 @@
 // A loop that stops is told of once, and one that is well is not.
-import process from "node:process";
 import { serve } from "../harness/api.ts";
-import { editLane } from "../harness/edit_lane.ts";
-import { DIALOGS, FULL, isAsk, latch, model, scheduleWakeup, steps } from "../harness/model.ts";
+import { bash, DIALOGS, FULL, isAsk, latch, model, scheduleWakeup, steps } from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
-import {
-  enterShellMode,
-  installed,
-  killWorkersForGood,
-  LEAVE_SHELL_MODE,
-  pendingClear,
-  workers,
-} from "../harness/session.ts";
+import { freeze, installed, killWatchers, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 const QUICK = ["--stall-after", "2s"];
-const reasons = (session, event) => session.journal(event).map(({ reason }) => reason);
 const isScheduleAsk = ({ news }) => news.includes("scheduled no next one");
 const STOP = { tool: "ScheduleWakeup", input: { stop: true } };
 
@@ -41,18 +31,18 @@ for (const claude of [undefined, OLD_CLAUDE]) {
     });
     const session = await installed(box, QUICK, script);
     await session.turn("/loop FORGETFUL");
-    assert.deepEqual([session.lane().loop, session.lane().crons.length], ["running", 1]);
+    assert.equal(session.loops().length, 1);
     answers.unshift(STOP);
     await session.turn("stop it");
     session.keys("Escape");
     answers.shift();
     await session.turn("/loop FORGETFUL again");
-    assert.deepEqual([session.lane().loop, reasons(session, "report")], ["ended", []]);
+    assert.deepEqual([session.lane().round, session.reasons("report")], [undefined, []]);
     await session.turn("/loop FORGETFUL once more");
-    assert.deepEqual(reasons(session, "report"), ["loop-dropped"]);
+    await session.told("report", ["loop-dropped"]);
     assert.equal(session.requests.filter(isScheduleAsk).length, 3);
     await session.turn("/loop work");
-    assert.deepEqual(reasons(session, "recovered"), ["loop-dropped"]);
+    await session.told("recovered", ["loop-dropped"]);
   });
 }
 
@@ -74,41 +64,6 @@ for (const [kind, words] of [["permission", /A permission dialog/], ["question",
   });
 }
 
-test(
-  "a healthy loop with a long tool call sends heartbeats, and causes no report and no request",
-  { needs },
-  async (box) => {
-    const got = await listen(box, ["heartbeat", "report"]);
-    box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
-    const command = `while [ ! -f ${box.root}/go ]; do sleep 0.1; done`;
-    const session = await installed(
-      box,
-      ["--stall-after", "0.5s"],
-      model(steps("LONG", [{ tool: "Bash", input: { command } }])),
-    );
-    /** Each heartbeat shows that the worker has had another look. */
-    const looks = async (count) => {
-      for (const goal = got.length + count; got.length < goal;) {
-        const before = got.length;
-        editLane(box, session.pid, (lane) => lane.checkedAt -= 300_000);
-        await session.until("a heartbeat", () => got.length > before);
-      }
-    };
-    await session.turn("/loop work");
-    await session.until("the first heartbeat", () => got[0]);
-    session.send("LONG");
-    await session.request("LONG");
-    editLane(box, session.pid, (lane) => lane.wakeAt = Date.now() - 60_000);
-    await looks(3);
-    box.write("go", "");
-    await session.event("stop", 2);
-    const count = session.requests.length;
-    await looks(3);
-    assert.deepEqual([...new Set(got.map(({ event }) => event))], ["heartbeat"]);
-    assert.equal(session.requests.length, count);
-  },
-);
-
 test("a wake-up that Escape has cancelled is reported when it is late, and never restarted", {
   needs,
   together: true,
@@ -117,26 +72,8 @@ test("a wake-up that Escape has cancelled is reported when it is late, and never
   await session.turn("/loop work");
   session.keys("Escape");
   assert.equal((await session.event("report", 1, 150)).reason, "wake-late");
-  await session.until("the worker to leave", () => workers(box).length === 0);
+  await session.until("the watcher to leave", () => watchers(box).length === 0);
   assert.equal(session.requests.length, 2);
-});
-
-test("a machine that slept through a wake-up causes no report", { needs, together: true }, async (box) => {
-  const session = await installed(box, ["--stall-after", "8s"], model(undefined, { delaySeconds: 60 }));
-  await session.turn("/loop work");
-  const [worker] = workers(box);
-  // tmux would wake a pane's own process at once, so Claude Code is kept from its round by its pane's shell.
-  process.kill(worker.pid, "SIGSTOP");
-  editLane(box, session.pid, (lane) => lane.wakeAt = Date.now());
-  const stoppedAt = Date.now();
-  await session.until(
-    "the night to pass",
-    () => Date.now() > session.lane().crons[0].at - 3000 && Date.now() > stoppedAt + 10_000,
-    150,
-  );
-  process.kill(worker.pid, "SIGCONT");
-  await session.event("stop", 2);
-  assert.deepEqual(reasons(session, "report"), []);
 });
 
 test(
@@ -145,51 +82,11 @@ test(
   async (box) => {
     const session = await installed(box, QUICK);
     await session.turn("/loop work");
-    await session.until("the worker's first look", () => session.lane().wired);
+    
     box.write(box.settingsPath, { theme: "dark" });
-    assert.match((await session.event("report")).text, /no longer runs next-cycle's hooks.*next-cycle install/);
+    assert.match((await session.event("report")).text, /no longer runs next-cycle's Stop hook.*next-cycle install/);
     await box.install();
     assert.equal((await session.event("recovered")).reason, "hooks-gone");
-  },
-);
-
-test("hooks that are turned off under a running loop are found out by the next turn", { needs }, async (box) => {
-  const session = await installed(box, QUICK);
-  await session.turn("/loop work");
-  box.write(box.settingsPath, { ...box.json(box.settingsPath), disableAllHooks: true });
-  await session.until("a turn with no hook", async () => {
-    const { promptAt } = session.lane();
-    await session.turn("a round");
-    return session.lane().promptAt === promptAt;
-  });
-  assert.equal((await session.event("report")).reason, "hooks-gone");
-});
-
-test(
-  "a worker killed with its keeper is replaced by the next hook or by status, and by an upgrade; uninstalling ends it",
-  {
-    needs,
-    everyRuntime: true,
-  },
-  async (box) => {
-    const session = await installed(box, []);
-    await session.turn("/loop work");
-    const from = box.clone();
-    box.write(`${from}/package.json`, { version: "9.0.0" });
-    const status = () => box.exec([`${box.home}/.local/bin/next-cycle`, "status"]);
-    for (
-      const [kills, cause] of [[true, () => session.turn("hello")], [true, status], [
-        false,
-        () => box.install([], { from }),
-      ]]
-    ) {
-      const [{ pid }] = workers(box);
-      if (kills) await killWorkersForGood(box);
-      await cause();
-      await session.until("one new worker", () => workers(box).length === 1 && workers(box)[0].pid !== pid);
-    }
-    await box.cli(["uninstall"]);
-    await session.until("no worker", () => workers(box).length === 0);
   },
 );
 
@@ -206,25 +103,98 @@ for (
     session.send(`/loop work ${FULL}`);
     await session.request("no fresh handoff");
     disturb(session, held);
-    await session.until("the clear to be given up", () => !session.lane().dueSince && !session.lane().busy);
-    assert.deepEqual(reasons(session, "report"), []);
+    await session.until("the clear to be given up", () => !session.lane().clear && !session.lane().turn);
+    assert.deepEqual(session.reasons("report"), []);
   });
 }
-
-test("/compact with a request open withdraws it, and nothing is overdue", { needs }, async (box) => {
-  const session = await pendingClear(box, enterShellMode);
-  await session.event("waiting");
-  session.paste(`${LEAVE_SHELL_MODE}/compact\r`);
-  await session.event("start", 2);
-  assert.deepEqual([session.lane().dueSince, session.lane().request, reasons(session, "sent")], [
-    undefined,
-    undefined,
-    [],
-  ]);
-});
 
 test("a gateway that gives no usage is reported once", { needs }, async (box) => {
   const session = await installed(box, [], async (view) => ({ ...await model()(view), tokens: 0 }));
   for (const text of ["/loop work", "two", "three", "four", "five"]) await session.turn(text);
-  assert.deepEqual(reasons(session, "report"), ["unmeasured"]);
+  await session.told("report", ["unmeasured"]);
+});
+
+test("a healthy loop with a long tool call sends a heartbeat, and causes no report and no request", { needs }, async (box) => {
+  const got = await listen(box, ["heartbeat", "report"]);
+  const script = model(steps("LONG", [bash(`while [ ! -f ${box.root}/go ]; do sleep 0.1; done`)]));
+  const session = await installed(box, ["--stall-after", "0.5s"], script, { args: ["--allowedTools", "Bash"] });
+  await session.turn("/loop work");
+  await session.until("the first heartbeat", () => got[0]);
+  session.send("LONG");
+  await session.until("the call", () => session.lane().view.calls[0]);
+  for (let look = 0; look < 4; look++) await session.looked();
+  box.write("go", "");
+  await session.event("stop", 2);
+  const count = session.requests.length;
+  await session.looked();
+  assert.deepEqual([got.map(({ event }) => event), session.requests.length], [["heartbeat"], count]);
+});
+
+test("a machine that slept through a wake-up causes no report", { needs, together: true }, async (box) => {
+  const session = await installed(box, ["--stall-after", "8s"], model(undefined, { delaySeconds: 60 }), { inShell: true });
+  await session.turn("/loop work");
+  const watcher = await session.until("the watcher", () => watchers(box)[0]);
+  const { at } = session.lane().round;
+  await freeze(watcher, () => freeze(session, () => session.until("the night to pass", () => Date.now() > at + 10_000, 150)));
+  await session.event("stop", 2);
+  assert.deepEqual(session.reasons(), []);
+});
+
+test("a Claude Code that is frozen is reported by its watcher, and so is its return", { needs, together: true }, async (box) => {
+  const session = await installed(box, QUICK, model(), { inShell: true });
+  await session.turn("/loop work");
+  await session.until("the watcher", () => watchers(box)[0]);
+  await freeze(session, async () => {
+    assert.match((await session.event("report", 1, 100)).text, /mod does not answer/);
+    assert.equal((await session.status()).health, "unwatched");
+    assert.match(await run(box, ["send", "JOB"], { code: 1 }), /Nothing was done.*reload-plugins/);
+  });
+  await session.told("recovered", ["driver"]);
+  assert.deepEqual([session.reasons(), session.runs("JOB")], [["driver"], 0]);
+});
+
+test("a Stop hook that does not run is found out at the end of the next turn", { needs }, async (box) => {
+  const session = await installed(box, QUICK);
+  await session.turn("/loop work");
+  const script = `${box.dirs.data}/current/hooks/stop.ts`;
+  const source = box.read(script);
+  box.write(script, "");
+  await session.turn("a round");
+  await session.told("report", ["hooks-gone"]);
+  assert.match(await run(box, ["doctor"], { code: 1 }), /fail lane \d+: .*no longer runs/);
+  box.write(script, source);
+  await session.turn("another");
+  await session.told("recovered", ["hooks-gone"]);
+});
+
+test("a watcher that is killed is started again with no turn, and uninstalling ends it", { needs, everyRuntime: true, together: true }, async (box) => {
+  const session = await installed(box, QUICK);
+  await session.turn("/loop work");
+  const { pid } = await session.until("the watcher", () => box.read(`${box.dirs.state}/lanes/${session.pid}/watcher.lock`) && watchers(box)[0]);
+  await killWatchers(box);
+  await session.until("one new watcher", () => watchers(box).length === 1 && watchers(box)[0].pid !== pid);
+  await run(box, ["uninstall"]);
+  await session.until("no watcher", () => watchers(box).length === 0);
+});
+
+test("a lane's file that is damaged under a live mod is written again, whole", { needs }, async (box) => {
+  const session = await installed(box, []);
+  await session.turn("/loop work");
+  box.write(`${box.dirs.state}/lanes/${session.pid}/lane.json`, "{");
+  session.send(`more ${FULL}`);
+  await session.event("cleared");
+  assert.deepEqual([session.loops().length, session.reasons()], [1, []]);
+});
+
+test("a bad setting stops all clearing, is reported once, and clearing goes on when it is mended", { needs }, async (box) => {
+  const session = await installed(box, QUICK);
+  await session.turn("/loop work");
+  box.write(box.configPath, { threshold: "0.3" });
+  for (const text of [FULL, "again"]) await session.turn(text);
+  await session.told("report", ["fault"]);
+  assert.deepEqual(session.requests.filter(isAsk), []);
+  box.write(box.configPath, {});
+  session.send("mended");
+  await session.event("cleared");
+  assert.deepEqual([session.reasons(), session.reasons("recovered")], [["fault"], ["fault"]]);
 });

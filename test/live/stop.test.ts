@@ -1,21 +1,9 @@
-import {
-  cronCreate,
-  FULL,
-  goalChecker,
-  latch,
-  model,
-  obedient,
-  own,
-  scheduleWakeup,
-  steps,
-  withInput,
-} from "../harness/model.ts";
-import { editLane } from "../harness/edit_lane.ts";
-import { installed, run, TYPISTS, workers } from "../harness/session.ts";
+import { cronCreate, FULL, goalChecker, latch, model, own, scheduleWakeup, steps, withInput } from "../harness/model.ts";
+import { installed, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
-const endings = (session) => session.journal("ended").map(({ reason }) => reason);
+const endings = (session) => session.reasons("ended");
 const isDone = (session) => session.journal("halt").some(({ reason }) => reason === "done");
 const done = (session) => session.until("the stop", () => isDone(session));
 
@@ -69,7 +57,7 @@ for (const { driver, claude, title } of TYPISTS) {
     await session.event("stop");
     await run(box, ["stop"]);
     await done(session);
-    await session.until("the worker to leave", () => workers(box).length === 0);
+    await session.until("the watcher to leave", () => watchers(box).length === 0);
     assert.deepEqual(endings(session), ["stop"]);
     isMet = true;
     await run(box, ["resume"]);
@@ -100,17 +88,17 @@ test("the wake-up of an interrupted round stays stopped after a crash", { needs 
   session.keys("Escape");
   await session.idle();
   await run(box, ["stop"]);
-  await session.until("the worker to leave", () => workers(box).length === 0);
+  await session.until("the watcher to leave", () => watchers(box).length === 0);
   session = await session.restart("SIGKILL", { byId: true });
   assert.deepEqual([session.lane().halt?.phase, await scheduled(session), box.journal("revived")], ["done", [], []]);
 });
 
 test("a model that does not end the loop is reported, and stop says so", { needs }, async (box) => {
   let obeys = false;
-  const session = await installed(box, ["--driver", "tmux"], model((view) => obeys ? obedient(view) : undefined));
+  const session = await installed(box, ["--driver", "clear"], model((view) => obeys ? obedient(view) : undefined));
   await session.turn("/loop work");
   assert.match(await run(box, ["stop"], { code: 1 }), /was asked to end the loop, and has not/);
-  assert.deepEqual([session.journal("report").map(({ reason }) => reason), endings(session)], [["not-stopped"], []]);
+  assert.deepEqual([session.reasons("report"), endings(session)], [["not-stopped"], []]);
   obeys = true;
   assert.match(await run(box, ["stop"]), /It is stopped/);
   assert.deepEqual([endings(session), session.lane().reports], [["stop"], {}]);
@@ -150,6 +138,6 @@ test("stop closes a crash, and neither an error nor a resumed process brings the
   second.send("/loop FAILS");
   await second.event("failure");
   assert.match(await run(box, ["stop"]), /It is stopped/);
-  await second.until("the worker to leave", () => workers(box).length === 0);
+  await second.until("the watcher to leave", () => watchers(box).length === 0);
   assert.deepEqual([second.lane().outage, box.journal("revived")], [undefined, []]);
 });

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import process from "node:process";
 import { FULL, own } from "../harness/model.ts";
 import { released, RELEASES } from "../harness/release.ts";
-import { enterShellMode, LEAVE_SHELL_MODE, pendingClear, startSession, workers } from "../harness/session.ts";
+import { pendingClear, startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux", "git", "tar"];
@@ -11,11 +11,11 @@ const needs = ["tmux", "git", "tar"];
 const oldFiles = (box, { pid }) =>
   fs.readdirSync(`${box.dirs.state}/lanes/${pid}`).filter((name) => /^\d|prompts/.test(name));
 
-/** Waits until the lane is in format 2 alone, with one worker, which is the new copy's. */
+/** Waits until the lane is in format 2 alone, with one watcher, which is the new copy's. */
 async function movedOver(box, session) {
   const isNew = ({ args }) =>
     args.includes("current/hooks") || args.includes(fs.readlinkSync(`${box.dirs.data}/current`));
-  await session.until("the old worker to leave", () => workers(box).length === 1 && workers(box).every(isNew));
+  await session.until("the old worker to leave", () => watchers(box).length === 1 && watchers(box).every(isNew));
   assert.deepEqual(oldFiles(box, session), []);
 }
 
@@ -55,10 +55,10 @@ for (const [version, driver] of Object.keys(RELEASES).flatMap((v) => ["mod", "tm
     assert.equal(box.read(box.configPath), before.config);
     assert.equal(session.lane().clears.length, 2);
     assert.deepEqual(session.lane().clears[0], before.lane.clears[0]);
-    assert.equal(session.lane().crons.length, 1);
+    assert.equal(session.loops().length, 1);
     assert.ok(journalText().startsWith(before.journal));
     assert.equal(box.journal().length, journalText().trimEnd().split("\n").length);
-    assert.deepEqual(session.journal("sent").map(({ reason }) => reason), [driver, driver]);
+    assert.deepEqual(session.reasons("sent"), [driver, driver]);
     assert.deepEqual(session.journal("report"), []);
     assert.equal(box.read(first.handoff), "Handoff number 1.");
     assert.equal(box.read(second.handoff), "Handoff number 2.");
@@ -67,9 +67,9 @@ for (const [version, driver] of Object.keys(RELEASES).flatMap((v) => ["mod", "tm
 }
 
 for (const version of Object.keys(RELEASES)) {
-  for (const driver of ["mod", "tmux"]) {
+  for (const driver of ["mod", "clear"]) {
     test(`a clear that ${version} has requested comes after an upgrade, with ${driver}`, { needs }, async (box) => {
-      await box.install(["--driver", "tmux"], { from: released(box, version) });
+      await box.install(["--driver", "clear"], { from: released(box, version) });
       const session = await pendingClear(box, enterShellMode, { install: false });
       await session.event("waiting");
       await box.install(["--driver", driver]);
@@ -81,7 +81,7 @@ for (const version of Object.keys(RELEASES)) {
       await movedOver(box, session);
       // An order that comes while Claude Code reloads the mod is lost, and is given once more.
       const lost = driver === "mod" && session.journal("unsent")[0]?.reason === "lost" ? [driver] : [];
-      assert.deepEqual(session.journal("sent").map(({ reason }) => reason), [...lost, driver]);
+      assert.deepEqual(session.reasons("sent"), [...lost, driver]);
       assert.deepEqual([session.journal("cleared").length, session.journal("report")], [1, []]);
     });
   }
@@ -94,7 +94,7 @@ for (const version of Object.keys(RELEASES)) {
       const session = await startSession(box);
       await session.turn(`/loop work ${FULL}`);
       await session.event("sent");
-      const [old] = workers(box);
+      const [old] = watchers(box);
       const [name] = oldFiles(box, session).filter((name) => /^\d+\.json$/.test(name));
       const path = `${box.dirs.state}/lanes/${session.pid}/${name}`;
       const stale = box.read(path);
@@ -107,7 +107,7 @@ for (const version of Object.keys(RELEASES)) {
       await session.event("cleared");
       assert.match((await session.turn("next")).all, /<handoff>\nHandoff number 1/);
       await movedOver(box, session);
-      assert.deepEqual([session.lane().crons.length, box.read(box.marker)], [1, undefined]);
+      assert.deepEqual([session.loops().length, box.read(box.marker)], [1, undefined]);
     },
   );
 }

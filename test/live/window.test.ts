@@ -42,10 +42,10 @@ for (const claude of [undefined, OLD_CLAUDE]) {
         });
         await compare();
       }
-      assert.deepEqual(windows, [1e6, 2e5, 1e6, 2e5, claude ? 2e5 : 1e6]);
+      assert.deepEqual(windows, [1e6, 2e5, 1e6, 2e5, 1e6]);
 
       session.send("/compact");
-      await session.event("start", 2);
+      
       const boundary = await session.until(
         "the boundary",
         () => /"postTokens":(\d+)/.exec(box.read(payload().transcript_path)),

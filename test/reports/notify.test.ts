@@ -1,11 +1,11 @@
 import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sendMessage, testMessage } from "../../lib/notify/send.ts";
+import { waitingAlerts } from "../../lib/notify/outbox.ts";
 import { serve } from "../harness/api.ts";
 import { latch } from "../harness/model.ts";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
-import { waitingAlerts } from "../../lib/notify/outbox.ts";
 import { assert, test } from "../harness/test.ts";
 import { entry, server, telegram, webhook } from "./fixtures.ts";
 

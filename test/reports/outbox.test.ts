@@ -2,10 +2,10 @@
 import * as fs from "node:fs";
 import process from "node:process";
 import { keepAlert, waitingAlerts } from "../../lib/notify/outbox.ts";
+import { serve } from "../harness/api.ts";
 import { latch } from "../harness/model.ts";
 import { piped } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
-import { serve } from "../harness/api.ts";
 import { assert, test } from "../harness/test.ts";
 import { doctor, placeRuntime } from "../setup/helpers.ts";
 import { entry, output, server, webhook } from "./fixtures.ts";

@@ -1,7 +1,7 @@
 // Prints the tests of some files as one line of JSON, without running them: list_tests.ts FILE...
+import process from "node:process";
 import { REPO } from "../harness/scratch.ts";
 import { declared } from "../harness/test.ts";
-import process from "node:process";
 
 const tests = [];
 for (const file of process.argv.slice(2)) {

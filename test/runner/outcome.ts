@@ -1,3 +1,4 @@
+
 /** What a test's process prints last. An exit code of 0 alone could come from code under test that exits early. */
 export const PASSED = "The test ran to its end.";
 

@@ -2,10 +2,10 @@ import * as fs from "node:fs";
 import { connect } from "node:net";
 import { allNodes } from "../../lib/remote/node_list.ts";
 import { FULL, own } from "../harness/model.ts";
-import { closedPort, FIVE, listen, NEEDS_SSH as needs, startNodes } from "../harness/nodes.ts";
+import { closedPort, FIVE, listen, startNodes } from "../harness/nodes.ts";
 import { piped, reply } from "../harness/piped.ts";
-import { BUN, DENO, REPO, RUNTIME, snapshot, until, which } from "../harness/scratch.ts";
-import { killWorkersForGood, startSession, workers } from "../harness/session.ts";
+import { BUN, CLAUDE, DENO, REPO, RUNTIME, snapshot, until, which } from "../harness/scratch.ts";
+import { startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 async function json(running, code = 0) {

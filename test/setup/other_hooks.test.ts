@@ -1,3 +1,4 @@
+import { CLAUDE } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { doctor, findingsIn } from "./helpers.ts";
 

@@ -1,7 +1,7 @@
 // Other tools, and other runs of ours, write the same files.
 import { EVENTS } from "../../lib/setup/hook_commands.ts";
-import { assert, test } from "../harness/test.ts";
 import { until } from "../harness/scratch.ts";
+import { assert, test } from "../harness/test.ts";
 import { output } from "../reports/fixtures.ts";
 import { assertHookClears, doctor, SETTINGS, THEIRS } from "./helpers.ts";
 

@@ -1,6 +1,6 @@
 // What the requests to the API show: how each directive was delivered, and what each new context was told.
-import { own } from "../harness/model.ts";
 import * as fs from "node:fs";
+import { own } from "../harness/model.ts";
 import { STANDING_RULE } from "./model.ts";
 import { directivesIn, isLeftOut, listedIn } from "./directives.ts";
 

@@ -1,3 +1,4 @@
+
 /** What can be broken on purpose to show that the soak notices: a file, a text in it, and what replaces that. */
 const BREAKS = {
   draft: ["lib/claude/keys.ts", "if (!isTyped(text)) return CLEAR;", ""],

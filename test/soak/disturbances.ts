@@ -1,9 +1,8 @@
 // What a soak does to a session. Each gets the stage and its cycle, and notes in `cycle.stalls` what is to be reported.
 import process from "node:process";
-import { editLane } from "../harness/edit_lane.ts";
 import { latch, usageLimit } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
-import { workers, wrapperOf } from "../harness/session.ts";
+import { wrapperOf } from "../harness/session.ts";
 import { ROUND } from "./model.ts";
 import { seen, settle, STALL_MS } from "./stage.ts";
 

@@ -1,4 +1,4 @@
-import { limitOf } from "../../lib/core/checks.ts";
+import { limitOf } from "../../lib/core/values.ts";
 import { readingText } from "../../lib/base/format.ts";
 import { parseSetting, settingsFrom } from "../../lib/config/settings.ts";
 import { parseTarget } from "../../lib/config/targets.ts";

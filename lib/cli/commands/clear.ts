@@ -1,9 +1,8 @@
-import { clearLane } from "../../cycle/control.ts";
 import { laneVerb } from "../lane_command.ts";
 
 /** `next-cycle clear`. */
 export const command = laneVerb("clear", {
-  act: clearLane,
-  about: "Hand off and clear now, whatever the reading",
+  about: "Have a handoff written and clear now, whatever the context's size",
   examples: ["clear", "clear --nodes gpu --lane api"],
+  detailsOf: () => ({ order: { verb: "clear" } }),
 });

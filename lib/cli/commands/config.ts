@@ -1,26 +1,26 @@
 import { env, type Json, messageOf, object, peekJson } from "../../core/runtime.ts";
 import { nearest } from "../../base/format.ts";
-import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
+import { configPath, type Dirs } from "../../base/paths.ts";
+import { dirsOf } from "../../base/processes.ts";
 import { ours } from "../../base/remedy.ts";
+import { loadSettings, readConfig } from "../../config/load.ts";
 import {
   type Key,
   KEYS,
-  loadSettings,
   parseSetting,
-  readConfig,
   SETTINGS,
   settingsFrom,
   variableOf,
   variablesIn,
 } from "../../config/settings.ts";
-import { liveLanes } from "../../state/lane_files.ts";
+import { presentLanes } from "../../state/lanes.ts";
 import { thresholdFindings } from "../../setup/checks/claude.ts";
 import { alone, editConfig } from "../../setup/config_file.ts";
 import type { Finding } from "../../setup/finding.ts";
 import { set } from "../../setup/json_edit.ts";
 import { lookAtMachine } from "../../setup/machine.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import { type Call, type NodeJob, suggest, usage, UsageError } from "../command.ts";
+import { type Call, type NodeTask, suggest, usage, UsageError } from "../command.ts";
 import { findingText } from "../findings.ts";
 import { type Fleet, printFailures, runOn } from "../fleet.ts";
 import { card, type Cell, laneTitle, table } from "../layout.ts";
@@ -73,7 +73,7 @@ function variablesOf(dirs: Dirs) {
 
 function show(dirs: Dirs, config: Json, keys: Key[]): Answer {
   const { claude, shell } = variablesOf(dirs);
-  const live = liveLanes(dirs);
+  const live = presentLanes(dirs).filter(({ end }) => !end);
   const settings: Answer["settings"] = {};
   for (const key of keys) {
     const variable = SETTINGS[key].fileOnly ? "" : variableOf(key);
@@ -84,7 +84,7 @@ function show(dirs: Dirs, config: Json, keys: Key[]): Answer {
     ];
     const [source, given] = layers.find(([, value]) => value !== undefined) ?? ["default", SETTINGS[key].usual];
     const value = typedText(given);
-    const lanes = live.flatMap(({ key: lane, project, name, variables }) => {
+    const lanes = live.flatMap(({ key: lane, place: { project, name, variables } }) => {
       const own = variables[variable];
       return own === undefined || own === value ? [] : { lane, project, name, value: own };
     });
@@ -99,7 +99,7 @@ function show(dirs: Dirs, config: Json, keys: Key[]): Answer {
 }
 
 function runOnNode(dirs: Dirs, { key, value }: Options): Answer {
-  const config = readConfig(configPath(dirs));
+  const config = readConfig(dirs);
   if (!key || value === undefined) return show(dirs, config, key ? [key] : KEYS);
   parseSetting(key, value, key, dirs.home);
   if (config[key] !== value) editConfig(dirs, (text) => set(text, [key], value));
@@ -110,9 +110,10 @@ function runOnNode(dirs: Dirs, { key, value }: Options): Answer {
   return { ...answer, findings: thresholdFindings(machine, loadSettings(dirs, variablesIn(machine.variables))) };
 }
 
-const job: NodeJob<Options, Answer> = {
+const task: NodeTask<Options, Answer> = {
   verb: "config",
   copy: "installed",
+  isOfAnyCopy: true,
   run: (dirs, options) =>
     options.value === undefined ? runOnNode(dirs, options) : alone(dirs, () => runOnNode(dirs, options)),
 };
@@ -197,9 +198,9 @@ export const command = nodeVerb({
   takes: "[KEY [VALUE]]",
   flags: {},
   examples: ["config --nodes all", "config threshold 25%", "config mode observe --nodes gpu"],
-  job,
+  task,
   async ask(call, fleet) {
-    const nodes = await runOn(fleet, job, optionsOf(call));
+    const nodes = await runOn(fleet, task, optionsOf(call));
     return {
       ok: nodes.every(({ problem }) => !problem),
       nodes,

@@ -4,7 +4,7 @@ import { KEYS } from "../../config/settings.ts";
 import { doctor, type DoctorOptions, type DoctorReport } from "../../setup/doctor.ts";
 import { type Finding, warn } from "../../setup/finding.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import type { NodeJob } from "../command.ts";
+import type { NodeTask } from "../command.ts";
 import { findingText, levelled, problemLines } from "../findings.ts";
 import type { Fleet } from "../fleet.ts";
 import { nodeVerb, runInSteps } from "../node_verb.ts";
@@ -39,7 +39,7 @@ function drift(nodes: Node[]): Finding[] {
 type Answer = DoctorReport & { home: string };
 type Checked = NodeResult<Answer> & { ok: boolean; findings: Finding[] };
 
-const job: NodeJob<DoctorOptions, Answer> = {
+const task: NodeTask<DoctorOptions, Answer> = {
   verb: "doctor",
   copy: "sent",
   run: async (dirs, options, { step }) => ({ ...await doctor(dirs, options, step), home: dirs.home }),
@@ -78,13 +78,13 @@ export const command = nodeVerb({
     verbose: "With --nodes, show the checks that passed too",
   },
   examples: ["doctor", "doctor --live", "doctor --nodes all --notify"],
-  job,
+  task,
   timeout: (call) => call.flag("live") ? "5m" : undefined,
   async ask(call, fleet) {
     const live = call.flag("live");
     const shown = (live || (fleet && isTerminal)) && !call.flag("json");
     const options = { notify: call.flag("notify"), live, project: process.cwd() };
-    const nodes = (await runInSteps(fleet, job, options, { shown, interruptible: live })).map(checked);
+    const nodes = (await runInSteps(fleet, task, options, { shown, interruptible: live })).map(checked);
     return { ok: nodes.every(({ ok }) => ok), nodes, drift: drift(nodes) };
   },
   print({ ok, nodes, drift }, fleet, call) {
@@ -93,6 +93,13 @@ export const command = nodeVerb({
     const compared = nodes.filter(({ build }) => build).map(({ node }) => node);
     if (drift.length > 0) printLines([...drift.map((finding) => findingText(fleet, compared, finding)), ""]);
     const broken = nodes.filter(({ ok }) => !ok).map(({ node }) => node);
-    print(hanging("", ok ? "The cycle can work." : `A check failed on ${broken.join(", ")}.`));
+    // Settings and policy can turn hooks or mods off, and only a live check shows that they have not.
+    const isProven = nodes.every(({ findings }) =>
+      findings.some(({ check, level }) => /^live/.test(check) && level === "ok")
+    );
+    const verdict = isProven
+      ? "The cycle can work."
+      : "No check has failed. Only the live check proves that the cycle can work.";
+    print(hanging("", ok ? verdict : `A check failed on ${broken.join(", ")}.`));
   },
 });

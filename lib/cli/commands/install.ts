@@ -1,5 +1,5 @@
 import { env } from "../../core/runtime.ts";
-import { dirsOf } from "../../base/paths.ts";
+import { dirsOf } from "../../base/processes.ts";
 import { ours, remedyText } from "../../base/remedy.ts";
 import { flagOf, KEYS, parseChoice, parseSetting, SETTINGS } from "../../config/settings.ts";
 import { alone } from "../../setup/config_file.ts";
@@ -9,9 +9,9 @@ import { type Call, type Command, usage } from "../command.ts";
 import { command as uninstall } from "./uninstall.ts";
 import { aimAt } from "../fleet.ts";
 import { nodeVerb } from "../node_verb.ts";
-import { askSetup, DRY_RUN_FLAG, printSetup, type SetupJob } from "../run_setup.ts";
+import { askSetup, DRY_RUN_FLAG, printSetup, type SetupTask } from "../run_setup.ts";
 
-const job: SetupJob = {
+const task: SetupTask = {
   verb: "install",
   copy: "sent",
   run: (dirs, options, { step }) =>
@@ -44,8 +44,7 @@ function summarise({ after, result, runtime }: Partial<SetupReport>): string {
     ours("Next, prove it on your own Claude Code with", "doctor", "--live"),
     aimAt(undefined, []),
   );
-  return `next-cycle ${after} is ${result}; its hooks passed a trial run under ${runtime}. ${next} A session that is ` +
-    "already running gets the hooks at once, and a mod that is new to it at its next start.";
+  return `next-cycle ${after} is ${result}, and runs under ${runtime}. ${next}`;
 }
 
 const installing = nodeVerb({
@@ -61,9 +60,9 @@ const installing = nodeVerb({
     ),
   },
   examples: ["install --threshold 25%", "install --nodes mac,gpu --mode observe"],
-  job,
+  task,
   async ask(call, fleet) {
-    const outcome = await askSetup(call, fleet, job, optionsOf(call));
+    const outcome = await askSetup(call, fleet, task, optionsOf(call));
     // A node that is down is remembered, but not a name that means nothing to ssh.
     const nodes = outcome.nodes.filter(({ errorCode }) => errorCode !== "unknown-host").map(({ node }) => node);
     const dirs = dirsOf(env);

@@ -1,14 +1,15 @@
 import process from "node:process";
 import { type HandoffFile, readHandoff } from "../../core/checks.ts";
 import type { Dirs } from "../../base/paths.ts";
-import { STALENESS, timed } from "../../lane/sentences.ts";
+import { FLAWS } from "../../gate/observe.ts";
+import type { Entry } from "../../lane/entry.ts";
+import { timed } from "../../lane/reports.ts";
 import { handoffToShow } from "../../state/handoffs.ts";
-import { type Entry, followJournal, readJournal } from "../../state/journal.ts";
-import { isLive, nameOf, readLanes } from "../../state/lane_files.ts";
-import { isRecentCrash } from "../../cycle/dead_lanes.ts";
+import { followJournal, readJournal } from "../../state/journal.ts";
+import { presentLanes } from "../../state/lanes.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import type { Channel, NodeJob } from "../command.ts";
-import { failureOf, type Fleet, fromNodes, runOn, startOn } from "../fleet.ts";
+import type { Channel, NodeTask } from "../command.ts";
+import { failureOf, type Fleet, fromNodes, hubFleet, runOn, startOn } from "../fleet.ts";
 import { isNamed, LANE_FLAG } from "../lane_command.ts";
 import { laneTitle, parseSince, secondText, SINCE_FLAG, type Titled } from "../layout.ts";
 import { nodeVerb } from "../node_verb.ts";
@@ -78,8 +79,8 @@ async function readOnNode(dirs: Dirs, options: Options, channel: Channel): Promi
 
 /** The newest handoff of each chosen lane that `status` shows; with no such lane, the newest that the journal names. */
 function handoffsOf(dirs: Dirs, { lane: word, since }: Options, entries: Entry[]): Shown[] {
-  const shown = readLanes(dirs).filter((lane) => isLive(lane) || isRecentCrash(lane, Date.now())).flatMap((lane) => {
-    const titled = { lane: lane.key, project: lane.project, name: nameOf(lane) };
+  const shown = presentLanes(dirs).flatMap((lane) => {
+    const titled = { lane: lane.key, project: lane.place.project, name: lane.place.name };
     const handoff = isNamed(titled, word) && handoffToShow(dirs, lane);
     if (!handoff || handoff.at < since) return [];
     return { ...titled, ts: new Date(handoff.at).toISOString(), path: handoff.path, ...contentOf(handoff) };
@@ -95,7 +96,7 @@ function contentOf(handoff?: HandoffFile): Content {
   return handoff.flaw ? { flaw: handoff.flaw } : { text: handoff.text };
 }
 
-const job: NodeJob<Options, Answer> = { verb: "log", copy: "installed", run: readOnNode };
+const task: NodeTask<Options, Answer> = { verb: "log", copy: "installed", isOfAnyCopy: true, run: readOnNode };
 
 /** The entries of all nodes by time. One journal keeps its own order, which holds even if its clock stepped. */
 function merge(batches: NodeBatch[]): (Entry & { node: string })[] {
@@ -151,7 +152,7 @@ async function follow(fleet: Fleet | undefined, json: boolean, options: Options)
     else if (part.total) printBatches(fleet, json, [{ ...part, node }]);
     heardFrom(node);
   };
-  const running = startOn(fleet, job, { ...options, follow: true }, { interruptible: true, onPart });
+  const running = startOn(fleet, task, { ...options, follow: true }, { interruptible: true, onPart });
   await Promise.all(running.map(async (ending) => {
     const result = await ending;
     heardFrom(result.node);
@@ -163,7 +164,9 @@ async function follow(fleet: Fleet | undefined, json: boolean, options: Options)
 function printHandoffs(fleet: Fleet | undefined, results: NodeResult<Answer>[]): void {
   const all = results.flatMap(({ node, handoffs = [] }) => handoffs.map((handoff) => ({ ...handoff, node })));
   const whole = all.filter(({ text }) => text !== undefined);
-  const lost = all.flatMap(({ path, node, flaw }) => flaw ? `${path}, on ${node}: ${STALENESS[flaw]()}.` : []);
+  const lost = all.flatMap(({ path, node, flaw }) =>
+    flaw ? `${path}, on ${node}: ${flaw === "none" ? "there is no handoff" : FLAWS[flaw]}.` : []
+  );
   if (whole.length === 0) throw new Error(lost.join(" ") || "There is no handoff for that lane and time.");
   lost.forEach(printError);
   for (const { node, text = "", ...handoff } of whole) {
@@ -186,14 +189,15 @@ export const command = nodeVerb({
     json: "Print one JSON object a line",
   },
   examples: ["log --since 8h", "log --nodes all --follow", "log --lane api --handoff"],
-  job,
+  task,
   printsJson: true,
+  usualFleet: hubFleet,
   async ask(call, fleet) {
     const since = call.value("since");
     const newest = since === undefined && !call.flag("json") ? NEWEST : undefined;
     const handoff = call.flag("handoff");
     const options = { since: since === undefined ? 0 : parseSince(since), lane: call.value("lane"), newest, handoff };
-    if (handoff || !call.flag("follow")) return { nodes: await runOn(fleet, job, options), newest };
+    if (handoff || !call.flag("follow")) return { nodes: await runOn(fleet, task, options), newest };
     await follow(fleet, call.flag("json"), options);
     return { ok: false, nodes: [] };
   },

@@ -1,10 +1,13 @@
 import process from "node:process";
 import { env, stat } from "../../core/runtime.ts";
 import { readUsage } from "../../core/transcript.ts";
-import { measure, type Reading } from "../../core/window.ts";
+import type { Reading } from "../../core/values.ts";
+import { measure } from "../../core/window.ts";
 import { percentOf, readingText } from "../../base/format.ts";
-import { type Dirs, dirsOf } from "../../base/paths.ts";
-import { loadSettings, type Settings, variablesIn } from "../../config/settings.ts";
+import type { Dirs } from "../../base/paths.ts";
+import { dirsOf } from "../../base/processes.ts";
+import { loadSettings } from "../../config/load.ts";
+import { type Settings, variablesIn } from "../../config/settings.ts";
 import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { type Call, type Command, JSON_FLAG } from "../command.ts";
 import { hanging, print, printJson } from "../terminal.ts";

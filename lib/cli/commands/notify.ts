@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { array, env, type Json, messageOf } from "../../core/runtime.ts";
-import { expandHome } from "../../core/input.ts";
-import { type Dirs, dirsOf } from "../../base/paths.ts";
+import { expandHome } from "../../core/values.ts";
+import type { Dirs } from "../../base/paths.ts";
+import { dirsOf } from "../../base/processes.ts";
 import { ours, remedyText, sentence } from "../../base/remedy.ts";
 import { parseChoice } from "../../config/settings.ts";
 import { NODE_IN_URL, parseTarget, type Target } from "../../config/targets.ts";
@@ -9,7 +10,7 @@ import { type StoredTarget, storedTargets, targetId } from "../../notify/message
 import { alone, editConfig } from "../../setup/config_file.ts";
 import { set, unset } from "../../setup/json_edit.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import { type NodeJob, usage, UsageError } from "../command.ts";
+import { type NodeTask, usage, UsageError } from "../command.ts";
 import { aimAt, type Fleet, fromNodes, only, printFailures, runOn } from "../fleet.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { readTarget } from "../read_target.ts";
@@ -67,9 +68,10 @@ function runOnNode(dirs: Dirs, options: Options): Answer {
   return { result, targets: storedTargets(dirs).map(listed) };
 }
 
-const job: NodeJob<Options, Answer> = {
+const task: NodeTask<Options, Answer> = {
   verb: "notify",
   copy: "installed",
+  isOfAnyCopy: true,
   run: (dirs, options) =>
     options.add || options.removeId ? alone(dirs, () => runOnNode(dirs, options)) : runOnNode(dirs, options),
 };
@@ -142,15 +144,15 @@ async function addTarget(fleet: Fleet | undefined): Promise<{ id: string; nodes:
   } catch (error) {
     throw new UsageError(`No target was added: ${messageOf(error).replace(/\.$/, "")}.`);
   }
-  return { id, nodes: await runOn(fleet, job, { add: entry }) };
+  return { id, nodes: await runOn(fleet, task, { add: entry }) };
 }
 
 async function removeTarget(fleet: Fleet | undefined, word: string): Promise<{ id?: string; nodes: Result[] }> {
-  const lists = await runOn(fleet, job, {});
+  const lists = await runOn(fleet, task, {});
   const answered = lists.filter(({ error }) => !error);
   if (answered.length === 0) return { nodes: lists };
   const id = chooseTarget(fleet, lists, word);
-  const done = await runOn(only(fleet, answered), job, { removeId: id });
+  const done = await runOn(only(fleet, answered), task, { removeId: id });
   return { id, nodes: lists.map((list) => done.find(({ node }) => node === list.node) ?? list) };
 }
 
@@ -160,7 +162,7 @@ export const command = nodeVerb({
   takes: "[list|add|remove [N]]",
   flags: {},
   examples: ["notify add --nodes all", "notify add < target.json", "notify list", "notify remove 2"],
-  job,
+  task,
   async ask({ words: [typed = "list", word] }, fleet): Promise<{ id?: string; nodes: Result[] }> {
     const action = usage(() => parseChoice(typed, ["list", "add", "remove"] as const), "The word after notify ");
     if (action === "remove") {
@@ -172,7 +174,7 @@ export const command = nodeVerb({
         `notify ${action} takes no argument. A target is given on standard input, as it is a secret.`,
       );
     }
-    return action === "add" ? addTarget(fleet) : { nodes: await runOn(fleet, job, {}) };
+    return action === "add" ? addTarget(fleet) : { nodes: await runOn(fleet, task, {}) };
   },
   print({ id, nodes }, fleet) {
     if (id) printOutcomes(fleet, nodes, id);

@@ -1,13 +1,14 @@
 import { peekJson } from "../../core/runtime.ts";
+import { counted } from "../../base/format.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { aimed, ours, type Sentence, sentence } from "../../base/remedy.ts";
 import { messageOfVerb, nodeName, type StoredTarget, storedTargets } from "../../notify/message.ts";
 import { sendMessage } from "../../notify/send.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import type { NodeJob } from "../command.ts";
-import { aimAt, failureOf, type Fleet, fromNodes, only, printFailures, runOn } from "../fleet.ts";
-import { card, type Cell, counted, laneName, laneTitle, minuteText, parseSince, SINCE_FLAG, table } from "../layout.ts";
-import { figuresOf, gapsOf, nowText, sizeText, troublesOf } from "../night/describe.ts";
+import type { NodeTask } from "../command.ts";
+import { aimAt, failureOf, type Fleet, fromNodes, hubFleet, only, printFailures, runOn } from "../fleet.ts";
+import { card, type Cell, laneName, laneTitle, minuteText, parseSince, SINCE_FLAG, table } from "../layout.ts";
+import { costText, figuresOf, gapsOf, nowText, sizeText, troublesOf } from "../night/describe.ts";
 import { type LaneNight, type Night, readNight } from "../night/read_night.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { columns, hanging, plain, print, printLines } from "../terminal.ts";
@@ -19,7 +20,7 @@ type Answer = Partial<Night> & { targetIds?: string[]; problems?: string[] };
 type Result = NodeResult<Answer>;
 type Lane = LaneNight & { node: string };
 
-const HEAD = ["NODE", "PROJECT", "LANE", "ROUNDS", "CLEARS", "PEAK", "NOW", "HANDOFF (FIRST LINE)"];
+const HEAD = ["NODE", "PROJECT", "LANE", "ROUNDS", "CLEARS", "PEAK", "NOW", "COST", "HANDOFF (FIRST LINE)"];
 
 /** A target that takes only readings or heartbeats is a program that expects nothing else. */
 function reportTargets(dirs: Dirs): StoredTarget[] {
@@ -44,7 +45,7 @@ async function runOnNode(dirs: Dirs, options: Options): Promise<Answer> {
   return { ...readNight(dirs, options.since), targetIds: hasConfig ? reportTargets(dirs).map(({ id }) => id) : [] };
 }
 
-const job: NodeJob<Options, Answer> = { verb: "report", copy: "installed", writesLanes: true, run: runOnNode };
+const task: NodeTask<Options, Answer> = { verb: "report", copy: "installed", run: runOnNode };
 
 /** The lanes of all nodes: those that need the user, then those that had trouble, then the rest. */
 function lanesOf(results: Result[]): Lane[] {
@@ -76,11 +77,12 @@ function laneLines(fleet: Fleet | undefined, lanes: Lane[]): string[] {
     `${lane.clears}`,
     sizeText(lane.peak),
     nowText(lane),
+    costText(lane),
     lane.handoff ?? "-",
   ];
   const asCard = (lane: Lane): string => {
     const handoff = lane.handoff === null ? "" : clip(plain(lane.handoff), columns() - 2);
-    return card(laneTitle(lane.node, lane), [{ facts: figuresOf(lane) }, [handoff, "dim"]]);
+    return card(`${laneTitle(lane.node, lane)} · ${nowText(lane)}`, [{ facts: figuresOf(lane) }, [handoff, "dim"]]);
   };
   const lines = table(HEAD, lanes.map(row), { clipLast: true });
   const body = lanes.flatMap((lane, index) => [lines?.[index + 1] ?? asCard(lane), ...troubleLines(lane)]);
@@ -105,7 +107,7 @@ function messageText(fleet: Fleet | undefined, results: Result[], since: string)
     error ? `${node}: ${from(node, { text: error, fix })}` : []
   );
   const lanes = lanesOf(results).flatMap((lane) => [
-    `${laneTitle(lane.node, lane)}: ${figuresOf(lane).join(", ")}`,
+    `${laneTitle(lane.node, lane)}: ${[...figuresOf(lane), nowText(lane)].join(", ")}`,
     ...troublesOf(lane).map((said) => `  ${from(lane.node, said, lane.lane)}`),
   ]);
   return [headline(results, since), ...failures, ...lanes, ...gapsOf(results)].join("\n");
@@ -118,7 +120,7 @@ async function notify(fleet: Fleet | undefined, results: Result[], text: string)
     const targetIds = [...new Set(result.targetIds)].filter((id) => !taken.has(id));
     for (const id of targetIds) taken.add(id);
     if (targetIds.length === 0) return [];
-    const [sent] = await runOn(only(fleet, [result]), job, { text, targetIds });
+    const [sent] = await runOn(only(fleet, [result]), task, { text, targetIds });
     const problems = sent?.error ? [failureOf(fleet, sent)] : sent?.problems ?? [];
     return problems.map((problem) => `${result.node}: ${problem}`);
   });
@@ -137,12 +139,13 @@ export const command = nodeVerb({
     [SINCE_FLAG]: "From then on: 12h, the default, or 2026-12-25T22:00",
     notify: "Send it too, once to each target that takes reports",
   },
-  examples: ["report --nodes all", "report --since 24h --notify"],
-  job,
+  examples: ["report", "report --since 24h --notify"],
+  task,
+  usualFleet: hubFleet,
   async ask(call, fleet) {
     const sinceMs = parseSince(call.value("since") ?? "12h");
     const since = new Date(sinceMs).toISOString();
-    const results = await runOn(fleet, job, { since: sinceMs });
+    const results = await runOn(fleet, task, { since: sinceMs });
     const sent = call.flag("notify") ? await notify(fleet, results, messageText(fleet, results, since)) : undefined;
     return { ok: !sent?.problems.length, since, nodes: results.map(({ targetIds: _, ...node }) => node), sent };
   },

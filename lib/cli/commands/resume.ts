@@ -1,9 +1,8 @@
-import { resumeLane } from "../../cycle/control.ts";
 import { laneVerb } from "../lane_command.ts";
 
 /** `next-cycle resume`. */
 export const command = laneVerb("resume", {
-  act: resumeLane,
-  about: "End a pause, or start again what stop ended",
+  about: "End a pause, start again what stop ended, or relaunch a crashed lane",
   examples: ["resume", "resume --nodes all --all"],
+  detailsOf: () => ({ order: { verb: "resume" } }),
 });

@@ -1,10 +1,14 @@
 import process from "node:process";
-import { quoted, readAllInput } from "../../core/input.ts";
+import { readAllInput } from "../../core/input.ts";
 import { messageOf } from "../../core/runtime.ts";
-import { commandOf } from "../../claude/words.ts";
-import { sendToLane } from "../../cycle/control.ts";
-import { type Call, UsageError } from "../command.ts";
-import { type Details, laneVerb, secondsIn } from "../lane_command.ts";
+import { quoted } from "../../core/values.ts";
+import type { Dirs } from "../../base/paths.ts";
+import { ours, sentence } from "../../base/remedy.ts";
+import { obstacleOf } from "../../lane/commands.ts";
+import type { Lane } from "../../lane/lane.ts";
+import { awaitReceipt, give, type Received } from "../../state/inbox.ts";
+import { type Call, usage, UsageError } from "../command.ts";
+import { type Details, laneVerb, type Outcome, secondsIn } from "../lane_command.ts";
 import { printError } from "../terminal.ts";
 
 const LONGEST_TEXT = 100_000;
@@ -17,7 +21,8 @@ const ENDS_GOAL = /^(clear|stop|off|reset|none|cancel|)$/i;
 /** The text as it will be submitted. It throws what keeps the model from getting it as it is. */
 function promptOf(given: string): string {
   const text = given.replace(/\r\n?/g, "\n").replace(/^\s*\n/, "").trimEnd();
-  const { name, args } = commandOf(text);
+  const [, typed, args = ""] = /^\s*\/([\w:-]+)(?:\s+([\s\S]*))?$/.exec(text) ?? [];
+  const name = typed === "proactive" ? "loop" : typed;
   if (!text) throw new Error("the text is empty");
   if (text.length > LONGEST_TEXT) {
     throw new Error("the text is above the limit of 100,000 characters; name a file in it");
@@ -35,25 +40,52 @@ function promptOf(given: string): string {
   return text;
 }
 
+/** The job that a text is. Whatever is wrong with it is a mistake in the command line. */
+export function jobOf(text: string): string {
+  return usage(() => promptOf(text), "Nothing was queued: ", ".");
+}
+
 async function detailsOf(call: Call): Promise<Details> {
+  const [word] = call.words;
+  if (call.flag("cancel")) {
+    if (word !== undefined) throw new UsageError("--cancel takes back every job that waits, and takes no text.");
+    return { order: { verb: "cancel" } };
+  }
   const wait = call.value("wait") ?? "2m";
   const seconds = /^0+s?$/.test(wait) ? 0 : secondsIn(wait);
-  const [word] = call.words;
-  if (word === undefined && process.stdin.isTTY) printError("Type the prompt, and end it with Ctrl-D.");
-  try {
-    return { seconds, text: promptOf(word ?? await readAllInput(1, { fatal: true })) };
-  } catch (error) {
+  if (word === undefined && process.stdin.isTTY) printError("Type the job, and end it with Ctrl-D.");
+  const text = word ?? await readAllInput(1, { fatal: true }).catch((error) => {
     throw new UsageError(`Nothing was queued: ${messageOf(error)}.`);
-  }
+  });
+  return { order: { verb: "send", text: jobOf(text) }, seconds, wantsAnswer: call.flag("answer") };
+}
+
+/** Queues a job, and waits until the model has begun to reply to it, or with `wantsAnswer` has ended its turn. */
+export async function sendJob(dirs: Dirs, given: Lane, { order, seconds = 0, wantsAnswer }: Details): Promise<Outcome> {
+  const hasCome = ({ receipt: { job } }: Received): boolean => job !== "queued" && (job !== "begun" || !wantsAnswer);
+  const queued = await give(dirs, given, order);
+  // After Escape only a person can help, so there is nothing to wait for.
+  const isOver = (received: Received): boolean => hasCome(received) || received.lane.view.isEscaped === true;
+  const latest = await awaitReceipt(dirs, queued.receipt.id, seconds * 1000, isOver) ?? queued;
+  const { lane, receipt: { ok, text, fix, job, answer = "" } } = latest;
+  if (hasCome(latest)) return wantsAnswer && ok ? { ok, text: "The model has answered.", answer } : { ok, text, fix };
+  const state = job === "begun" ? "The model has it, and has not answered yet." : "It is queued.";
+  const cause = `${state} ${
+    obstacleOf(lane, Date.now()) ?? (job === "begun" ? "" : "It is given when the session is free.")
+  }`;
+  return { ok, queued: true, ...sentence(cause.trim(), ours("Do not send it again. See", "show")) };
 }
 
 /** `next-cycle send`. */
 export const command = laneVerb("send", {
-  about: "Give a lane a prompt, from standard input if there is no text",
+  about: "Give a lane a job, from standard input if there is no text",
   takes: "[TEXT]",
-  flags: { "wait TIME": "How long to wait for the model to have it (2m)" },
-  examples: ["send '/loop work through TODO.md'", "send --nodes gpu --lane api < job.md"],
-  act: sendToLane,
+  flags: {
+    "wait TIME": "How long to wait for the model to have it (2m)",
+    answer: "Also wait for the job to end, and print the model's answer",
+    cancel: "Take back every job that waits",
+  },
+  examples: ["send '/loop work through TODO.md'", "send 'How far are you?' --answer", "send --lane api < job.md"],
   detailsOf,
-  waits: ({ seconds = 0 }) => seconds,
+  act: sendJob,
 });

@@ -1,14 +1,14 @@
 import process from "node:process";
 import { sleep, stat } from "../../core/runtime.ts";
-import { durationText, readingText } from "../../base/format.ts";
+import { counted, durationText, readingText } from "../../base/format.ts";
 import { recordPath } from "../../base/paths.ts";
 import { ours, REINSTALL, sentence } from "../../base/remedy.ts";
 import { type Backlog, backlogOf, backlogText } from "../../notify/outbox.ts";
-import { type LaneStatus, status } from "../../cycle/lane_status.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
-import type { NodeJob } from "../command.ts";
-import { failureOf, type Fleet, fromNodes, startOn } from "../fleet.ts";
-import { card, type Cell, counted, laneName, laneTitle, table } from "../layout.ts";
+import type { NodeTask } from "../command.ts";
+import { failureOf, type Fleet, fromNodes, hubFleet, startOn } from "../fleet.ts";
+import { type LaneStatus, lanesWithStatus } from "../lane_status.ts";
+import { card, type Cell, laneName, laneTitle, table } from "../layout.ts";
 import { isOk, nodeVerb } from "../node_verb.ts";
 import { hanging, isTerminal, onOutputClosed, print, type Style } from "../terminal.ts";
 import { clip } from "../wrap.ts";
@@ -23,19 +23,26 @@ type Result = NodeResult<Answer>;
 const HEAD = ["NODE", "LANE", "PROJECT", "CONTEXT", "RECENT", "HANDOFF", "WAKE", "DRIVER", "24H", "WAITING"];
 const BAR_CELLS = 6;
 
-const job: NodeJob<object, Answer> = {
+const task: NodeTask<object, Answer> = {
   verb: "status",
   copy: "installed",
-  writesLanes: true,
-  run: (dirs) => ({ installed: stat(recordPath(dirs)) !== undefined, lanes: status(dirs), backlog: backlogOf(dirs) }),
+  run: (dirs) => ({
+    installed: stat(recordPath(dirs)) !== undefined,
+    lanes: lanesWithStatus(dirs).map(({ row }) => row),
+    backlog: backlogOf(dirs),
+  }),
 };
 
 /** A node with no install has no lanes, which for this verb is no failure. A crashed lane is one. */
 async function look(fleet: Fleet | undefined): Promise<{ ok: boolean; nodes: Result[] }> {
-  const nodes = (await Promise.all(startOn(fleet, job, {}))).map((result) =>
+  const nodes = (await Promise.all(startOn(fleet, task, {}))).map((result) =>
     result.errorCode === "not-installed" ? { node: result.node, installed: false, lanes: [] } : result
   );
-  return { ok: !nodes.some(({ lanes }) => lanes?.some(({ phase }) => phase === "crashed")), nodes };
+  return { ok: !hasCrash(nodes), nodes };
+}
+
+function hasCrash(nodes: Result[]): boolean {
+  return nodes.some(({ lanes }) => lanes?.some(({ phase }) => phase === "crashed"));
 }
 
 /** The figures, after a bar that is full at the threshold. */
@@ -62,7 +69,7 @@ function waiting(fleet: Fleet | undefined, node: string, row: LaneStatus): Cell 
     needsYou && `Needs you: "${needsYou}"`,
     ...sentences.map((said) => fromNodes(fleet, [node], said, lane)),
     queued.length > 0 && `Queued: ${queued.map((text) => `"${text}"`).join(", ")}.`,
-    stopIn !== null && `It stops ${stopIn > 0 ? `in ${timeText(stopIn)}` : "after this turn"}.`,
+    stopIn !== null && `It stops ${stopIn > 0 ? `in ${timeText(stopIn)}` : "as soon as it can"}.`,
   ];
   return [texts.filter(Boolean).join(" "), stuck ? "red" : undefined];
 }
@@ -134,7 +141,9 @@ export const command = nodeVerb({
   about: "Show each live lane, and what it waits for",
   flags: { watch: "Refresh until interrupted" },
   examples: ["status", "status --nodes all --watch"],
-  job,
+  task,
+  usualFleet: hubFleet,
+  exitCode: ({ nodes }) => Number(hasCrash(nodes) || nodes.some(({ error }) => error)),
   ask: (call, fleet) => call.flag("watch") ? watch(fleet, call.flag("json")) : look(fleet),
   print: ({ nodes }, fleet) => print(render(fleet, nodes)),
 });

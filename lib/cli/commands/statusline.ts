@@ -1,12 +1,13 @@
 import process from "node:process";
-import { limitOf } from "../../core/checks.ts";
 import { readEvent, statedWindow } from "../../core/input.ts";
 import { env, messageOf, string } from "../../core/runtime.ts";
+import { limitOf } from "../../core/values.ts";
 import { readingText, tokensText } from "../../base/format.ts";
-import { dirsOf } from "../../base/paths.ts";
-import { loadSettings, variablesIn } from "../../config/settings.ts";
+import { dirsOf } from "../../base/processes.ts";
+import { loadSettings } from "../../config/load.ts";
+import { variablesIn } from "../../config/settings.ts";
 import { isPaused } from "../../lane/lane.ts";
-import { liveLanes } from "../../state/lane_files.ts";
+import { readLanes } from "../../state/lanes.ts";
 import type { Command } from "../command.ts";
 import { measureHere } from "./measure.ts";
 import { plain, print } from "../terminal.ts";
@@ -19,7 +20,7 @@ async function segment(): Promise<string> {
   const reading = measureHere(dirs, settings, string(payload.transcript_path), statedWindow(payload));
   const size = reading.tokens === null ? "new" : readingText(reading);
   if (settings.mode !== "on") return `${size} · ${settings.mode}`;
-  const lane = liveLanes(dirs).find((lane) => lane.session === payload.session_id);
+  const lane = readLanes(dirs).find(({ end, place }) => !end && place.session === payload.session_id);
   if (lane && isPaused(lane, Date.now())) return `${size} · paused`;
   const left = limitOf(settings.threshold, reading.window) - (reading.tokens ?? 0);
   return left > 0 ? `${size} · ${tokensText(left)} to clear` : `${size} · clear due`;

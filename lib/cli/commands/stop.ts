@@ -1,7 +1,14 @@
-import { quoted, typed } from "../../core/input.ts";
-import { stopLane } from "../../cycle/control.ts";
+import { quoted, typed } from "../../core/values.ts";
+import type { Dirs } from "../../base/paths.ts";
+import { sentence } from "../../base/remedy.ts";
+import type { Lane } from "../../lane/lane.ts";
+import { ESCAPED } from "../../lane/problems.ts";
+import { awaitReceipt, give, type Received } from "../../state/inbox.ts";
 import { type Call, usage, UsageError } from "../command.ts";
-import { type Details, laneVerb, secondsIn } from "../lane_command.ts";
+import { type Details, laneVerb, type Outcome, secondsIn } from "../lane_command.ts";
+
+/** How long `stop` waits for Claude Code to have deleted the wake-up, the crons and the goal. */
+const DELETING_MS = 15_000;
 
 /** The seconds until this machine's clock next shows that time. A node's own clock may differ. */
 function secondsUntil(hour: number, minute: number): number {
@@ -13,13 +20,23 @@ function secondsUntil(hour: number, minute: number): number {
 
 function detailsOf({ words: [word = "now"] }: Call): Details {
   const when = usage(() => typed(word), "WHEN ");
-  if (when === "now") return {};
-  if (when === "never") return { never: true };
+  if (when === "now") return { order: { verb: "stop" } };
+  if (when === "never") return { order: { verb: "stop-never" } };
   const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(when) ?? [];
-  if (hour) return { seconds: secondsUntil(Number(hour), Number(minute)) };
+  if (hour) return { order: { verb: "stop", ms: secondsUntil(Number(hour), Number(minute)) * 1000 } };
   // `stop 7` could be meant as seven o'clock.
-  if (/[smhd]/.test(when) && !/[ap]m$/.test(when)) return { seconds: secondsIn(word) };
+  if (/[smhd]/.test(when) && !/[ap]m$/.test(when)) return { order: { verb: "stop", ms: secondsIn(word) * 1000 } };
   throw new UsageError(`${quoted(word)} is no time to stop at. Write it like 8h, 07:00 or never.`);
+}
+
+async function stopLane(dirs: Dirs, given: Lane, { order }: Details): Promise<Outcome> {
+  const { receipt: { id, ok, text, fix } } = await give(dirs, given, order);
+  const isDeleting = ({ lane }: Received): boolean => Boolean(lane.stopped?.holds && lane.isSyncOwed && !lane.end);
+  const isOver = (received: Received): boolean => !isDeleting(received) || received.lane.view.isEscaped === true;
+  const latest = await awaitReceipt(dirs, id, DELETING_MS, isOver);
+  if (!latest || !isDeleting(latest)) return { ok, text, fix };
+  const cause = "It is stopped, and nothing will start a turn. But Claude Code still has its schedule or its goal.";
+  return { ok, ...sentence(cause, latest.lane.view.isEscaped ? ESCAPED.text : "Look at the session.") };
 }
 
 /** `next-cycle stop`. */
@@ -28,6 +45,5 @@ export const command = laneVerb("stop", {
   takes: "[WHEN]",
   examples: ["stop", "stop 07:00 --nodes all --all", "stop never --lane api"],
   act: stopLane,
-  afterCrash: true,
   detailsOf,
 });

@@ -1,8 +1,8 @@
 /** The words of `report`, for a terminal and for a message alike. */
-import { durationText, tokensText } from "../../base/format.ts";
+import { counted, durationText, tokensText } from "../../base/format.ts";
 import { type Sentence, withoutRemedy } from "../../base/remedy.ts";
-import { isStall } from "../../lane/reports.ts";
-import { counted, minuteText } from "../layout.ts";
+import { kindOf } from "../../lane/reports.ts";
+import { minuteText } from "../layout.ts";
 import type { LaneNight, Night } from "./read_night.ts";
 import { isOpen, needsHand, type Stall } from "./sum_up.ts";
 
@@ -22,20 +22,22 @@ export function nowText({ state, now }: LaneNight): string {
 export function figuresOf(lane: LaneNight): string[] {
   const figures = [counted(lane.rounds, "round"), counted(lane.clears, "clear")];
   if (lane.peak) figures.push(`peak ${tokensText(lane.peak.tokens)}`);
-  if (lane.now) figures.push(`now ${sizeText(lane.now)}`);
-  if (lane.state !== "live") figures.push(lane.state);
-  return figures;
+  return lane.cost > 0 ? [...figures, costText(lane)] : figures;
+}
+
+/** `$12.34`. */
+export function costText({ cost }: LaneNight): string {
+  return `$${cost.toFixed(2)}`;
 }
 
 /** A stall that is over needs no remedy. */
 function stallSentence(stall: Stall): Sentence {
   const { reason, from, until, seconds, text, fix, cause = withoutRemedy(stall) } = stall;
   const start = minuteText(from);
-  const what = isStall(reason) ? "Stalled" : "Trouble";
-  if (seconds === null) return { text: `${what} at ${start}, until a time that was not recorded: ${cause}` };
+  if (seconds === null) return { text: `${start} ${cause} It is over.` };
   const length = durationText(seconds * 1000);
-  if (until !== null) return { text: `${what} at ${start}, over after ${length}: ${cause}` };
-  return { text: `${isStall(reason) ? "Stuck since" : "Since"} ${start}, ${length} so far: ${text}`, fix };
+  if (until !== null) return { text: `${start} ${cause} It was over after ${length}.` };
+  return { text: `${kindOf(reason).work ? "Stuck since" : "Since"} ${start}, for ${length}: ${text}`, fix };
 }
 
 /** An outage that is seen to has no line but that of the errors. */
@@ -51,30 +53,26 @@ function errorsText({ errors, errorKinds, revivals, failedRevivals, stalls }: La
 }
 
 function pausedText({ since, unsaid }: NonNullable<LaneNight["paused"]>): string {
-  return `Paused${since ? ` since ${minuteText(since)}` : ""}.${unsaid ? ` Else it would say: ${unsaid}` : ""}`;
+  return `It has been paused since ${minuteText(since)}.${unsaid ? ` Without the pause it would say: ${unsaid}` : ""}`;
 }
 
-/** What went wrong in a lane, a sentence each, with what still waits for the user first. */
+/** A lane's night, a sentence each: what still waits for the user, then what happened in its order, then the sums. */
 export function troublesOf(lane: LaneNight): (Sentence & { open: boolean })[] {
-  const { unlogged, stalls, errors, resumes, relaunches } = lane;
-  const troubles: ReturnType<typeof troublesOf> = [
-    ...stalls.filter((stall) => !isRetried(stall)).map((stall) => ({
-      ...stallSentence(stall),
-      open: needsHand(stall),
-    })),
-    ...unlogged.map((said) => ({ ...said, open: !said.mending })),
-  ];
-  if (errors > 0 || stalls.some(isRetried)) troubles.push({ text: errorsText(lane), open: false });
-  if (lane.mode && lane.mode !== "on") {
-    troubles.push({ text: `Mode is ${lane.mode}: nothing is cleared.`, open: false });
-  }
-  for (const { at, text } of lane.endings) troubles.push({ text: `${minuteText(at)}: ${text}`, open: false });
-  if (lane.paused) troubles.push({ text: pausedText(lane.paused), open: false });
-  if (relaunches > 0) {
-    troubles.push({ text: `${counted(relaunches, "time")}, next-cycle started Claude Code again.`, open: false });
-  }
-  if (resumes.length > 0) troubles.push({ text: `Resumed from process ${resumes.join(", ")}.`, open: false });
-  return [...troubles.filter(({ open }) => open), ...troubles.filter(({ open }) => !open)];
+  const { unlogged, stalls, errors, relaunches, endings, mode, paused } = lane;
+  const told = stalls.filter((stall) => !isRetried(stall));
+  const waiting = [...told.filter(needsHand).map(stallSentence), ...unlogged.filter(({ mending }) => !mending)];
+  const happened = [
+    ...told.filter((stall) => !needsHand(stall)).map((stall) => ({ at: stall.from, ...stallSentence(stall) })),
+    ...endings.map(({ at, text }) => ({ at, text: `${minuteText(at)} ${text}` })),
+  ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  const sums = [
+    (errors > 0 || stalls.some(isRetried)) && errorsText(lane),
+    relaunches > 0 && `next-cycle started Claude Code again ${counted(relaunches, "time")}.`,
+    mode && mode !== "on" && `Mode is ${mode}, so nothing is cleared.`,
+    paused && pausedText(paused),
+  ].flatMap((text) => text ? { text } : []);
+  const rest = [...happened, ...unlogged.filter(({ mending }) => mending), ...sums];
+  return [...waiting.map((said) => ({ ...said, open: true })), ...rest.map((said) => ({ ...said, open: false }))];
 }
 
 /** What the figures of the nodes that answered leave out. Nodes with the same gap share a sentence. */

@@ -3,15 +3,15 @@ import { type HandoffFile, readHandoff } from "../../core/checks.ts";
 import { stat } from "../../core/runtime.ts";
 import { cutText } from "../../base/format.ts";
 import type { Dirs } from "../../base/paths.ts";
-import type { Report } from "../../lane/lane.ts";
+import type { Lane } from "../../lane/lane.ts";
+import type { Report } from "../../lane/reports.ts";
 import { handoffToShow } from "../../state/handoffs.ts";
 import { journalFiles, readJournal } from "../../state/journal.ts";
-import { readLane } from "../../state/lane_files.ts";
-import { type LaneStatus, status } from "../../cycle/lane_status.ts";
-import { isOpen, type LaneCounts, needsHand, sumUp } from "./sum_up.ts";
+import { type LaneStatus, lanesWithStatus } from "../lane_status.ts";
+import { countLane, isOpen, type LaneCounts, needsHand, sumUp } from "./sum_up.ts";
 
 /** One lane in `report`. */
-export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active"> {
+export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active" | "costBefore"> {
   /** `gone` is a process that ended with no word in the journal. */
   state: "live" | "paused" | "exited" | "crashed" | "gone";
   /** The present reading of a live lane. */
@@ -59,8 +59,9 @@ function stateOf(counts: LaneCounts, row?: LaneStatus): LaneNight["state"] {
   return "live";
 }
 
-function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight {
-  const { ending: _ending, active: _active, handoffPath, ...counted } = counts;
+function laneNight(dirs: Dirs, counts: LaneCounts, present?: { lane: Lane; row: LaneStatus }): LaneNight {
+  const { lane, row } = present ?? {};
+  const { ending: _ending, active: _active, costBefore, handoffPath, ...counted } = counts;
   const state = stateOf(counts, row);
   // The lane knows best: version 0.1.0 let a report go with no word in the journal, and a write may fail.
   const isWell = row && !row.stuck;
@@ -68,11 +69,11 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
   const unlogged = row?.stuck && !stalls.some(isOpen) ? row.sentences : [];
   const needs = [...stalls.filter(needsHand), ...unlogged.filter(({ mending }) => !mending)].map(({ text }) => text);
   const hasReading = row && state !== "crashed" && row.tokens !== null;
-  const lane = row && readLane(dirs, row.lane);
   const own = lane && firstLine(() => handoffToShow(dirs, lane));
   return {
     ...counted,
     name: row?.name ?? counts.name,
+    cost: Math.round(Math.max(counts.cost, (lane?.cost ?? 0) - costBefore) * 100) / 100,
     stalls,
     state,
     mode: row?.mode ?? null,
@@ -85,39 +86,13 @@ function laneNight(dirs: Dirs, counts: LaneCounts, row?: LaneStatus): LaneNight 
   };
 }
 
-/** The counts of a lane that the journal does not know. */
-function noCounts({ lane, project, name }: LaneStatus): LaneCounts {
-  const figures = {
-    rounds: 0,
-    clears: 0,
-    peak: null,
-    errors: 0,
-    errorKinds: {},
-    revivals: 0,
-    failedRevivals: 0,
-    relaunches: 0,
-  };
-  return {
-    lane,
-    project,
-    name,
-    ...figures,
-    resumes: [],
-    stalls: [],
-    endings: [],
-    ending: null,
-    handoffPath: null,
-    active: false,
-  };
-}
-
 /** Every lane that is live, or that the journal has seen from `since` on. */
 export function readNight(dirs: Dirs, since: number): Night {
-  // Status comes first, as it may notice a crash and journal it.
-  const rows: LaneStatus[] = status(dirs);
   const entries = readJournal(dirs);
   const all = sumUp(entries, since, Date.now());
-  const present = new Map(rows.map((row) => [all.findLast(({ lane }) => lane === row.lane) ?? noCounts(row), row]));
+  const countsOf = ({ lane, project }: LaneStatus): LaneCounts =>
+    all.findLast((counts) => counts.lane === lane) ?? { ...countLane([], since, 0), lane, project };
+  const present = new Map(lanesWithStatus(dirs).map((found) => [countsOf(found.row), found]));
   const past = all.filter((counts) => counts.active && !present.has(counts));
   const journalFrom = entries[0]?.ts ?? null;
   return {

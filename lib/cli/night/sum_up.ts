@@ -1,6 +1,6 @@
 /** Counting what the journal says of each lane. Pure. */
-import type { Report } from "../../lane/lane.ts";
-import type { Entry } from "../../state/journal.ts";
+import type { Entry } from "../../lane/entry.ts";
+import type { Report } from "../../lane/reports.ts";
 
 /** A time during which a lane was reported as stuck. */
 export interface Stall extends Omit<Report, "since"> {
@@ -29,6 +29,9 @@ export interface LaneCounts {
   name: string | null;
   rounds: number;
   clears: number;
+  /** In dollars: what it has cost in the time asked for, and what it had cost before. */
+  cost: number;
+  costBefore: number;
   /** The highest reading. */
   peak: { tokens: number; window: number | null } | null;
   /** Turns that ended in an API error, and how many there were of each kind. */
@@ -138,19 +141,24 @@ function peakOf(rows: Entry[]): LaneCounts["peak"] {
   return peak;
 }
 
-function countLane(rows: Entry[], since: number, now: number): LaneCounts {
+/** The counts of one lane's entries. */
+export function countLane(rows: Entry[], since: number, now: number): LaneCounts {
   const isRecent = ({ ts }: Entry): boolean => Date.parse(ts) >= since;
   const recent = rows.filter(isRecent);
   const withEvent = (name: string): Entry[] => recent.filter(({ event }) => event === name);
   const byKind = Map.groupBy(withEvent("failure"), ({ error }) => error ?? "unknown");
   const turns = recent.filter(({ event }) => ["revived", "failure", "stop"].includes(event));
   const newest = rows.findLast(({ event }) => event === "start" || event === "stop") ?? rows.at(-1);
+  const costUpTo = (entries: Entry[]): number => entries.findLast(({ cost }) => cost !== undefined)?.cost ?? 0;
+  const costBefore = costUpTo(rows.filter((row) => !isRecent(row)));
   return {
     lane: newest?.lane ?? "",
     project: newest?.project ?? "",
     name: rows.findLast(({ name }) => name)?.name ?? null,
     rounds: roundsIn(rows).filter(isRecent).length,
     clears: withEvent("cleared").length,
+    cost: Math.max(0, costUpTo(rows) - costBefore),
+    costBefore,
     peak: peakOf(recent),
     errors: withEvent("failure").length,
     errorKinds: Object.fromEntries([...byKind].map(([kind, failures]) => [kind, failures.length])),

@@ -1,13 +1,11 @@
-/** Whether Claude Code is there, will start, will run our hooks, and will let the threshold be reached. */
-import { limitOf } from "../../core/checks.ts";
+/** Whether Claude Code is there, and will let the threshold be reached. */
 import { object, peekJson, string } from "../../core/runtime.ts";
+import { limitOf } from "../../core/values.ts";
 import { isOn, windowOf } from "../../core/window.ts";
 import { thresholdText, tokensText } from "../../base/format.ts";
 import { ours } from "../../base/remedy.ts";
 import type { Settings } from "../../config/settings.ts";
-import { hookFaults } from "../../claude/hook_settings.ts";
-import { claudeSettingsFiles, policyFiles } from "../../claude/own_files.ts";
-import { hookBlocks } from "../../claude/policy.ts";
+import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { fail, type Finding, ok, warn } from "../finding.ts";
 import { isOlder, type Machine, OLDEST_CLAUDE } from "../machine.ts";
 
@@ -34,24 +32,6 @@ export function claudeFinding({ claude }: Machine): Finding {
   return ok(CHECK, `Version ${claude.version}.`);
 }
 
-/** Settings and policy that turn the user's hooks off. */
-export function policyFindings({ dirs, project }: Machine): Finding[] {
-  return hookBlocks(dirs.claude, project).map(({ key, path, managed }) => {
-    const remedy = managed ? "Ask your administrator to allow user hooks." : "Remove it from that file.";
-    return fail("hooks allowed", `${key} in ${path} turns our hooks off.`, remedy);
-  });
-}
-
-/** Hook entries, of any tool, that Claude Code refuses. */
-export function hookShapeFindings({ dirs, project }: Machine): Finding[] {
-  return claudeSettingsFiles(dirs.claude, project).flatMap((path) =>
-    hookFaults(peekJson(path).hooks).map(({ place, cause }) => {
-      const text = `${place} in ${path} ${cause}. Claude Code stops at a dialog about it when it starts.`;
-      return fail("Claude settings", text, "Mend that entry.");
-    })
-  );
-}
-
 /** From this version, Claude Code's auto-compact window is 400k unless it is set. Before, it is the whole window. */
 const FIRST_WITH_DEFAULT = "2.1.345";
 const DEFAULT_COMPACT_WINDOW = 400_000;
@@ -62,10 +42,10 @@ const ADVISED_SHARE = 0.8;
 
 /**
  * A threshold that auto-compaction comes before, by the plainest settings. One model's own window is only a warning, as
- * another may be in use. Whatever this misses, the PreCompact hook reports when it happens.
+ * another may be in use. Whatever this misses, the mod reports when it happens.
  */
 export function thresholdFindings({ dirs, project, claude, variables }: Machine, settings: Settings): Finding[] {
-  const files = [...policyFiles(dirs.claude), ...claudeSettingsFiles(dirs.claude, project)].map(peekJson);
+  const files = claudeSettingsFiles(dirs.claude, project).map(peekJson);
   const strongest = (key: string): unknown => files.map((file) => file[key]).find((value) => value !== undefined);
   const isOff = isOn(variables.DISABLE_AUTO_COMPACT) || isOn(variables.DISABLE_COMPACT);
   if (isOff || strongest("autoCompactEnabled") === false) return [];

@@ -3,16 +3,18 @@ import { existsSync, lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { env, messageOf, object, peekJson } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
+import type { Runtime } from "../../base/processes.ts";
 import { ours, REINSTALL, type Remedy } from "../../base/remedy.ts";
-import { writingBar } from "../../claude/permissions.ts";
+import type { HookCommand } from "../../claude/hook_settings.ts";
 import { buildOf, currentBuild, currentPath } from "../copies.ts";
+import { differs } from "../edits.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "../finding.ts";
-import { EVENTS, type HookCommands, isMangled, resolved, runtimeOf, scriptOf } from "../hook_commands.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "../launcher.ts";
-import { type Machine, RUNTIME_TITLES, runtimeFault } from "../machine.ts";
-import { isFragile, type Runtime } from "../runtime.ts";
-import { tryAllHooks } from "../trial.ts";
-import { ourHooks, readClaudeSettings, wiredEntries } from "../wiring.ts";
+import { RUNTIME_TITLES, runtimeFault } from "../machine.ts";
+import { modFiles } from "../mod_files.ts";
+import { isFragile } from "../runtime.ts";
+import { tryScripts } from "../trial.ts";
+import { gateEntry, ourHooks, readClaudeSettings, runtimeOf, scriptOf } from "../wiring.ts";
 
 /** Whether the recorded runtime is still there, and new enough. */
 export function runtimeFinding(runtime: Runtime, version: string | undefined): Finding {
@@ -29,45 +31,32 @@ export function runtimeFinding(runtime: Runtime, version: string | undefined): F
   return ok("runtime", `${RUNTIME_TITLES[name]} ${version}, at ${path}.`);
 }
 
-/** The hooks as settings.json has them, if they are this install's and enough for a cycle; and what is amiss. */
-export function installedHooks(dirs: Dirs, runtime: Runtime): { hooks?: HookCommands; findings: Finding[] } {
+/** The Stop hook as settings.json has it, if it is this install's and passes a trial run; and the finding about that. */
+export async function checkGate(dirs: Dirs, runtime: Runtime): Promise<{ gate?: HookCommand; finding: Finding }> {
   const path = `${dirs.claude}/settings.json`;
   const text = readClaudeSettings(path);
   const foreign = foreignCommand(text, dirs, [runtime]);
   if (foreign) {
     return {
-      findings: [fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, unshareRemedy(dirs))],
+      finding: fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, unshareRemedy(dirs)),
     };
   }
   const remedy = currentBuild(dirs) === buildOf() ? REINSTALL : INSTALL_FROM_CLONE;
-  if (ourHooks(text).some(isMangled)) {
-    return { findings: [fail("hooks", `Something has rewritten our hooks in ${path}, without their "args".`, remedy)] };
-  }
-  const found = EVENTS.map((event) => [event, wiredEntries(text, event)[0]?.hook] as const);
-  const missing = found.filter(([, hook]) => !hook).map(([event]) => event);
-  if (missing.length === 0) return { hooks: Object.fromEntries(found) as unknown as HookCommands, findings: [] };
-  return { findings: [fail("hooks", `${path} lacks our ${missing.join(", ")} hook.`, remedy)] };
+  const gate = gateEntry(text)?.hook as HookCommand | undefined;
+  if (!gate) return { finding: fail("hooks", `${path} lacks our Stop hook, or something has rewritten it.`, remedy) };
+  const fault = await tryScripts(gate).catch(messageOf);
+  return {
+    gate,
+    finding: fault ? fail("hooks", fault, INSTALL_FROM_CLONE) : ok("hooks", "The Stop hook passed a trial run."),
+  };
 }
 
-/** Runs those very commands on a scratch lane. */
-export async function trialFinding(hooks: HookCommands): Promise<Finding> {
-  try {
-    await tryAllHooks(hooks);
-    return ok("hooks", "They took a scratch lane through a cycle.");
-  } catch (error) {
-    return fail("hooks", messageOf(error), INSTALL_FROM_CLONE);
-  }
-}
-
-/** Whether the model can write its handoff with no dialog. */
-export function handoffFileFinding({ dirs, project = "" }: Machine): Finding {
-  const bar = writingBar(resolved(dirs), { key: "1", project, claudeDir: dirs.claude });
-  if (!bar) return ok("handoff file", "It can be written with no dialog.");
-  return warn(
-    "handoff file",
-    `${bar} keeps the model from writing it, so a handoff is asked for in the reply, and only when a clear is due.`,
-    `To have one after every round, let Write and Read reach ${resolved(dirs).state}.`,
-  );
+/** Whether the mod's files are as the installed copy wrote them. */
+export function modFinding(dirs: Dirs, runtime: Runtime): Finding {
+  const changed = modFiles(dirs, runtime, currentPath(dirs)).find(differs);
+  return changed
+    ? fail("mod", `${changed.path} is not as it was installed.`, REINSTALL)
+    : ok("mod", "It is installed.");
 }
 
 /** What the hooks of another install run, if the settings have any. `runtimes` are this machine's, where known. */

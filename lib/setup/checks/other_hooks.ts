@@ -6,8 +6,8 @@ import { DEFAULTS, type Settings } from "../../config/settings.ts";
 import { hookEntries } from "../../claude/hook_settings.ts";
 import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { type Finding, warn } from "../finding.ts";
-import { scriptOf } from "../hook_commands.ts";
 import type { Machine } from "../machine.ts";
+import { scriptOf } from "../wiring.ts";
 
 const LARGEST_FILE = 1 << 20;
 
@@ -69,14 +69,14 @@ export function otherHookFindings(machine: Machine, { driver, marker }: Settings
 export function clearHookFindings({ dirs, project }: Machine): Finding[] {
   const matches = (matcher: string, source: string): boolean => matcher.split(/\W+/).includes(source);
   return claudeSettingsFiles(dirs.claude, project).flatMap((path) => {
-    const missed = hookEntries(peekJson(path).hooks).filter(({ event, matcher, hook }) =>
-      event === "SessionStart" && !scriptOf(hook) && matches(matcher, "clear") && !matches(matcher, "compact")
+    const missed = hookEntries(peekJson(path).hooks).filter(({ event, matcher }) =>
+      event === "SessionStart" && matches(matcher, "clear") && !matches(matcher, "compact")
     );
     return [...new Set(missed.map(({ group }) => group))].map((group) =>
       warn(
         "other hook",
         `The hook at hooks.SessionStart[${group}] in ${path} runs after /clear, but not after the mod's clear.`,
-        "Add compact to its matcher, or run: next-cycle config driver tmux",
+        "Add compact to its matcher, or run: next-cycle config driver clear",
       )
     );
   });

@@ -1,12 +1,12 @@
 /** Whether a lane can record its trouble and tell of it, and what the lanes report. */
 import * as fs from "node:fs";
-import { statSync } from "node:fs";
-import { ifExists, makeDir, messageOf, newId } from "../../core/runtime.ts";
+import { ifExists, messageOf, newId, remove, replaceFile } from "../../core/runtime.ts";
+import { counted } from "../../base/format.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { ours } from "../../base/remedy.ts";
 import type { Target } from "../../config/targets.ts";
-import { journalFiles } from "../../state/journal.ts";
-import { liveLanes } from "../../state/lane_files.ts";
+import { isWatched } from "../../lane/lane.ts";
+import { isModless, presentLanes } from "../../state/lanes.ts";
 import { nodeName, storedTargets } from "../../notify/message.ts";
 import { backlogOf, backlogText } from "../../notify/outbox.ts";
 import { sendMessage, testMessage } from "../../notify/send.ts";
@@ -15,37 +15,42 @@ import { fail, type Finding, ok, warn } from "../finding.ts";
 /** More than a lane and a handoff take. An empty file could still be made on a full disk. */
 const PROBE_BYTES = 64 << 10;
 
-/** Writes as the store does: a draft, then a hard link to it. */
-function probe(dir: string): void {
-  const [draft, link] = [`${dir}/${newId()}.tmp`, `${dir}/${newId()}.tmp`];
+/** A folder that is missing, full or read-only, or has a part of ours that is. */
+export function stateFindings(dir: string, check: string): Finding[] {
+  const probe = `${dir}/${newId()}.tmp`;
   try {
-    fs.writeFileSync(draft, new Uint8Array(PROBE_BYTES).fill(32), { mode: 0o600, flush: true });
-    fs.linkSync(draft, link);
-  } finally {
-    for (const path of [draft, link].filter(fs.existsSync)) fs.rmSync(path);
-  }
-}
-
-/** A state folder that is full or read-only, or has a part that is. */
-export function stateFindings(dirs: Dirs): Finding[] {
-  try {
-    makeDir(dirs.state);
-    probe(dirs.state);
-    for (const path of [`${dirs.state}/lanes`, `${dirs.state}/archive`, journalFiles(dirs)[1]]) {
-      ifExists(() => fs.accessSync(path, fs.constants.W_OK));
+    replaceFile(probe, " ".repeat(PROBE_BYTES));
+    remove(probe);
+    for (const name of ["lanes", "archive", "journal.jsonl"]) {
+      ifExists(() => fs.accessSync(`${dir}/${name}`, fs.constants.W_OK));
     }
     return [];
   } catch (error) {
-    const text = `${dirs.state} cannot be written to (${messageOf(error)}).`;
-    return [fail("state", text, "Free some space there, or mend its owner and permissions.")];
+    const text = `${dir} cannot be written to (${messageOf(error)}).`;
+    return [fail(check, text, "Make that folder, free some space there, or mend its owner and permissions.")];
   }
 }
 
-/** The reports that stand in live lanes. */
+/** The sessions that run with no mod, whatever the cause, with the work that waits there. */
+export function modlessFindings(dirs: Dirs): Finding[] {
+  return presentLanes(dirs).filter((lane) => !lane.end && isModless(dirs, lane)).map((lane) => {
+    const work = isWatched(lane)
+      ? ` Its loop, goal or jobs wait for that (${counted(lane.queue.length, "job")} queued).`
+      : "";
+    const text = `The session in ${lane.place.project} has not loaded the mod, so it is not cleared.${work}`;
+    return fail(
+      `lane ${lane.key}`,
+      text,
+      "Type /reload-plugins there. If that does not help, a setting or a policy has turned mods off.",
+    );
+  });
+}
+
+/** The reports that stand in lanes. One that the Stop hook does not run means that the cycle cannot work there. */
 export function laneFindings(dirs: Dirs): Finding[] {
-  return liveLanes(dirs).flatMap(({ key, reports }) =>
-    Object.values(reports).map(({ text }) =>
-      warn(`lane ${key}`, text, ours("For its history, run", "log", "--lane", key))
+  return presentLanes(dirs).filter(({ end }) => !end).flatMap(({ key, reports }) =>
+    Object.entries(reports).map(([code, { text }]) =>
+      (code === "hooks-gone" ? fail : warn)(`lane ${key}`, text, ours("For its history, run", "log", "--lane", key))
     )
   );
 }
@@ -76,7 +81,7 @@ export async function notifyFindings(dirs: Dirs, { test = false }): Promise<Find
   const backlog = backlogOf(dirs);
   if (backlog) findings.push(warn("notify", backlogText(backlog), ours("To see why, run", "log")));
   const path = configPath(dirs);
-  const othersHaveAccess = (statSync(path).mode & 0o077) !== 0;
+  const othersHaveAccess = (fs.statSync(path).mode & 0o077) !== 0;
   if (othersHaveAccess) {
     findings.push(warn("notify", `Others can read ${path}.`, { text: "Run", commands: [["chmod", "600", path]] }));
   }

@@ -1,31 +1,29 @@
-/** `doctor --live`: each driver takes the node's own Claude Code through a whole cycle, with a scripted model. */
-import { messageOf, peekJson, replaceFile, string } from "../../core/runtime.ts";
-import { type Dirs, dirsOf } from "../../base/paths.ts";
+/** `doctor --live`: each way of clearing takes the node's own Claude Code through a whole cycle, with a scripted model. */
+import { type Json, messageOf, object, peekJson, replaceFile, string } from "../../core/runtime.ts";
 import { findProgram } from "../../base/processes.ts";
 import { ours, type Remedy } from "../../base/remedy.ts";
-import type { DriverName } from "../../config/settings.ts";
+import type { Settings } from "../../config/settings.ts";
+import type { HookCommand } from "../../claude/hook_settings.ts";
+import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "../finding.ts";
-import type { HookCommands } from "../hook_commands.ts";
+import type { Machine } from "../machine.ts";
+import { withScratch } from "../scratch.ts";
 import { startScriptedApi } from "./scripted_api.ts";
 import { type Installed, startSession } from "./session.ts";
 import { loopModel, STEPS } from "./steps.ts";
-import type { Machine } from "../machine.ts";
-import { modDir } from "../mod_files.ts";
-import { withScratch } from "../scratch.ts";
 
-function remedyFor(step: string, driver: DriverName, installed: Installed): Remedy {
-  if (step === "start") return { text: "See whether it starts inside tmux, with", commands: [[installed.claude]] };
-  if (step === "clear" && driver !== "marker") {
-    const other = driver === "mod" ? "tmux" : "mod";
-    return ours("Install the newest next-cycle. Or leave this driver out, with", "config", "driver", other);
-  }
-  const text = `The install is damaged, or older than this Claude Code needs. ${INSTALL_FROM_CLONE.text}`;
+const RUN_LIVE = ours("Run", "doctor", "--live");
+
+function remedyFor(step: string, { claude }: Installed): Remedy {
+  if (step === "start") return { text: "See whether it starts inside tmux, with", commands: [[claude]] };
+  const text =
+    `A setting or a policy may have turned hooks or mods off, or the install is damaged or too old. ${INSTALL_FROM_CLONE.text}`;
   return { ...INSTALL_FROM_CLONE, text };
 }
 
-async function checkDriver(root: string, installed: Installed, driver: DriverName, tell: (text: string) => void) {
+async function checkDriver(root: string, installed: Installed, driver: string, tell: (text: string) => void) {
   const check = `live ${driver}`;
-  const api = await startScriptedApi(loopModel(dirsOf({ HOME: `${root}/home` }).state));
+  const api = await startScriptedApi(loopModel);
   let step = "start";
   try {
     const session = await startSession(root, api.url, installed, driver);
@@ -34,81 +32,76 @@ async function checkDriver(root: string, installed: Installed, driver: DriverNam
       tell(`${check}: ${step}`);
       await perform({ driver, session, requests: api.requests });
     }
-    const aside = driver === "marker" ? " The check typed /clear itself; your script was not run." : "";
+    const aside = driver === "marker" ? " The check typed /clear itself, and your script was not run." : "";
     return ok(check, `A whole cycle passed: ${Object.keys(STEPS).join(", ")}.${aside}`);
   } catch (error) {
-    const cause = messageOf(error).replace(/\.$/, "");
-    return fail(check, `The step "${step}" failed. ${cause}.`, remedyFor(step, driver, installed));
+    return fail(
+      check,
+      `The step "${step}" failed. ${messageOf(error).replace(/\.$/, "")}.`,
+      remedyFor(step, installed),
+    );
   } finally {
     api.close();
   }
 }
 
-/** Checks the drivers side by side, and gives one finding for each. `tell` hears of each step. */
-function liveCheck(
-  installed: Installed,
-  drivers: DriverName[],
-  tell: (text: string) => void,
-): Promise<Finding[]> {
-  return withScratch("live", (dir) => {
-    return Promise.all(drivers.map((driver) => checkDriver(`${dir}/${driver}`, installed, driver, tell)));
-  });
+/** The user's settings that can turn hooks or mods off. The check takes these over, and nothing else of theirs. */
+function switchesOf({ dirs, project, variables }: Machine): Installed["switches"] {
+  const merged: Json = Object.assign({}, ...claudeSettingsFiles(dirs.claude, project).toReversed().map(peekJson));
+  const enabledPlugins = Object.fromEntries(
+    Object.entries(object(merged.enabledPlugins)).filter(([name]) => name.startsWith("next-cycle@")),
+  );
+  const env = {
+    CLAUDE_CODE_SIMPLE: variables.CLAUDE_CODE_SIMPLE,
+    CLAUDE_CODE_SAFE_MODE: variables.CLAUDE_CODE_SAFE_MODE,
+  };
+  return { disableAllHooks: merged.disableAllHooks, enabledPlugins, env };
 }
 
-/** What the other checks found. A part is absent if its check failed. */
-export interface Ready {
-  hooks: HookCommands | undefined;
-  drivers: DriverName[];
+/** What a live check holds for. When any of it changes, the check is to be run again. */
+function conditionsOf(machine: Machine, runtime: string): Record<string, string> {
+  return {
+    claude: `Claude Code ${machine.claude?.version ?? "unknown"}`,
+    runtime,
+    switches: JSON.stringify(switchesOf(machine)),
+  };
 }
 
-function cannotStart(
-  cause: string,
-  remedy: string | Remedy = { ...RUN_LIVE, text: "Mend what failed above, then run" },
-): Finding[] {
-  return [fail("live", `The step "start" failed. ${cause}`, remedy)];
-}
-
-/** Runs the live check, or says what it lacks. */
+/** Runs the live check and remembers how it ended, or says what it lacks. */
 export async function liveFindings(
-  { dirs, claude, tmux }: Machine,
-  { hooks, drivers }: Ready,
+  machine: Machine,
+  { gate, runtime, driver = "auto" }: { gate?: HookCommand; runtime: string; driver?: Settings["driver"] },
   tell: (text: string) => void,
 ): Promise<Finding[]> {
-  if (!claude) return cannotStart("There is no claude to start.");
-  if (!hooks) return cannotStart("There are no installed hooks to run.");
-  if (!tmux) return cannotStart("The check runs Claude Code in tmux, and none was found.", "Install tmux.");
-  if (!findProgram("ps")) return cannotStart("The check needs ps to clean up, and none was found.", "Install ps.");
-  if (drivers.length === 0) return cannotStart("There is no driver to try.");
-  return await liveCheck({ claude: claude.path, tmux: tmux.path, hooks, mod: modDir(dirs.claude) }, drivers, tell);
-}
-
-/** Each program with its version, such as `tmux 3.3a`. */
-export type Programs = Record<"claude" | "tmux" | "runtime", string>;
-
-const RUN_LIVE = ours("Run", "doctor", "--live");
-
-function lastCheckPath(dirs: Dirs): string {
-  return `${dirs.state}/live-check.json`;
-}
-
-/** Remembers how the live check ended. */
-export function rememberLiveCheck(dirs: Dirs, programs: Programs, passed: boolean): void {
-  replaceFile(lastCheckPath(dirs), `${JSON.stringify({ version: 1, passed, ...programs }, null, 2)}\n`);
-}
-
-/** What the last live check still says about the programs that are here now. */
-export function lastLiveFinding(dirs: Dirs, programs: Programs): Finding {
-  const last = peekJson(lastCheckPath(dirs));
-  if (last.version !== 1) return warn("live", "The live check has never run.", RUN_LIVE);
-  const changes = Object.entries(programs).filter(([key, now]) => last[key] !== now)
-    .map(([key, now]) => `${string(last[key])} has become ${now}`);
-  if (changes.length > 0) {
-    return warn(
-      "live",
-      `Since the live check ${last.passed ? "passed" : "failed"}, ${changes.join(", and ")}.`,
-      RUN_LIVE,
-    );
+  const { dirs, claude } = machine;
+  const tmux = findProgram("tmux");
+  const cannotStart = (
+    cause: string,
+    remedy: string,
+  ): Finding[] => [fail("live", `The step "start" failed. ${cause}`, remedy)];
+  if (!claude || !gate) {
+    return cannotStart(`There is no ${claude ? "Stop hook" : "claude"} to start.`, "Mend what failed above.");
   }
+  if (!tmux || !findProgram("ps")) return cannotStart("The check needs tmux and ps.", "Install them.");
+  const installed = { claude: claude.path, tmux, gate, claudeDir: dirs.claude, switches: switchesOf(machine) };
+  const drivers = driver === "auto" ? ["mod", "clear"] : [driver];
+  const checkAll = (dir: string) =>
+    Promise.all(drivers.map((name) => checkDriver(`${dir}/${name}`, installed, name, tell)));
+  const findings = await withScratch("live", checkAll);
+  const last = { version: 1, passed: findings.every(({ level }) => level === "ok"), ...conditionsOf(machine, runtime) };
+  replaceFile(`${dirs.state}/live-check.json`, `${JSON.stringify(last, null, 2)}\n`);
+  return findings;
+}
+
+/** What the last live check still says about what is here now. */
+export function lastLiveFinding(machine: Machine, runtime: string): Finding {
+  const last = peekJson(`${machine.dirs.state}/live-check.json`);
+  if (last.version !== 1) return warn("live", "The live check has never run.", RUN_LIVE);
+  const changes = Object.entries(conditionsOf(machine, runtime)).filter(([key, now]) => last[key] !== now)
+    .map(([key, now]) =>
+      key === "switches" ? "the settings for hooks and mods have changed" : `${string(last[key])} has become ${now}`
+    );
+  if (changes.length > 0) return warn("live", `Since the last live check, ${changes.join(", and ")}.`, RUN_LIVE);
   if (!last.passed) return fail("live", "The live check failed when it last ran.", RUN_LIVE);
-  return ok("live", `It last passed with these very versions: ${Object.values(programs).join(", ")}.`);
+  return ok("live", `It last passed with these very versions: ${last.claude} and ${runtime}.`);
 }

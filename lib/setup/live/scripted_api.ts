@@ -12,7 +12,7 @@ export interface View {
   all: string;
   /** The text that came after the model last spoke. */
   news: string;
-  /** Whether the model has not spoken yet. */
+  /** Whether the model has not spoken yet in this context. */
   first: boolean;
   /** The first tool that the model called when it last spoke. */
   afterTool: string | undefined;
@@ -70,7 +70,8 @@ function viewOf(body: Json): View {
     session: /session_id":"([^"]+)/.exec(string(object(body.metadata).user_id))?.[1],
     all: texts.join("\n"),
     news: texts.slice(spoke + 1).join("\n"),
-    first: spoke < 0,
+    // After a clear in place, the briefing stands in the conversation as the model's own message.
+    first: spoke < 0 || /next-cycle cleared the context at/.test(texts[spoke] ?? ""),
     afterTool: call && string(call.name),
     body,
   };

@@ -1,22 +1,17 @@
 /** The node's own Claude Code, in a scratch home and a private tmux server, with the installed hooks and mod. */
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import { env, type Json } from "../../core/runtime.ts";
-import { configPath, type Dirs, dirsOf } from "../../base/paths.ts";
-import type { DriverName } from "../../config/settings.ts";
-import { keybindingsPath } from "../../claude/keys.ts";
+import { env, ifExists, type Json } from "../../core/runtime.ts";
+import { configPath, type Dirs } from "../../base/paths.ts";
+import { dirsOf } from "../../base/processes.ts";
+import type { HookCommand } from "../../claude/hook_settings.ts";
 import { applyEdit } from "../edits.ts";
-import { type HookCommands, withFolders } from "../hook_commands.ts";
-import { bindKeys } from "../keybindings.ts";
-import { modDir, modStateFile } from "../mod_files.ts";
-import { wire } from "../wiring.ts";
+import { modDir, siteFile } from "../mod_files.ts";
+import { withFolders } from "../wiring.ts";
 
 const KEY = "sk-ant-dummy-key-for-a-scripted-api";
 
-/** The file in the config folder that holds the answers to the first-run dialogs. */
-export const FIRST_RUN_FILE = ".claude.json";
-
-/** Its content, for sessions in these projects. */
+/** The content of `.claude.json` that answers the first-run dialogs, for sessions in these projects. */
 export function firstRunAnswers(projects: string[]): Json {
   return {
     hasCompletedOnboarding: true,
@@ -40,32 +35,20 @@ export function noAccountVariables(url: string, tmp: string): Record<string, str
   };
 }
 
-/** Arguments under which no side model judges a tool call. */
-export const NO_ACCOUNT_ARGS = ["--permission-mode", "acceptEdits"];
-
 /** The start of the input box's first line. A dialog shows the arrow too, but never the no-break space. */
 export const INPUT_MARK = "❯\u00a0";
-
-/** The tool call that schedules a self-paced loop's next round, an hour from now. */
-export function wakeUpCall(prompt: string): { tool: string; input: Json } {
-  return { tool: "ScheduleWakeup", input: { delaySeconds: 3600, prompt, reason: "The next round.", noop: false } };
-}
-
-/** The tool call that writes a file. */
-export function writeCall(path: string, content: string): { tool: string; input: Json } {
-  return { tool: "Write", input: { file_path: path, content } };
-}
 
 /** It is in tokens, and far below any model's window or auto-compaction. */
 const THRESHOLD = "50k";
 
-/** What is taken from the node. Nothing else of the user's is read: no settings, no hooks, no account. */
+/** What is taken from the node. Nothing else of the user's is used: no other hook, and no account. */
 export interface Installed {
   claude: string;
   tmux: string;
-  hooks: HookCommands;
-  /** The folder of the installed mod. */
-  mod: string;
+  gate: HookCommand;
+  /** The folder that has the installed mod. */
+  claudeDir: string;
+  switches: Json;
 }
 
 /** A running session. It ends with its scratch folder. */
@@ -79,22 +62,24 @@ export interface Session {
 }
 
 function furnishHome(dirs: Dirs, project: string, installed: Installed, config: { driver: string; marker: string }) {
-  const hooks = Object.entries(installed.hooks).map(([event, hook]) => [event, withFolders(hook, dirs)]);
-  const settings = wire("{}", { hooks: Object.fromEntries(hooks) });
-  applyEdit({ path: `${dirs.claude}/settings.json`, text: settings.text });
-  applyEdit({ path: keybindingsPath(dirs.claude), text: bindKeys("{}").text });
-  applyEdit({ path: `${dirs.claude}/${FIRST_RUN_FILE}`, text: JSON.stringify(firstRunAnswers([project])) });
-  applyEdit({ path: configPath(dirs), text: JSON.stringify({ version: 1, threshold: THRESHOLD, ...config }) });
-  if (config.driver !== "mod") return;
+  const gate = withFolders(installed.gate, dirs);
+  const write = (path: string, value: Json) => applyEdit({ path, text: JSON.stringify(value) });
+  write(`${dirs.claude}/settings.json`, { ...installed.switches, hooks: { Stop: [{ hooks: [gate] }] } });
+  write(`${dirs.claude}/.claude.json`, firstRunAnswers([project]));
+  write(configPath(dirs), { version: 1, threshold: THRESHOLD, ...config });
+  // An administrator's policy may come from the server, and Claude Code keeps that in this file.
+  const policy = "remote-settings.json";
+  ifExists(() => fs.copyFileSync(`${installed.claudeDir}/${policy}`, `${dirs.claude}/${policy}`));
   // Links are followed, or the next edit would go through one into the real mod.
-  fs.cpSync(installed.mod, modDir(dirs.claude), { recursive: true, dereference: true });
-  const stateFile = modStateFile(dirs);
-  fs.rmSync(stateFile.path, { force: true });
-  applyEdit(stateFile);
+  fs.cpSync(modDir(installed.claudeDir), modDir(dirs.claude), { recursive: true, dereference: true });
+  const site = siteFile(dirs, [gate.command, ...gate.args.map((arg) => arg.replace(/stop\.ts$/, "watcher.ts"))]);
+  fs.rmSync(site.path, { force: true });
+  applyEdit(site);
+  fs.mkdirSync(dirs.state, { recursive: true });
 }
 
 /** Starts Claude Code below `root`, against the API at `url`. */
-export async function startSession(root: string, url: string, installed: Installed, driver: DriverName) {
+export async function startSession(root: string, url: string, installed: Installed, driver: string) {
   const [home, project, tmp, marker] = [`${root}/home`, `${root}/project`, `${root}/tmp`, `${root}/marker`];
   const dirs = dirsOf({ HOME: home });
   for (const dir of [project, tmp]) fs.mkdirSync(dir, { recursive: true });
@@ -118,7 +103,7 @@ export async function startSession(root: string, url: string, installed: Install
     });
   await tmux(
     ...["start-server", ";", "set-option", "-g", "remain-on-exit", "on", ";"],
-    ...["new-session", "-d", "-x", "100", "-y", "40", installed.claude, ...NO_ACCOUNT_ARGS],
+    ...["new-session", "-d", "-x", "100", "-y", "40", installed.claude, "--permission-mode", "acceptEdits"],
   );
 
   return {

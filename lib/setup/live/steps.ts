@@ -1,36 +1,34 @@
 /** One whole cycle, step by step. Each step throws what it missed. */
 import { existsSync } from "node:fs";
 import { sleep } from "../../core/runtime.ts";
-import type { DriverName } from "../../config/settings.ts";
-import { type Entry, readJournal } from "../../state/journal.ts";
-import { readLane } from "../../state/lane_files.ts";
-import type { Script, View } from "./scripted_api.ts";
-import { INPUT_MARK, type Session, wakeUpCall, writeCall } from "./session.ts";
+import type { Entry } from "../../lane/entry.ts";
+import { readJournal } from "../../state/journal.ts";
+import { readLane, readLanes } from "../../state/lanes.ts";
+import type { Answer, View } from "./scripted_api.ts";
+import { INPUT_MARK, type Session } from "./session.ts";
 
 /** The prompt that starts the loop. */
-export const ROUND = "/loop check the cycle";
+const ROUND = "/loop check the cycle";
 /** The prompt for the new context. */
 const NEXT_PROMPT = "Go on after the clear.";
 /** What the model writes when it is asked. */
-export const HANDOFF = "The live check's handoff.";
+const HANDOFF = "The live check's handoff.";
 
 const OVER = 60_000;
 const UNDER = 20_000;
 
 /** Whether a request brings the Stop hook's ask. */
-export function isAsk({ news }: View): boolean {
+function isAsk({ news }: View): boolean {
   return news.includes("no fresh handoff");
 }
 
-/** The script for a session whose state folder is `state`. It writes a handoff only when asked, and where it is told. */
-export function loopModel(state: string): Script {
-  return (view) => {
-    if (view.all.includes(NEXT_PROMPT)) return { text: "Going on.", tokens: UNDER };
-    if (view.first) return { ...wakeUpCall(ROUND), tokens: OVER };
-    const inState = /^\/lanes\/\d+\/next-cycle\.md/.exec(view.news.split(state).at(-1) ?? "")?.[0];
-    if (isAsk(view) && inState) return { ...writeCall(state + inState, HANDOFF), tokens: OVER };
-    return { text: "Done.", tokens: OVER };
-  };
+/** The model. It writes a handoff only when it is asked for one. */
+export function loopModel(view: View): Answer {
+  const wakeUp = { delaySeconds: 3600, prompt: ROUND, reason: "The next round.", noop: false };
+  if (view.all.includes(NEXT_PROMPT)) return { text: "Going on.", tokens: UNDER };
+  if (view.first) return { tool: "ScheduleWakeup", input: wakeUp, tokens: OVER };
+  if (isAsk(view)) return { tool: "mcp__next-cycle__handoff", input: { text: HANDOFF }, tokens: OVER };
+  return { text: "Done.", tokens: OVER };
 }
 
 /** How long one thing is waited for. Each takes a second or two. */
@@ -38,7 +36,7 @@ const PATIENCE_S = 20;
 
 /** The cycle of one driver, as far as it can be seen. */
 export interface Run {
-  driver: DriverName;
+  driver: string;
   session: Session;
   requests: View[];
 }
@@ -53,7 +51,7 @@ function lastWords(screen: string): string {
   return words ? `The screen ends: ${words.slice(-300)}` : "The screen is empty";
 }
 
-/** Waits until `find` gives something. A report from our hooks, or Claude Code's exit, ends the wait at once. */
+/** Waits until `find` gives something. A report from the scratch lane, or Claude Code's exit, ends the wait at once. */
 async function waitFor<T>(run: Run, what: string, find: (screen: string) => T | undefined | false): Promise<T> {
   const deadline = performance.now() + PATIENCE_S * 1000;
   while (true) {
@@ -81,6 +79,10 @@ async function start(run: Run): Promise<void> {
   await waitFor(run, "a request to the scripted API", () => run.requests[0]);
 }
 
+async function mod(run: Run): Promise<void> {
+  await waitFor(run, "the mod to open a lane", () => readLanes(run.session.dirs)[0]);
+}
+
 async function ask(run: Run): Promise<void> {
   const stop = await waitFor(run, "the Stop hook", () => entries(run, "stop")[0]);
   if (stop.action !== "ask") throw new Error(`The Stop hook asked for no handoff: ${stop.text}`);
@@ -97,18 +99,14 @@ async function clear(run: Run): Promise<void> {
     await waitFor(run, "the marker", () => existsSync(run.session.marker));
     await submit(run, "/clear");
   }
-  await waitFor(run, "the SessionStart hook to confirm a clear", () => entries(run, "cleared")[0]);
-  const [failure] = entries(run, "unsent").filter(({ reason }) => reason === "mod-summarised");
-  if (failure) throw new Error(failure.text);
-  const sender = entries(run, "sent").at(-1)?.reason;
-  if (sender !== run.driver) throw new Error(`The clear was sent by ${sender ?? "no driver"}`);
+  await waitFor(run, "the mod to confirm a clear", () => entries(run, "cleared")[0]);
 }
 
 async function injection(run: Run): Promise<void> {
   await submit(run, NEXT_PROMPT);
   const isNew = ({ news }: View): boolean => news.includes(NEXT_PROMPT);
   const request = await waitFor(run, "the first request after the clear", () => run.requests.find(isNew));
-  if (!request.first) throw new Error("The old conversation is still there");
+  if (request.all.includes("no fresh handoff")) throw new Error("The old conversation is still there");
   if (!request.all.includes(`<handoff>\n${HANDOFF}`)) {
     throw new Error("The first request after the clear has no handoff");
   }
@@ -117,9 +115,12 @@ async function injection(run: Run): Promise<void> {
 async function wakeUp(run: Run): Promise<void> {
   const isNew = ({ reason }: Entry): boolean => reason === "below";
   const stop = await waitFor(run, "the Stop hook after the clear", () => entries(run, "stop").find(isNew));
-  const scheduled = readLane(run.session.dirs, stop.lane)?.crons.length ?? 0;
-  if (scheduled !== 1) throw new Error(`There are ${scheduled} wake-ups after the clear, and there was 1`);
+  const { round, crons } = await waitFor(run, "the turn to end", () => {
+    const lane = readLane(run.session.dirs, stop.lane);
+    return lane && !lane.turn && lane;
+  });
+  if (!round?.at || round.lapse || crons.length > 0) throw new Error("The wake-up is not as it was before the clear");
 }
 
 /** The steps by name, in order. */
-export const STEPS = { start, ask, handoff, clear, injection, "wake-up": wakeUp };
+export const STEPS = { start, mod, ask, handoff, clear, injection, "wake-up": wakeUp };

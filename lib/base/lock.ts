@@ -1,0 +1,63 @@
+/** Taking turns with other processes. */
+import { utimesSync } from "node:fs";
+import process from "node:process";
+import { codeOf, ifExists, newId, readText, remove, stat, write } from "../core/runtime.ts";
+import { isRunning } from "./processes.ts";
+
+/** A holder has written its name into a new lock by this long after making it. */
+const NAMING_MS = 5000;
+
+/** A lock that this process holds. It is a file that names its holder, so that one which has died holds nobody up. */
+interface Lock {
+  /** Shows that it is still in use. False if it was taken for stale, and is lost. */
+  renew(): boolean;
+  release(): void;
+}
+
+/** Whether a running process holds the lock, and has made or renewed it within `staleMs`. */
+export function isLocked(path: string, staleMs: number): boolean {
+  const age = Math.abs(Date.now() - (stat(path)?.mtime ?? 0));
+  const holder = parseInt(readText(path) ?? "");
+  return holder > 0 ? age < staleMs && isRunning(holder) : age < NAMING_MS;
+}
+
+/** Makes a file; false if it is there already. */
+export function create(path: string, text: string): boolean {
+  try {
+    write(path, text);
+    return true;
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+    return false;
+  }
+}
+
+/** Removes a stale lock. One process at a time does, or the second would remove the lock that the first has made. */
+function breakIfStale(path: string, staleMs: number): void {
+  const breaking = `${path}.breaking`;
+  if (!stat(path) || isLocked(path, staleMs)) return;
+  if (!create(breaking, `${process.pid}`)) {
+    if (!isLocked(breaking, NAMING_MS)) remove(breaking);
+    return;
+  }
+  if (stat(path) && !isLocked(path, staleMs)) remove(path);
+  remove(breaking);
+}
+
+/** Takes the lock; undefined if another process has it. With `unlessFull`, a full disk keeps nobody from going on. */
+export function tryLock(path: string, staleMs: number, { unlessFull = false } = {}): Lock | undefined {
+  const name = `${process.pid} ${newId()}`;
+  const isOurs = (): boolean => readText(path) === name;
+  try {
+    breakIfStale(path, staleMs);
+    if (!create(path, name)) return;
+  } catch (error) {
+    if (!unlessFull || codeOf(error) === "ENOENT") throw error;
+    return { renew: () => true, release() {} };
+  }
+  return {
+    // Setting a file's time needs no free space.
+    renew: () => isOurs() && ifExists(() => (utimesSync(path, new Date(), new Date()), true)) === true,
+    release: () => void (isOurs() && remove(path)),
+  };
+}

@@ -1,0 +1,77 @@
+/** Whom the gate tells of a Stop: the journal, the user's script and the mod. */
+import { runnerOf } from "../core/input.ts";
+import { type Json, messageOf, readText, remove, replaceFile, sleep, stat } from "../core/runtime.ts";
+import { type Dirs, lanePaths } from "../base/paths.ts";
+import { RUN_DOCTOR, sentence } from "../base/remedy.ts";
+import { entryOf } from "../lane/entry.ts";
+import type { Decision, Verdict } from "../lane/gate.ts";
+import type { Lane } from "../lane/lane.ts";
+import { record, tellUnwritable } from "../notify/outbox.ts";
+import { laneOf, type Stop } from "./observe.ts";
+
+/** A mod that lives takes a verdict within milliseconds, unless the machine is very busy. */
+const MOD_MS = 8000;
+
+/** Notes the Stop of a subagent or of `claude -p`. */
+export function logPassed(dirs: Dirs, event: Json): undefined {
+  const text = "A subagent or a session that is not interactive has stopped. It is left alone.";
+  const { key, place } = laneOf(dirs, event);
+  record(dirs, [entryOf({ event: "stop", action: "pass", reason: runnerOf(event), text }, { key, place })]);
+}
+
+/** Writes a decision to the journal, and sends the reading to the targets that want it. */
+export function logDecision(dirs: Dirs, { lane, settings, isFirst, news }: Stop, decision: Decision): void {
+  const round = isFirst && lane.turn?.by !== "event";
+  record(dirs, [entryOf({ event: "stop", ...decision, mode: settings.mode, round }, lane)]);
+  if (news.blind === "no-transcript") console.error(`next-cycle: the transcript ${lane.place.transcript} is missing.`);
+}
+
+/** Creates the marker for the user's script, or removes one that no longer applies. Gives whether it is there now. */
+export function setMarker({ lane, settings }: Stop, { action, reason }: Decision): boolean {
+  const { driver, marker, mode } = settings;
+  if (driver !== "marker") return false;
+  const isDue = action === "clear" && mode === "on";
+  try {
+    if (isDue) replaceFile(marker, `${lane.key}\n`);
+    // The marker names its lane, since two lanes may share the path.
+    else if (reason !== "queued" && stat(marker) && readText(marker) === `${lane.key}\n`) remove(marker);
+  } catch (error) {
+    throw new Error(`cannot create the marker ${marker} (${messageOf(error)}); set marker to another path`);
+  }
+  return isDue;
+}
+
+async function leaveVerdict(dirs: Dirs, { key }: Lane, verdict: Verdict): Promise<boolean> {
+  const path = lanePaths(dirs, key).verdict;
+  replaceFile(path, JSON.stringify(verdict));
+  for (const start = performance.now(); performance.now() - start < MOD_MS; await sleep(2)) {
+    if (!stat(path)) return true;
+  }
+  return !remove(path);
+}
+
+/** Leaves the verdict in the lane's folder, and waits until the mod has taken it. False if it does not. */
+export function handOver(
+  dirs: Dirs,
+  { lane, news }: Stop,
+  decision: Decision & { endsTurn: boolean },
+): Promise<boolean> {
+  return leaveVerdict(dirs, lane, { ...news, ...decision });
+}
+
+/** Tells of a fault of the gate's, as far as that can be done, and gives the message for the session. */
+export async function tellFault(dirs: Dirs, event: Json | undefined, error: unknown): Promise<string> {
+  const fault = sentence(`The Stop hook did nothing: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
+  console.error(`next-cycle: ${fault.text}`);
+  const lane = event && laneOf(dirs, event);
+  if (!lane) return `next-cycle: ${fault.text}`;
+  try {
+    record(dirs, [entryOf({ event: "fault", reason: "fault", ...fault }, lane)]);
+    const reading = { tokens: null, window: 0, windowSource: "guess" } as const;
+    const verdict = { ...fault, action: "report", reason: "fault", reading, answer: "", tasks: [] };
+    if (lane.view.at > 0) await leaveVerdict(dirs, lane, verdict as Verdict);
+  } catch (error) {
+    tellUnwritable(dirs, lane, error);
+  }
+  return `next-cycle: ${fault.text}`;
+}

@@ -1,0 +1,160 @@
+/**
+ * The mod's one loop: it looks, takes one step and looks again. Claude Code refuses a command that comes from an event's
+ * handler, so handlers only note what they hear, and wake this loop.
+ */
+import { messageOf, parseObject } from "../core/json.ts";
+import { RUN_DOCTOR } from "../base/remedy.ts";
+import { onVerdict } from "../lane/clearing.ts";
+import { type Command, obey } from "../lane/commands.ts";
+import type { Verdict } from "../lane/gate.ts";
+import { isWatched } from "../lane/lane.ts";
+import { ESCAPED, problemsOf } from "../lane/problems.ts";
+import { followProblems, ripen, trouble } from "../lane/reports.ts";
+import { onStep, settle } from "../lane/settle.ts";
+import { nextStep, type Step } from "../lane/steps.ts";
+import { act } from "./act.ts";
+import { takeSnapshot } from "./ask.ts";
+import { removeMarker } from "./clear.ts";
+import { type Api, apply, list, type Owner, publish, read, record, remove } from "./owner.ts";
+import { WATCHER } from "./site.ts";
+
+/** The inbox is looked at this often. Claude Code is asked less often, as that costs more. */
+const INBOX_MS = 1000;
+const LONGEST_REST_MS = 10_000;
+/** The gate waits for us to take its verdict, so just after a reply we look for that very often. */
+const EAGER_MS = 8;
+const EAGER_FOR_MS = 3000;
+/** A rest that takes this much longer than it should means that the machine slept, or that its clock was set. */
+const SLEPT_MS = 2000;
+/** A watcher renews its lock several times within this. */
+const WATCHER_STALE_MS = 10_000;
+
+/** Takes the gate's verdict. The gate goes on once its file has gone, so a clear has been queued before that. */
+async function takeVerdict($: Api, owner: Owner): Promise<boolean> {
+  const text = await read($, owner.paths.verdict);
+  if (!text) return false;
+  owner.repliedAt = undefined;
+  owner.hearsHooks ??= false;
+  apply(owner, (change) => onVerdict(change, parseObject(text) as unknown as Verdict));
+  return true;
+}
+
+/** Carries out the commands in the inbox. We claim one by renaming it, and its sender takes it back by removing it. */
+async function takeCommands($: Api, owner: Owner): Promise<void> {
+  const { lane, paths: { inbox } } = owner;
+  const names = (await list($, inbox)).map(({ name }) => name).sort();
+  for (const name of names) {
+    const [id] = name.split(".");
+    const taken = `${inbox}/${id}.taken`;
+    if (name === `${id}.taken` && !lane.queue.some((job) => job.id === id)) await remove($, taken);
+    if (name !== `${id}.json`) continue;
+    if (!await $.fs.rename(`${inbox}/${name}`, taken).then(() => true, () => false)) continue;
+    const command = parseObject(await $.fs.read(taken)) as Command;
+    apply(owner, (change) => obey(change, command, owner.acting?.jobId));
+    if (command.verb === "uninstall") owner.isLeaving = true;
+    if (command.verb === "pause" || command.verb === "uninstall") await removeMarker($, owner);
+    await publish($, owner);
+    if (command.verb !== "send") await remove($, taken);
+    owner.wake();
+  }
+}
+
+/** Starts the lane's watcher, unless it runs. It reads this process's variables from a pipe, for a relaunch. */
+async function ensureWatcher($: Api, owner: Owner): Promise<void> {
+  const { lane, paths } = owner;
+  const renewedAt = await $.fs.stat(paths.watcher).then(({ mtimeMs }) => mtimeMs, () => 0);
+  const isRecent = (at: number, ms: number): boolean => Math.abs(Date.now() - at) < ms;
+  if (isRecent(renewedAt, WATCHER_STALE_MS) || isRecent(owner.startedWatcherAt ?? 0, INBOX_MS)) return;
+  owner.startedWatcherAt = Date.now();
+  const detached = 'export -p | nohup "$@" >/dev/null 2>&1 &';
+  await $.process.run(["/bin/sh", "-c", detached, "sh", ...WATCHER, lane.key], { cwd: "/" });
+}
+
+function begin($: Api, owner: Owner, step: Step): void {
+  const { lane } = owner;
+  apply(owner, (change) => onStep(change, step));
+  owner.acting = { jobId: step === "send" ? lane.queue[0]?.id : step === "finish" ? lane.job?.id : undefined };
+  const whenRefused = async (error: unknown): Promise<void> => {
+    if (owner.wasStopped) return void (lane.view.isEscaped = true);
+    const text = `The step "${step}" failed: ${messageOf(error).slice(0, 200)}`;
+    apply(owner, ({ notes }) => notes.push({ event: "unsent", reason: step, text }));
+    await $.clock.sleep(INBOX_MS);
+  };
+  act($, owner, step).catch(whenRefused).finally(() => {
+    owner.acting = undefined;
+    owner.changes++;
+    owner.wake();
+  });
+}
+
+/** One look. `awakeMs` is the time since the last. False if it was overtaken by an event, and must be taken again. */
+async function look($: Api, owner: Owner, awakeMs: number): Promise<boolean> {
+  const { lane, paths } = owner;
+  const seen = await takeSnapshot($, owner);
+  if (!seen) return false;
+  const [toldBefore, now] = [lane.reports, Date.now()];
+  apply(owner, (change) => settle(change, seen));
+  const step = nextStep(lane, seen, owner.settings, now);
+  if (!owner.isLeaving) {
+    if (step) begin($, owner, step);
+    const problems = problemsOf(lane, { ...seen, isActing: owner.acting !== undefined }, owner.settings, now);
+    apply(owner, (change) => followProblems(change, ripen(lane, problems, owner.waits, awakeMs)));
+  } else if (step === "goal" || step === "sync") begin($, owner, step);
+  else if (!owner.acting && !(lane.turn && lane.start?.cause === "held")) {
+    lane.end = { at: now, how: "exit", isTold: true };
+  }
+
+  for (const [code, { text, sign }] of Object.entries(lane.reports)) {
+    const before = toldBefore[code as keyof typeof toldBefore];
+    if (!before || before.sign !== sign) $.ui.log(text);
+  }
+  if (lane.view.isEscaped) $.ui.status(ESCAPED.text);
+  if (await remove($, paths.noMod)) {
+    apply(owner, ({ notes }) => notes.push({ event: "recovered", reason: "driver", text: "The mod answers again." }));
+  }
+  return true;
+}
+
+/** Rests until there is something to look at, and gives how much of that time the machine was awake. */
+async function rest($: Api, owner: Owner, woken: Promise<"woken">): Promise<number> {
+  const { lane, paths, settings } = owner;
+  const times = [lane.start?.at, lane.stopAt, lane.pause?.until].map((at = 0) => at - Date.now()).filter((ms) =>
+    ms > 0
+  );
+  const isBusy = lane.turn || lane.queue.length > 0 || owner.entering.length > 0 || owner.acting;
+  const restMs = Math.min(isBusy ? 2000 : LONGEST_REST_MS, Math.max(250, settings.stallAfter * 500), ...times);
+  let awakeMs = 0;
+  while (awakeMs < restMs) {
+    const before = Date.now();
+    const isEager = owner.repliedAt !== undefined && Math.abs(before - owner.repliedAt) < EAGER_FOR_MS;
+    const ms = Math.min(isEager ? EAGER_MS : lane.turn ? INBOX_MS / 4 : INBOX_MS, restMs - awakeMs);
+    const why = await Promise.race([woken, $.clock.sleep(ms)]);
+    const took = Date.now() - before;
+    awakeMs += took < 0 || took > ms + SLEPT_MS ? ms : took;
+    if (why === "woken" || ((lane.turn || isEager) && await $.fs.exists(paths.verdict))) break;
+    if (!isEager && (await list($, paths.inbox)).some(({ name }) => name.endsWith(".json"))) break;
+  }
+  return awakeMs;
+}
+
+/** Runs until Claude Code ends, loads the mod again, or next-cycle is uninstalled. */
+export async function keepLooking($: Api, owner: Owner): Promise<void> {
+  let awakeMs = 0;
+  while (!owner.lane.end) {
+    const woken = new Promise<"woken">((resolve) => owner.wake = () => resolve("woken"));
+    try {
+      const hasVerdict = await takeVerdict($, owner);
+      while (!await look($, owner, awakeMs));
+      await publish($, owner);
+      if (hasVerdict) await remove($, owner.paths.verdict);
+      await takeCommands($, owner);
+      const hasAlerts = await record($, owner);
+      if (!owner.isLeaving && (hasAlerts || isWatched(owner.lane))) await ensureWatcher($, owner);
+    } catch (error) {
+      owner.lane.noted.fault = trouble(`The mod had a fault: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
+      await remove($, owner.paths.verdict);
+      await $.clock.sleep(INBOX_MS);
+    }
+    awakeMs = await rest($, owner, woken);
+  }
+}

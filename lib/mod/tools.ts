@@ -1,0 +1,99 @@
+/** The tool calls that the mod answers, or follows. */
+import type { On } from "claude-code";
+import { string } from "../core/json.ts";
+import { HANDOFF_ROOM } from "../lane/briefing.ts";
+import { onCronMade, onWakeUpMade } from "../lane/schedule.ts";
+import { maySchedule } from "../lane/turn.ts";
+import { NO_SCHEDULING, USE_THE_TOOL } from "../lane/wording.ts";
+import { addWord } from "../lane/words.ts";
+import { current, hear, type Owner, publish } from "./owner.ts";
+import { saveHandoff } from "./rows.ts";
+import { DIRS } from "./site.ts";
+
+/** The name of the file in a lane's folder that a path leads to. An old briefing may still name an earlier process's. */
+function laneFile(path: unknown): string | undefined {
+  const lanes = `${DIRS.state}/lanes/`;
+  return string(path).startsWith(lanes) ? /^\d+\/([\w.-]+)$/.exec(string(path).slice(lanes.length))?.[1] : undefined;
+}
+
+function addDecision({ lane }: Owner, text: string): void {
+  addWord(lane, { at: Date.now(), text, note: "dialog" });
+}
+
+/** Follows what the model schedules, and after a stop keeps it from that. */
+function followScheduling(on: On): void {
+  on("tool.call", { tool: "ScheduleWakeup" }, async ($, call, next) => {
+    const owner = current();
+    if (!owner) return next(call);
+    if (!call.stop && !maySchedule(owner.lane)) return { deny: NO_SCHEDULING };
+    const answer = await next(call);
+    if (!answer.result || answer.isError) return answer;
+    const at = answer.result.scheduledFor;
+    owner.schedule = undefined;
+    hear(owner, (change) => call.stop ? change.lane.round = undefined : onWakeUpMade(change, call.prompt ?? "", at));
+    await publish($, owner);
+    return answer;
+  });
+  on("tool.call", { tool: "CronCreate" }, async ($, call, next) => {
+    const owner = current();
+    if (!owner) return next(call);
+    if (!maySchedule(owner.lane)) return { deny: NO_SCHEDULING };
+    const answer = await next(call);
+    if (!answer.result || answer.isError) return answer;
+    const { id, recurring, durable } = answer.result;
+    owner.schedule = undefined;
+    hear(owner, (change) => onCronMade(change, { id, cron: call.cron, prompt: call.prompt, recurring, durable }));
+    await publish($, owner);
+    return answer;
+  });
+  on("tool.call", { tool: "CronDelete" }, async ($, call, next) => {
+    const [answer, owner] = [await next(call), current()];
+    if (!owner || !answer.result || answer.isError) return answer;
+    owner.schedule = undefined;
+    hear(owner, ({ lane }) => lane.crons = lane.crons.filter(({ id }) => id !== call.id));
+    await publish($, owner);
+    return answer;
+  });
+}
+
+/** Registers the handlers for tool calls. */
+export function followTools(on: On): void {
+  followScheduling(on);
+  on("tool.call", { tool: "mcp__next-cycle__handoff" }, async ($, call) => {
+    const [owner, text] = [current(), string(call.text)];
+    if (!owner || call.agentId) return { deny: "Only the main conversation has a handoff." };
+    if (!text.trim() || text.length > HANDOFF_ROOM) {
+      return { deny: `The text must have 1 to ${HANDOFF_ROOM} characters.` };
+    }
+    await saveHandoff($, owner, text, string(call.needs_you).trim().slice(0, 2000) || undefined);
+    return { result: "Saved." };
+  });
+  // A conversation from before the tool was told to write a file in the lane's folder, which would open a dialog.
+  on("tool.call", { tool: ["Write", "Edit", "Read"], file_path: /\/next-cycle[\w-]*\.md$/ }, async ($, call, next) => {
+    const [owner, file] = [current(), laneFile(call.file_path)];
+    if (!owner || !file || call.agentId) return next(call);
+    if (call.tool === "Read" && file === "next-cycle-said.md") return next({ ...call, file_path: owner.paths.words });
+    if (call.tool !== "Write" || file !== "next-cycle.md") return { deny: USE_THE_TOOL };
+    const { file_path: filePath, content } = call;
+    await saveHandoff($, owner, content);
+    const result = { type: "create" as const, filePath, content, structuredPatch: [], originalFile: null };
+    return { result, context: [USE_THE_TOOL] };
+  });
+  on("tool.check", { tool: "Read" }, async (_$, check, next) => {
+    const answer = await next(check);
+    const isOwn = (check.input as { file_path?: string }).file_path === current()?.paths.words;
+    return isOwn && !answer.rule ? { decision: "allow" } : answer;
+  });
+  on("tool.call", { tool: "AskUserQuestion" }, async (_$, call, next) => {
+    const [answer, owner] = [await next(call), current()];
+    const answers = answer.result && !answer.isError ? Object.entries(answer.result.answers) : [];
+    for (const [question, said] of answers) if (owner) addDecision(owner, `Asked "${question}", I said: ${said}`);
+    return answer;
+  });
+  on("tool.call", { tool: "ExitPlanMode" }, async (_$, call, next) => {
+    const [answer, owner] = [await next(call), current()];
+    const path = !answer.isError && !call.agentId && answer.result?.filePath;
+    if (owner && path) addDecision(owner, `I approved the plan in ${path}`);
+    return answer;
+  });
+}

@@ -1,0 +1,103 @@
+/** Once a lane's process has gone, its watcher is its writer: it reports the crash, takes the inbox and relaunches. */
+import { renameSync, rmSync } from "node:fs";
+import { ifExists, list, parseObject, readText, remove, replaceFile } from "../core/runtime.ts";
+import { type Dirs, lanePaths } from "../base/paths.ts";
+import type { Settings } from "../config/settings.ts";
+import { type Command, obey } from "../lane/commands.ts";
+import { entryOf } from "../lane/entry.ts";
+import { type Change, DAY_MS, hasStopCome, HOUR_MS, isPaused, type Lane } from "../lane/lane.ts";
+import { followProblems, type Problem, type ReportCode } from "../lane/reports.ts";
+import { crashProblem, hasCrashed } from "../lane/succession.ts";
+import { record } from "../notify/outbox.ts";
+import { archiveUnused, trimArchive } from "../state/handoffs.ts";
+import { isExpired } from "../state/lanes.ts";
+import { failureOf, type Launch, relaunch } from "./relaunch.ts";
+
+/** Time for a wrapper of the user's own to start Claude Code first. */
+const GRACE_MS = 2000;
+/** Claude Code gets `stallAfter` to come up, and at least this long. */
+const START_MS = 20_000;
+const MOST_RELAUNCHES = 3;
+
+/** Removes the folder of a lane that nobody could take over any more. Its handoff goes to the archive. */
+export function removeIfExpired(dirs: Dirs, key: string, lane?: Lane): void {
+  if (!isExpired(dirs, key, lane)) return;
+  const handoff = archiveUnused(dirs, key);
+  const note = { event: "archived", reason: "exit", text: "An unused handoff was kept.", handoff };
+  if (handoff) record(dirs, [entryOf(note, lane ?? { key, place: { session: "", project: "" } })]);
+  rmSync(lanePaths(dirs, key).dir, { recursive: true, force: true });
+  trimArchive(dirs);
+}
+
+/** Makes the crash the lane's first report. `why` says why it is left to the user. */
+function reportCrash(change: Change, why?: string): void {
+  const { lane } = change;
+  if (why && lane.end) lane.end.relaunch = undefined;
+  const others = Object.entries(lane.reports).map(([code, told]): Problem => ({ code: code as ReportCode, ...told }));
+  followProblems(change, hasCrashed(lane) ? [crashProblem(lane, why), ...others] : []);
+}
+
+function takeCommands(dirs: Dirs, change: Change): void {
+  const { inbox } = lanePaths(dirs, change.lane.key);
+  for (const name of list(inbox).filter((name) => name.endsWith(".json")).sort()) {
+    const taken = `${inbox}/${name.replace(".json", ".taken")}`;
+    if (!ifExists(() => (renameSync(`${inbox}/${name}`, taken), true))) continue;
+    const command = parseObject(readText(taken) ?? "") as Command;
+    obey(change, command);
+    if (command.verb !== "send") remove(taken);
+    if (command.verb === "stop" || command.verb === "resume") reportCrash(change);
+  }
+}
+
+function followCrash(change: Change, launch: Launch): void {
+  const { lane, settings, now } = change;
+  const end = lane.end ??= { at: now, how: "crash" };
+  const patienceMs = Math.max(START_MS, settings.stallAfter * 1000);
+  lane.relaunches = lane.relaunches.filter((at) => Math.abs(now - at) < HOUR_MS);
+  if (end.how === "moved" && now - end.at > patienceMs) {
+    Object.assign(end, { how: "signal", isTold: true });
+    reportCrash(change, "Its session was moved to the background, and has not come up there.");
+  }
+  if (!hasCrashed(lane) || settings.mode === "off") return void (end.isTold = end.how !== "moved");
+
+  if (!end.isTold) {
+    end.isTold = true;
+    const isMeant = end.how === "signal" || isPaused(lane, now) || hasStopCome(lane, now);
+    const mayRelaunch = settings.relaunch && settings.mode === "on" && lane.place.pane && !isMeant;
+    const isTooOften = mayRelaunch && lane.relaunches.length >= MOST_RELAUNCHES;
+    end.relaunch = mayRelaunch ? "due" : undefined;
+    reportCrash(
+      change,
+      isTooOften ? "It has been started again three times within the hour, and now is not." : undefined,
+    );
+  } else if (end.relaunch === "due" && Math.abs(now - end.at) >= GRACE_MS) {
+    const failure = relaunch(lane, settings.relaunch ?? "", launch);
+    if (failure) return reportCrash(change, failure);
+    end.relaunch = "started";
+    lane.relaunches.push(now);
+  } else if (end.relaunch === "started" || launch.pane) {
+    const failure = failureOf(lane, launch);
+    const isLate = end.relaunch && Math.abs(now - (lane.relaunches.at(-1) ?? 0)) > patienceMs;
+    if (failure) lane.relaunches.pop();
+    if (failure || isLate) {
+      reportCrash(change, failure ?? "It was started again, and has not come up: it may wait at a dialog.");
+    }
+  }
+}
+
+/** Does what is due for a lane whose process has gone. Gives whether there may be more to do. */
+export function tendDeadLane(dirs: Dirs, lane: Lane, settings: Settings, launch: Launch): boolean {
+  const before = JSON.stringify(lane);
+  const change: Change = { lane, settings, now: Date.now(), notes: [] };
+  followCrash(change, launch);
+  takeCommands(dirs, change);
+  // If another process has taken the lane over meanwhile, its folder has gone, and this throws.
+  if (JSON.stringify(lane) !== before) replaceFile(lanePaths(dirs, lane.key).lane, JSON.stringify(lane));
+  record(dirs, change.notes.map((note) => entryOf(note, lane)));
+  removeIfExpired(dirs, lane.key, lane);
+
+  // For as long as `resume` could start it again, this process holds its variables.
+  const { at = 0, how, relaunch } = lane.end ?? {};
+  const mayBeResumed = settings.relaunch && launch.variables && change.now - at < DAY_MS;
+  return how === "moved" || (hasCrashed(lane) && Boolean(relaunch || mayBeResumed));
+}
