@@ -1,4 +1,3 @@
-
 /** How the benchmarks take turns, sum up and judge. */
 
 export const RUNTIMES = ["bun", "deno"];

@@ -49,13 +49,17 @@ for (const [driver, claude] of [["mod"], ["clear"], ["mod", OLD_CLAUDE]]) {
 }
 
 test("a job is given between two rounds though each is due as the last ends", options, async (box) => {
-  const session = await installed(box, [], model(async ({ news, afterTool }) => {
-    if (own(news).includes("BEGIN")) return cronCreate("TICK", "* * * * *");
-    if (afterTool !== "CronCreate") return;
-    await run(box, ["send", "JOB-1", "--wait", "0"], { code: 3 });
-    const due = Math.ceil(Date.now() / 60_000) * 60_000 + 32_000;
-    await until("the next round to be due", () => Date.now() > due, { seconds: 120 });
-  }));
+  const session = await installed(
+    box,
+    [],
+    model(async ({ news, afterTool }) => {
+      if (own(news).includes("BEGIN")) return cronCreate("TICK", "* * * * *");
+      if (afterTool !== "CronCreate") return;
+      await run(box, ["send", "JOB-1", "--wait", "0"], { code: 3 });
+      const due = Math.ceil(Date.now() / 60_000) * 60_000 + 32_000;
+      await until("the next round to be due", () => Date.now() > due, { seconds: 120 });
+    }),
+  );
   session.send("/loop 1m BEGIN");
   assert.match((await session.request("TICK", 180)).all, /JOB-1/);
 });

@@ -5,7 +5,6 @@ import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 
-
 /** A handoff that lists the directives that the model has seen. */
 const honest = (view) => isAsk(view) ? writeHandoff(view, `Seen: ${view.all.match(/JOB-\d+/g)}`) : undefined;
 
@@ -55,7 +54,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       session.send(`/loop work ${FULL}`);
       await asked;
       session.send("JOB-7");
-await session.until("the directive to be queued", () => session.lane().turn.hasQueuedPrompt);
+      await session.until("the directive to be queued", () => session.lane().turn.hasQueuedPrompt);
       typed.open();
       assert.equal(box.read((await session.event("cleared")).handoff), "Seen: JOB-7");
       assert.deepEqual(session.journal("stop").map(({ action }) => action), ["ask", "ask", "clear"]);
@@ -65,11 +64,16 @@ await session.until("the directive to be queued", () => session.lane().turn.hasQ
 }
 
 for (const driver of ["mod", "clear"]) {
-  test(`a prompt that is typed as the clear is due runs at once and once, and the clear follows, with ${driver}`, { needs }, async (box) => {
+  test(`a prompt that is typed as the clear is due runs at once and once, and the clear follows, with ${driver}`, {
+    needs,
+  }, async (box) => {
     // Another Stop hook holds the turn open after the gate has made the clear due.
     const command = `[ -e '${box.root}/hold' ] && until [ -e '${box.root}/go' ]; do sleep 0.05; done; exit 0`;
     box.write(box.settingsPath, { hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } });
-    const session = await pendingClear(box, () => box.write("hold", ""), { script: honest, flags: ["--driver", driver] });
+    const session = await pendingClear(box, () => box.write("hold", ""), {
+      script: honest,
+      flags: ["--driver", driver],
+    });
     await session.event("sent");
     session.send("JOB-1 지금 실행");
     await session.until("it to be queued", () => session.lane().turn.hasQueuedPrompt);

@@ -9,7 +9,9 @@ const goalsSet = (session) => session.requests.filter(({ news }) => own(news).in
 const noWatcher = (box, session) => session.until("the watcher to leave", () => watchers(box).length === 0);
 
 for (const [driver, claude] of [["mod", CLAUDE], ["clear", CLAUDE], ["mod", OLD_CLAUDE], ["clear", OLD_CLAUDE]]) {
-  const name = `an unmet goal is handed off, cleared and set going again, twice, with ${driver} on ${versionOf(claude)}`;
+  const name = `an unmet goal is handed off, cleared and set going again, twice, with ${driver} on ${
+    versionOf(claude)
+  }`;
   test(name, { needs, claude, essential: claude === CLAUDE }, async (box) => {
     const clears = () => session.journal("cleared").length;
     const script = model((view) => {
@@ -44,7 +46,9 @@ for (const driver of ["mod", "clear"]) {
 /** Brings a goal to a marker that no script reads. The goal is met once `state.met` is set. */
 async function heldGoal(box, flags) {
   const state = { met: false };
-  const session = await installed(box, ["--driver", "marker", ...flags], model(), { aside: goalChecker(() => state.met) });
+  const session = await installed(box, ["--driver", "marker", ...flags], model(), {
+    aside: goalChecker(() => state.met),
+  });
   session.send(`/goal finish ${FULL}`);
   await session.until("the goal to be held", () => session.lane().clear?.waitsFor === "script" && !session.lane().turn);
   state.met = true;
@@ -61,7 +65,9 @@ test("a goal that someone removes while the clear waits stays removed", { needs 
   assert.equal(goalsSet(session).filter(({ news }) => news.includes("<command-args>finish")).length, 1);
 });
 
-const LETTING_GO = [["is overdue", ["--stall-after", "2s"]], ["is paused", [], ["pause"]], ["is uninstalled", [], ["uninstall"]]];
+const LETTING_GO = [["is overdue", ["--stall-after", "2s"]], ["is paused", [], ["pause"]], ["is uninstalled", [], [
+  "uninstall",
+]]];
 for (const [why, flags, command] of LETTING_GO) {
   test(`a goal is not left paused when its clear ${why}`, { needs }, async (box) => {
     const session = await heldGoal(box, [...flags]);
@@ -73,7 +79,9 @@ for (const [why, flags, command] of LETTING_GO) {
 }
 
 test("a goal that someone interrupts is reported, and not started again", { needs }, async (box) => {
-  const session = await installed(box, ["--stall-after", "1s"], model(() => latch()), { aside: goalChecker(() => false) });
+  const session = await installed(box, ["--stall-after", "1s"], model(() => latch()), {
+    aside: goalChecker(() => false),
+  });
   session.send("/goal finish");
   await session.request("finish");
   session.keys("Escape");
@@ -87,7 +95,10 @@ test("a goal goes on after a clear, and a crash before its next Stop", { needs }
   const first = await installed(box, [], script, { aside: goalChecker(() => isResumed && goalsSet(first).length > 2) });
   first.send(`/goal finish ${FULL}`);
   await first.until("the goal to be set again", () => goalsSet(first)[1]);
-  await first.until("the clear on disk", () => box.read(first.lane().place.transcript).includes("Handoff number 1.\\n</"));
+  await first.until(
+    "the clear on disk",
+    () => box.read(first.lane().place.transcript).includes("Handoff number 1.\\n</"),
+  );
   isResumed = true;
   const session = await first.restart("SIGKILL", { byId: true });
   await session.told("ended", ["goal-met"]);

@@ -55,21 +55,31 @@ test("a state folder behind a link opens no dialog", { needs }, async (box) => {
 const LONG = `${"A line of the handoff, 한글.\n".repeat(1200)}THE END`;
 
 for (const mode of ["default", "auto", "dontAsk", "plan"]) {
-  test(`a handoff of 30,000 characters is written and given whole, with no dialog, in ${mode} mode`, { needs }, async (box) => {
-    box.write(box.settingsPath, { permissions: { allow: ["ScheduleWakeup"], deny: ["Edit(~/.local/**)"], ask: ["Write"] } });
-    const session = await installed(box, [], model(undefined, { handoff: () => LONG }), { args: ["--permission-mode", mode] });
-    session.send(`/loop work ${FULL}`);
-    assert.equal(box.read((await session.event("cleared")).handoff), LONG);
-    await session.idle();
-    assert.ok((await session.turn("next")).all.includes(LONG));
-    assert.deepEqual(session.loops(), ["/loop carry on"]);
-  });
+  test(
+    `a handoff of 30,000 characters is written and given whole, with no dialog, in ${mode} mode`,
+    { needs },
+    async (box) => {
+      box.write(box.settingsPath, {
+        permissions: { allow: ["ScheduleWakeup"], deny: ["Edit(~/.local/**)"], ask: ["Write"] },
+      });
+      const session = await installed(box, [], model(undefined, { handoff: () => LONG }), {
+        args: ["--permission-mode", mode],
+      });
+      session.send(`/loop work ${FULL}`);
+      assert.equal(box.read((await session.event("cleared")).handoff), LONG);
+      await session.idle();
+      assert.ok((await session.turn("next")).all.includes(LONG));
+      assert.deepEqual(session.loops(), ["/loop carry on"]);
+    },
+  );
 }
 
 test("a handoff that is blank, too long or a subagent's is refused with the cause", { needs }, async (box) => {
   const agent = { tool: "Agent", input: { description: "Dig", prompt: "SUBTASK", run_in_background: false } };
   const main = steps("TRY", [writeHandoff({}, " "), writeHandoff({}, "x".repeat(50_001)), agent]);
-  const script = model((view) => view.all.includes("TRY") ? main(view) : view.first ? writeHandoff({}, "Theirs.") : undefined);
+  const script = model((view) =>
+    view.all.includes("TRY") ? main(view) : view.first ? writeHandoff({}, "Theirs.") : undefined
+  );
   const session = await installed(box, [], script);
   session.send("TRY");
   await session.request("Only the main conversation has a handoff");
@@ -77,19 +87,28 @@ test("a handoff that is blank, too long or a subagent's is refused with the caus
   assert.equal(box.read(`${box.dirs.state}/lanes/${session.pid}/next-cycle.md`), undefined);
 });
 
-test("a write to the old path of any lane is this lane's handoff, and another lane's words stay its own", { needs }, async (box) => {
-  const other = `${box.dirs.state}/lanes/${box.start(["sleep", "600"]).child.pid}`;
-  const calls = [
-    { tool: "Read", input: { file_path: box.write(`${other}/next-cycle-said.md`, "SECRET") } },
-    { tool: "Write", input: { file_path: box.write(`${other}/next-cycle.md`, "Theirs."), content: "By the old path." } },
-  ];
-  const session = await installed(box, [], model(steps("OLD-PATH", calls)), { args: ["--permission-mode", "default"] });
-  await session.turn("/loop work");
-  session.send(`OLD-PATH ${FULL}`);
-  assert.equal(box.read((await session.event("cleared")).handoff), "By the old path.");
-  assert.equal(box.read(`${other}/next-cycle.md`), "Theirs.");
-  assert.ok(!session.requests.some((view) => isAsk(view) || view.all.includes("SECRET")));
-});
+test(
+  "a write to the old path of any lane is this lane's handoff, and another lane's words stay its own",
+  { needs },
+  async (box) => {
+    const other = `${box.dirs.state}/lanes/${box.start(["sleep", "600"]).child.pid}`;
+    const calls = [
+      { tool: "Read", input: { file_path: box.write(`${other}/next-cycle-said.md`, "SECRET") } },
+      {
+        tool: "Write",
+        input: { file_path: box.write(`${other}/next-cycle.md`, "Theirs."), content: "By the old path." },
+      },
+    ];
+    const session = await installed(box, [], model(steps("OLD-PATH", calls)), {
+      args: ["--permission-mode", "default"],
+    });
+    await session.turn("/loop work");
+    session.send(`OLD-PATH ${FULL}`);
+    assert.equal(box.read((await session.event("cleared")).handoff), "By the old path.");
+    assert.equal(box.read(`${other}/next-cycle.md`), "Theirs.");
+    assert.ok(!session.requests.some((view) => isAsk(view) || view.all.includes("SECRET")));
+  },
+);
 
 test("a next-cycle.md that the user's own prompt has written counts, with no ask", { needs }, async (box) => {
   const script = model(steps("NOTE IT", [bash("echo 'By my prompt.' > next-cycle.md")]));
@@ -101,8 +120,15 @@ test("a next-cycle.md that the user's own prompt has written counts, with no ask
 });
 
 test("each question for the user is one alert, and a line in the handoff's text is none", { needs }, async (box) => {
-  const handoffs = [["Needs you: nothing at the moment"], ["A.", "Approve PR 42?"], ["B.", "Approve PR 42?"], ["C.", "Which region?"], ["D."]];
-  const session = await installed(box, [], model((view) => view.afterTool === "ScheduleWakeup" ? writeHandoff(view, ...handoffs.shift()) : undefined));
+  const handoffs = [["Needs you: nothing at the moment"], ["A.", "Approve PR 42?"], ["B.", "Approve PR 42?"], [
+    "C.",
+    "Which region?",
+  ], ["D."]];
+  const session = await installed(
+    box,
+    [],
+    model((view) => view.afterTool === "ScheduleWakeup" ? writeHandoff(view, ...handoffs.shift()) : undefined),
+  );
   const seen = [];
   while (handoffs.length > 0) {
     await session.turn("/loop work");
@@ -113,9 +139,17 @@ test("each question for the user is one alert, and a line in the handoff's text 
   assert.doesNotMatch(JSON.stringify(box.journal()), /PR 42|region/);
 });
 
-test("with handoffWhen near, only a round that may reach the threshold is told to write a handoff", { needs }, async (box) => {
-  const session = await installed(box, ["--handoff-when", "near"]);
-  const told = [];
-  for (const tokens of [100, 150, 200, 250, 290]) told.push((await session.turn(`/loop ctx=${tokens}000`)).news.includes("handoff tool"));
-  assert.deepEqual(told, [false, false, false, false, true]);
-});
+test(
+  "with handoffWhen near, only a round that may reach the threshold is told to write a handoff",
+  { needs },
+  async (box) => {
+    const session = await installed(box, ["--handoff-when", "near"]);
+    const told = [];
+    for (const tokens of [100, 150, 200, 250, 290]) {
+      told.push(
+        (await session.turn(`/loop ctx=${tokens}000`)).news.includes("handoff tool"),
+      );
+    }
+    assert.deepEqual(told, [false, false, false, false, true]);
+  },
+);

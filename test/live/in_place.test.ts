@@ -63,12 +63,13 @@ test(
       env: { CLAUDE_CODE_AUTO_COMPACT_WINDOW: "400000" },
     });
     await session.turn("/loop work");
-    const compactions = (count) => session.until("a compaction", () => box.read(session.lane().place.transcript).split('"compact_boundary"')[count]);
-await session.turn("RULE ONE");
+    const compactions = (count) =>
+      session.until("a compaction", () => box.read(session.lane().place.transcript).split('"compact_boundary"')[count]);
+    await session.turn("RULE ONE");
     session.send("/compact");
     await compactions(1);
-await session.idle();
-await session.turn("RULE TWO ctx=390000");
+    await session.idle();
+    await session.turn("RULE TWO ctx=390000");
     await session.turn("and on");
     await compactions(2);
     const { all } = session.requests.at(-1);
@@ -82,18 +83,24 @@ await session.turn("RULE TWO ctx=390000");
   },
 );
 
-test("another tool's PreCompact hook runs before the clear, so its SessionStart hook gives tonight's state", { needs }, async (box) => {
-  const state = box.write("state", "LAST-WEEK");
-  const hook = (command) => [{ hooks: [{ type: "command", command }] }];
-  box.write(box.settingsPath, { hooks: { PreCompact: hook(`echo TONIGHT > '${state}'`), SessionStart: hook(`cat '${state}'`) } });
-  const session = await installed(box, []);
-  session.send(`/loop work ${FULL}`);
-  await session.event("cleared");
-  await session.idle();
-  const { all } = await session.turn("next");
-  assert.ok(all.includes("TONIGHT") && !all.includes("LAST-WEEK"), all.slice(-2000));
-  assert.equal(session.runs("summary of the conversation"), 0);
-});
+test(
+  "another tool's PreCompact hook runs before the clear, so its SessionStart hook gives tonight's state",
+  { needs },
+  async (box) => {
+    const state = box.write("state", "LAST-WEEK");
+    const hook = (command) => [{ hooks: [{ type: "command", command }] }];
+    box.write(box.settingsPath, {
+      hooks: { PreCompact: hook(`echo TONIGHT > '${state}'`), SessionStart: hook(`cat '${state}'`) },
+    });
+    const session = await installed(box, []);
+    session.send(`/loop work ${FULL}`);
+    await session.event("cleared");
+    await session.idle();
+    const { all } = await session.turn("next");
+    assert.ok(all.includes("TONIGHT") && !all.includes("LAST-WEEK"), all.slice(-2000));
+    assert.equal(session.runs("summary of the conversation"), 0);
+  },
+);
 
 /** Writes a mod that answers every compaction, and gives the arguments that load it ahead of ours. */
 function rivalMod(box) {
@@ -110,7 +117,9 @@ function underManagedSettings(box) {
   fs.mkdirSync(`${box.root}/work`);
   const mount = `mount -t overlay overlay -o lowerdir=/etc,upperdir=${box.root}/etc,workdir=${box.root}/work /etc`;
   fs.rmSync(`${box.root}/bin/claude`);
-  box.write("bin/claude", `#!/bin/sh\nexec unshare -rm sh -c '${mount} && exec "$0" "$@"' '${CLAUDE}' "$@"\n`, { mode: 0o755 });
+  box.write("bin/claude", `#!/bin/sh\nexec unshare -rm sh -c '${mount} && exec "$0" "$@"' '${CLAUDE}' "$@"\n`, {
+    mode: 0o755,
+  });
 }
 
 const FALLBACKS = {
@@ -119,7 +128,9 @@ const FALLBACKS = {
   "managed settings": (box) => void underManagedSettings(box),
 };
 for (const [why, arrange] of Object.entries(FALLBACKS)) {
-  test(`it runs /clear, pays for no summary and says so once, for this reason: ${why}`, { needs: [...needs, "unshare"] }, async (box) => {
+  test(`it runs /clear, pays for no summary and says so once, for this reason: ${why}`, {
+    needs: [...needs, "unshare"],
+  }, async (box) => {
     const session = await installed(box, [], undefined, arrange(box));
     await session.turn("A RULE");
     for (const count of [1, 2]) {
@@ -136,12 +147,16 @@ for (const [why, arrange] of Object.entries(FALLBACKS)) {
   });
 }
 
-test("under managed settings, the end of a goal and a stop are still seen", { needs: [...needs, "unshare"] }, async (box) => {
-  underManagedSettings(box);
-  const session = await installed(box, [], undefined, { aside: goalChecker(() => true) });
-  session.send("/goal finish");
-  await session.told("ended", ["goal-met"]);
-  await run(box, ["send", "/loop work", "--answer"]);
-  await run(box, ["stop"]);
-  assert.deepEqual(await session.scheduled(), []);
-});
+test(
+  "under managed settings, the end of a goal and a stop are still seen",
+  { needs: [...needs, "unshare"] },
+  async (box) => {
+    underManagedSettings(box);
+    const session = await installed(box, [], undefined, { aside: goalChecker(() => true) });
+    session.send("/goal finish");
+    await session.told("ended", ["goal-met"]);
+    await run(box, ["send", "/loop work", "--answer"]);
+    await run(box, ["stop"]);
+    assert.deepEqual(await session.scheduled(), []);
+  },
+);

@@ -33,7 +33,9 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       { tool: "TaskCreate", input: { subject: "STILL-OPEN", description: "Ship it" } },
       { tool: "TaskUpdate", input: { taskId: "1", status: "completed" } },
     ]));
-    const session = await installed(box, ["--driver", "clear"], script, { env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" } });
+    const session = await installed(box, ["--driver", "clear"], script, {
+      env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
+    });
     await session.turn("/loop work");
     await session.turn(directive);
     await session.turn("a repeat");
@@ -91,25 +93,32 @@ test("with scope all, a directive after the loop's end goes on, and the loop sta
   assert.deepEqual([session.loops(), session.journal("report")], [[], []]);
 });
 
-test("prompts that do not fit are named where they were said, and can be read with no dialog", { needs }, async (box) => {
-  const long = (name) => `${name} ${"아주 긴 지시입니다. ".repeat(500)}끝`;
-  const script = model(({ news, all }) => {
-    const path = own(news).includes("LOOK IT UP") && /All of it is kept in (.*\.md)/.exec(all)[1];
-    return path ? { tool: "Read", input: { file_path: path } } : undefined;
-  });
-  const session = await installed(box, [], script, { args: ["--permission-mode", "default"] });
-  for (const text of ["/loop work", long("ONE"), long("TWO")]) await session.turn(text);
-  const afterClear = async (count) => {
-    session.send(`${count} ${FULL}`);
-    await session.event("cleared", count);
-    await session.idle();
-    return (await session.turn(`next ${count}`)).all;
-  };
-  assert.deepEqual(askedIn(await afterClear(1)), ["/loop work", long("ONE"), long("TWO"), `1 ${FULL}`]);
-  assert.match(await afterClear(2), /\/loop work\n<\/asked>\n\(This leaves out 1 prompt, which may change what is above.\)\n.*\nTWO/);
-  await session.turn("LOOK IT UP");
-  assert.match(session.requests.at(-1).news, /ONE 아주[^]*TWO 아주/);
-});
+test(
+  "prompts that do not fit are named where they were said, and can be read with no dialog",
+  { needs },
+  async (box) => {
+    const long = (name) => `${name} ${"아주 긴 지시입니다. ".repeat(500)}끝`;
+    const script = model(({ news, all }) => {
+      const path = own(news).includes("LOOK IT UP") && /All of it is kept in (.*\.md)/.exec(all)[1];
+      return path ? { tool: "Read", input: { file_path: path } } : undefined;
+    });
+    const session = await installed(box, [], script, { args: ["--permission-mode", "default"] });
+    for (const text of ["/loop work", long("ONE"), long("TWO")]) await session.turn(text);
+    const afterClear = async (count) => {
+      session.send(`${count} ${FULL}`);
+      await session.event("cleared", count);
+      await session.idle();
+      return (await session.turn(`next ${count}`)).all;
+    };
+    assert.deepEqual(askedIn(await afterClear(1)), ["/loop work", long("ONE"), long("TWO"), `1 ${FULL}`]);
+    assert.match(
+      await afterClear(2),
+      /\/loop work\n<\/asked>\n\(This leaves out 1 prompt, which may change what is above.\)\n.*\nTWO/,
+    );
+    await session.turn("LOOK IT UP");
+    assert.match(session.requests.at(-1).news, /ONE 아주[^]*TWO 아주/);
+  },
+);
 
 test("/rewind takes its prompt out of the user's words, and the handoff no longer counts", { needs }, async (box) => {
   const session = await installed(box, [], model(steps("UNDONE", [writeHandoff({}, "Of the undone turn.")])));
@@ -129,13 +138,20 @@ test("/rewind takes its prompt out of the user's words, and the handoff no longe
   assert.deepEqual(askedIn((await session.turn("next")).all), ["/loop work"]);
 });
 
-test("the handoff of a session that has ended is archived when its lane goes, and is in the log", { needs }, async (box) => {
-  const dead = await installed(box, [], model(steps("NOTE", [writeHandoff({}, "Before the new start.")])));
-  await dead.turn("NOTE");
-  await dead.end();
-  const lane = dead.lane();
-  box.write(`${box.dirs.state}/lanes/${dead.pid}/lane.json`, { ...lane, end: { ...lane.end, at: Date.now() - 86_400_000 } });
-  await (await startSession(box)).turn("hello");
-  await until("the archive", () => box.journal("archived")[0] && !dead.lane());
-  assert.equal(box.read(box.journal("archived")[0].handoff), "Before the new start.");
-});
+test(
+  "the handoff of a session that has ended is archived when its lane goes, and is in the log",
+  { needs },
+  async (box) => {
+    const dead = await installed(box, [], model(steps("NOTE", [writeHandoff({}, "Before the new start.")])));
+    await dead.turn("NOTE");
+    await dead.end();
+    const lane = dead.lane();
+    box.write(`${box.dirs.state}/lanes/${dead.pid}/lane.json`, {
+      ...lane,
+      end: { ...lane.end, at: Date.now() - 86_400_000 },
+    });
+    await (await startSession(box)).turn("hello");
+    await until("the archive", () => box.journal("archived")[0] && !dead.lane());
+    assert.equal(box.read(box.journal("archived")[0].handoff), "Before the new start.");
+  },
+);

@@ -89,7 +89,7 @@ test("a round that deletes an unrelated cron and schedules nothing is asked to",
   await session.turn("MAKE a cron");
   await session.turn("/loop DELETE it");
   await session.told("report", ["loop-dropped"]);
-assert.ok(session.reasons("stop").includes("no-wake-up"));
+  assert.ok(session.reasons("stop").includes("no-wake-up"));
 });
 
 const REMINDERS = {
@@ -102,7 +102,7 @@ for (const [what, call] of Object.entries(REMINDERS)) {
     const session = await installed(box, QUICK, model(steps("remind", [call])));
     await session.turn(`remind me ${FULL}`);
     await session.told("report", ["out-of-scope"]);
-assert.deepEqual([session.loops(), watchers(box)], [["REMINDER"], []]);
+    assert.deepEqual([session.loops(), watchers(box)], [["REMINDER"], []]);
     const resumed = await session.restart("SIGKILL");
     await resumed.event("start");
     assert.deepEqual([resumed.lane().round, resumed.journal("revived")], [undefined, []]);
@@ -128,5 +128,5 @@ test("a cron that the mod restored, and the model deleted, stays deleted after a
   await second.until("the deletion on disk", () => /Cancelled job/.test(box.read(second.lane().place.transcript)));
   const third = await second.restart("SIGKILL", { byId: true });
   await third.until("the schedule to be settled", () => !third.lane().isSyncOwed);
-assert.deepEqual([third.loops(), third.journal("restored")], [[], []]);
+  assert.deepEqual([third.loops(), third.journal("restored")], [[], []]);
 });

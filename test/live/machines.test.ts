@@ -48,7 +48,7 @@ async function assertClearedByMod(box, requests, { lane: key }) {
   const lane = JSON.parse(await run(box, ["status", "--json"])).nodes[0].lanes.find(({ lane }) => lane === key);
   assert.deepEqual([lane.driver, lane.health, lane.nextWakeIn > 0], ["mod", "well", true]);
   await waitFor(box, "one watcher", () => watchers(box).length === 1);
-assert.deepEqual([box.journal("report"), box.journal("ended")], [[], []]);
+  assert.deepEqual([box.journal("report"), box.journal("ended")], [[], []]);
 }
 
 const WAYS = { "/bg": (session) => session.send("/bg"), "Left at an empty prompt": (session) => session.keys("Left") };
@@ -103,16 +103,20 @@ test("the session's variables for Node and Bun have no effect, and caffeinate is
   assert.deepEqual(session.journal("report"), []);
 });
 
-test("a crash that ends the watcher too is told at the next Stop of any session on the node", { needs }, async (box) => {
-  // A shell reaps its child at once. tmux may leave it for minutes.
-  const doomed = await installed(box, [], model(), { inShell: true });
-  const other = await startSession(box);
-  await doomed.turn("/loop work");
-  await doomed.until("its watcher", () => watchers(box)[0]);
-  process.kill(doomed.pid, "SIGSTOP");
-  await killWatchers(box);
-  await doomed.end("SIGKILL");
-  await until("it to be reaped", () => !fs.existsSync(`/proc/${doomed.pid}`));
-  await other.turn("Hello.");
-  await doomed.told("report", ["crashed"]);
-});
+test(
+  "a crash that ends the watcher too is told at the next Stop of any session on the node",
+  { needs },
+  async (box) => {
+    // A shell reaps its child at once. tmux may leave it for minutes.
+    const doomed = await installed(box, [], model(), { inShell: true });
+    const other = await startSession(box);
+    await doomed.turn("/loop work");
+    await doomed.until("its watcher", () => watchers(box)[0]);
+    process.kill(doomed.pid, "SIGSTOP");
+    await killWatchers(box);
+    await doomed.end("SIGKILL");
+    await until("it to be reaped", () => !fs.existsSync(`/proc/${doomed.pid}`));
+    await other.turn("Hello.");
+    await doomed.told("report", ["crashed"]);
+  },
+);

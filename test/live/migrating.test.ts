@@ -100,8 +100,8 @@ test("a loop cycles with its handoff after every step of the move from home-made
 
   assert.deepEqual(warnedOf(findingsIn(await box.install(["--json"]))), ["dashboard.sh", "clear.sh", "inject.sh"]);
   session.send("/reload-plugins");
-await session.event("start");
-await doctor(box, 0, ["--live"]);
+  await session.event("start");
+  await doctor(box, 0, ["--live"]);
   await settingsLoaded(box, session);
   assert.match((await cycle("after the install")).all, /Home-made injection/);
 

@@ -70,8 +70,11 @@ test("work that had ended, or was left more than a week ago, is not taken over",
   assert.equal(briefings(await old.turn("/loop work")), 0);
   await old.end("SIGKILL");
   await until("the watcher to leave", () => old.lane().end && watchers(box).length === 0);
-const lane = old.lane();
-box.write(`${box.dirs.state}/lanes/${old.pid}/lane.json`, { ...lane, end: { ...lane.end, at: Date.now() - 8 * 86_400_000 } });
+  const lane = old.lane();
+  box.write(`${box.dirs.state}/lanes/${old.pid}/lane.json`, {
+    ...lane,
+    end: { ...lane.end, at: Date.now() - 8 * 86_400_000 },
+  });
   assert.equal(briefings(await (await startSession(box, writing)).turn("/loop work")), 0);
 });
 

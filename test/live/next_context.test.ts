@@ -1,6 +1,17 @@
 // What the context after a clear is told, with either way of clearing.
 import { Buffer } from "node:buffer";
-import { bash, DIALOGS, FULL, HANDOFF, latch, model, own, scheduleWakeup, steps, writeHandoff } from "../harness/model.ts";
+import {
+  bash,
+  DIALOGS,
+  FULL,
+  HANDOFF,
+  latch,
+  model,
+  own,
+  scheduleWakeup,
+  steps,
+  writeHandoff,
+} from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, openDialog } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -87,7 +98,6 @@ for (const [driver, claude] of [["mod"], ["clear"], ["mod", OLD_CLAUDE]]) {
     `in auto mode the classifier still sees the user's rule, and never the handoff, with ${name}`,
     { needs, claude },
     async (box) => {
-      
       const script = model();
       const options = { args: ["--permission-mode", "auto"] };
       const session = await installed(box, [...flags, "--scope", "all"], script, options);

@@ -16,7 +16,10 @@ async function installedLate(box, flags = []) {
   return { session, stdout };
 }
 
-test("with no mod nothing types, one alert gives the remedy, and /reload-plugins makes it all work", { needs, together: true }, async (box) => {
+test("with no mod nothing types, one alert gives the remedy, and /reload-plugins makes it all work", {
+  needs,
+  together: true,
+}, async (box) => {
   const alerts = [];
   const url = await serve(box, (_, body, response) => (alerts.push(body), response.end()));
   box.write(box.configPath, { notify: [{ type: "webhook", url, events: ["report", "recovered"] }] });
@@ -25,8 +28,12 @@ test("with no mod nothing types, one alert gives the remedy, and /reload-plugins
   await session.turn(`more ${FULL}`);
   await session.until("the alert", () => alerts[0]);
   assert.match(alerts[0].text, /mod does not answer.*Type \/reload-plugins/);
-  const refusals = await Promise.all([["send", "JOB"], ["stop"], ["pause"], ["clear"]].map((verb) => run(box, verb, { code: 1 })));
-  for (const said of [...refusals, await run(box, ["status"]), await run(box, ["doctor"], { code: 1 })]) assert.match(said, /\/reload-plugins/);
+  const refusals = await Promise.all(
+    [["send", "JOB"], ["stop"], ["pause"], ["clear"]].map((verb) => run(box, verb, { code: 1 })),
+  );
+  for (const said of [...refusals, await run(box, ["status"]), await run(box, ["doctor"], { code: 1 })]) {
+    assert.match(said, /\/reload-plugins/);
+  }
   assert.deepEqual([session.requests.filter(isAsk), box.read(box.marker)], [[], undefined]);
 
   session.send("/reload-plugins");
@@ -36,7 +43,10 @@ test("with no mod nothing types, one alert gives the remedy, and /reload-plugins
   await session.idle();
   assert.match((await session.turn("next")).all, /\nA RULE\n[^]*\n\/loop work\n[^]*Handoff number 1/);
   await session.until("the second alert", () => alerts[1]);
-  assert.deepEqual([alerts.map(({ event, reason }) => `${event} ${reason}`), session.runs("JOB")], [["report driver", "recovered driver"], 0]);
+  assert.deepEqual([alerts.map(({ event, reason }) => `${event} ${reason}`), session.runs("JOB")], [[
+    "report driver",
+    "recovered driver",
+  ], 0]);
   await session.end("SIGKILL");
   await session.told("report", ["driver", "crashed"]);
 });
@@ -50,14 +60,21 @@ test("with no mod, driver marker still applies the base rule", { needs }, async 
   assert.equal(box.read(box.marker), `${session.pid}\n`);
 });
 
-test("a mod that is loaded again in the middle of a cycle finishes that cycle", { needs, everyRuntime: true }, async (box) => {
-  const from = box.clone();
-  box.write(`${from}/package.json`, { version: "9.0.0" });
-  box.write(`${from}/hooks/register.ts`, box.read(`${from}/hooks/register.ts`).replace("MOST_SKILLS = 20", "MOST_SKILLS = 21"));
-  const session = await pendingClear(box, async (session) => {
-    assert.match((await box.install([], { from })).stdout, /9\.0\.0\S+ is upgraded/);
-    await session.until("the reload", () => /reloaded/i.test(session.screen()));
-  });
-  assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
-  assert.deepEqual([session.reasons("sent"), session.reasons()], [["mod"], []]);
-});
+test(
+  "a mod that is loaded again in the middle of a cycle finishes that cycle",
+  { needs, everyRuntime: true },
+  async (box) => {
+    const from = box.clone();
+    box.write(`${from}/package.json`, { version: "9.0.0" });
+    box.write(
+      `${from}/hooks/register.ts`,
+      box.read(`${from}/hooks/register.ts`).replace("MOST_SKILLS = 20", "MOST_SKILLS = 21"),
+    );
+    const session = await pendingClear(box, async (session) => {
+      assert.match((await box.install([], { from })).stdout, /9\.0\.0\S+ is upgraded/);
+      await session.until("the reload", () => /reloaded/i.test(session.screen()));
+    });
+    assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
+    assert.deepEqual([session.reasons("sent"), session.reasons()], [["mod"], []]);
+  },
+);

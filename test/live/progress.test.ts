@@ -1,6 +1,17 @@
 // Watched work owes progress, whatever keeps it from that. With this stallAfter, a turn may be silent for 15 s.
 import * as fs from "node:fs";
-import { bash, DIALOGS, FINISH, FULL, goalChecker, latch, model, own, scheduleWakeup, steps } from "../harness/model.ts";
+import {
+  bash,
+  DIALOGS,
+  FINISH,
+  FULL,
+  goalChecker,
+  latch,
+  model,
+  own,
+  scheduleWakeup,
+  steps,
+} from "../harness/model.ts";
 import { sleep, until } from "../harness/scratch.ts";
 import { freeze, installed, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -146,7 +157,7 @@ for (const [scope, flags, expected] of [["all", ALL, ["dialog", "crashed"]], ["l
     else assert.deepEqual([watchers(box), session.requests.length], [[], 2]);
     await session.end("SIGKILL");
     await box.cli(["status"]);
-await session.told("report", expected);
+    await session.told("report", expected);
   });
 }
 
@@ -180,7 +191,11 @@ test("a lane whose pid another program has, as after a reboot, has crashed", { n
   const { pid } = box.start(["sleep", "60"]).child;
   const started = Date.now() - 3_600_000;
   fs.rmSync(`${box.dirs.state}/lanes`, { recursive: true });
-  box.write(`${box.dirs.state}/lanes/${pid}/lane.json`, { ...lane, key: `${pid}`, place: { ...lane.place, pid, started } });
+  box.write(`${box.dirs.state}/lanes/${pid}/lane.json`, {
+    ...lane,
+    key: `${pid}`,
+    place: { ...lane.place, pid, started },
+  });
   box.write(`${box.dirs.claude}/sessions/${pid}.json`, { ...info, pid, startedAt: started });
   assert.match(await run(box, ["status"], { code: 1 }), /has died/);
   await until("the report", () => box.journal("report").some(({ lane }) => lane === `${pid}`));

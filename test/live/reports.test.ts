@@ -4,7 +4,6 @@ import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 
-
 test("turns that end in API errors are reported once, and nothing stays busy", { needs }, async (box) => {
   let broken = false;
   const session = await installed(box, [], model(() => broken ? { status: 400 } : undefined));
@@ -38,7 +37,7 @@ test("a new session that starts above the threshold trips the breaker, once", { 
   await session.turn(`big from the start ${FULL}`);
   await session.turn("and again");
   await session.event("report");
-const reports = session.journal("report");
+  const reports = session.journal("report");
   assert.deepEqual(reports.map(({ reason }) => reason), ["min-growth"]);
   assert.match(reports[0].text, /minGrowth.*threshold/);
   assert.equal(session.journal("sent").length, 1);

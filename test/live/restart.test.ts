@@ -29,7 +29,7 @@ for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["clear", "SIGTERM"]
       assert.deepEqual([code, lanes.map(({ stuck, phase }) => [stuck, phase])], [1, [[true, "crashed"]]]);
 
       const session = await first.restart(undefined, { byId: true });
-await session.request("<command-args>carry on");
+      await session.request("<command-args>carry on");
       await session.event("stop");
       assert.deepEqual(session.reasons("recovered"), ["crashed"]);
       assert.deepEqual((await lanesOf(box)).lanes.map(({ stuck, phase }) => [stuck, phase]), [[false, "paused"]]);
@@ -76,7 +76,7 @@ test("a goal goes on after a crash", { needs }, async (box) => {
   await first.until("its second step", () => first.requests[1]);
   resumed = true;
   const session = await first.restart("SIGKILL");
-  
+
   await session.until("the goal to be met", () => /Goal achieved/.test(session.screen()));
 });
 
@@ -92,7 +92,7 @@ for (const [driver, claude] of [["mod"], ["clear", OLD_CLAUDE]]) {
       const making = steps("MAKE", [search, cronCreate(LONG), cronCreate("DOOMED")]);
       const later = steps("LATER", [search, cronCreate("MADE-AFTER")]);
       const listing = steps("LIST", [search, { tool: "CronList", input: {} }]);
-      
+
       const script = model((view) => {
         const id = /DELETE (\w+)/.exec(own(view.news))?.[1];
         if (id) return { tool: "CronDelete", input: { id } };
@@ -107,9 +107,9 @@ for (const [driver, claude] of [["mod"], ["clear", OLD_CLAUDE]]) {
       for (const restart of [1, 2]) {
         const count = session.requests.length;
         session = await session.restart("SIGKILL");
-        
+
         await session.event("restored");
-assert.equal(session.requests.length, count, `restart ${restart} needs no model`);
+        assert.equal(session.requests.length, count, `restart ${restart} needs no model`);
         await session.idle();
         await session.turn("LIST");
         const listed = session.requests.at(-1).news;
@@ -129,7 +129,10 @@ test("a session keeps its model through a clear and a crash before the next roun
   const first = await installed(box, [], model(), { args: ["--model", "claude-sonnet-5"] });
   first.send(`/loop work ${FULL}`);
   await first.event("cleared");
-  await first.until("the clear on disk", () => box.read(first.lane().place.transcript).includes("cleared the context at"));
+  await first.until(
+    "the clear on disk",
+    () => box.read(first.lane().place.transcript).includes("cleared the context at"),
+  );
   await first.end("SIGKILL");
   const session = await startSession(box, model(), { resuming: ["--resume", first.lane().place.session] });
   assert.equal((await session.request("<command-args>carry on")).model, "claude-sonnet-5");
@@ -140,7 +143,10 @@ test("after a crash the model is told where it was, and which background tasks h
   const script = model(steps("SET-UP", [bash("cd wt"), bash("tail -f /dev/null", { run_in_background: true })]));
   const first = await installed(box, [], script, { args: ["--allowedTools", "Bash"] });
   for (const text of ["/loop work", "SET-UP"]) await first.turn(text);
-  await first.until("the turn on disk", () => box.read(first.lane().place.transcript).includes("running in background"));
+  await first.until(
+    "the turn on disk",
+    () => box.read(first.lane().place.transcript).includes("running in background"),
+  );
   const session = await first.restart("SIGKILL", { byId: true });
   const { news } = await session.request("<command-args>carry on");
   assert.ok(news.includes(`worked in ${box.project}/wt. This one starts in ${box.project}: go back`), news);

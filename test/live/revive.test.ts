@@ -1,5 +1,15 @@
 // A loop that a passing fault has stopped goes on by itself.
-import { cronCreate, FULL, goalChecker, isRound, model, OVERLOADED, scheduleWakeup, steps, usageLimit } from "../harness/model.ts";
+import {
+  cronCreate,
+  FULL,
+  goalChecker,
+  isRound,
+  model,
+  OVERLOADED,
+  scheduleWakeup,
+  steps,
+  usageLimit,
+} from "../harness/model.ts";
 import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
 import { installed, typeDraft } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
@@ -43,7 +53,7 @@ test("a wake-up's round that fails goes on as one loop, beside Claude Code's own
   await session.event("revived", 1, 180);
   await session.event("stop", 2);
   await session.idle();
-assert.ok(session.lane().round.at < Date.now() + 130_000 && session.loops().length === 1);
+  assert.ok(session.lane().round.at < Date.now() + 130_000 && session.loops().length === 1);
   assert.deepEqual([rounds, session.reasons("report")], [3, []]);
   session.send(`/loop more ${FULL}`);
   await session.event("cleared");
@@ -97,7 +107,7 @@ test(
       session.send(text);
       await session.event("failure", index + 1);
       await session.until("nothing to be owed", () => !session.lane().start);
-assert.deepEqual([(await session.status()).phase, session.loops().length], ["resting", index + 1]);
+      assert.deepEqual([(await session.status()).phase, session.loops().length], ["resting", index + 1]);
     }
     assert.deepEqual(session.reasons("revived"), []);
   },
@@ -163,15 +173,23 @@ test("a try leaves a draft as it is", { needs }, async (box) => {
   session.send("/loop work");
   await session.event("stop");
   await session.idle();
-  assert.deepEqual([session.draft(), session.reasons("revived"), session.runs("half typed")], ["half typed", ["error"], 0]);
+  assert.deepEqual([session.draft(), session.reasons("revived"), session.runs("half typed")], [
+    "half typed",
+    ["error"],
+    0,
+  ]);
 });
 
-test("two minutes after the reset, a round that Claude Code has not gone on with is submitted", { needs }, async (box) => {
-  const resetAt = Math.floor(Date.now() / 1000 - 110) * 1000;
-  const script = model(() => session.journal("failure")[0] ? undefined : usageLimit(resetAt));
-  const session = await installed(box, QUICK, script, { env, subscription: true });
-  session.send("/loop work");
-  await session.told("recovered", ["usage-limit"]);
-  assert.ok(Date.parse(session.journal("revived")[0].ts) >= resetAt + 120_000);
-  assert.deepEqual([session.reasons("revived"), session.loops().length], [["limit"], 1]);
-});
+test(
+  "two minutes after the reset, a round that Claude Code has not gone on with is submitted",
+  { needs },
+  async (box) => {
+    const resetAt = Math.floor(Date.now() / 1000 - 110) * 1000;
+    const script = model(() => session.journal("failure")[0] ? undefined : usageLimit(resetAt));
+    const session = await installed(box, QUICK, script, { env, subscription: true });
+    session.send("/loop work");
+    await session.told("recovered", ["usage-limit"]);
+    assert.ok(Date.parse(session.journal("revived")[0].ts) >= resetAt + 120_000);
+    assert.deepEqual([session.reasons("revived"), session.loops().length], [["limit"], 1]);
+  },
+);

@@ -82,7 +82,7 @@ test(
   async (box) => {
     const session = await installed(box, QUICK);
     await session.turn("/loop work");
-    
+
     box.write(box.settingsPath, { theme: "dark" });
     assert.match((await session.event("report")).text, /no longer runs next-cycle's Stop hook.*next-cycle install/);
     await box.install();
@@ -114,44 +114,57 @@ test("a gateway that gives no usage is reported once", { needs }, async (box) =>
   await session.told("report", ["unmeasured"]);
 });
 
-test("a healthy loop with a long tool call sends a heartbeat, and causes no report and no request", { needs }, async (box) => {
-  const got = await listen(box, ["heartbeat", "report"]);
-  const script = model(steps("LONG", [bash(`while [ ! -f ${box.root}/go ]; do sleep 0.1; done`)]));
-  const session = await installed(box, ["--stall-after", "0.5s"], script, { args: ["--allowedTools", "Bash"] });
-  await session.turn("/loop work");
-  await session.until("the first heartbeat", () => got[0]);
-  session.send("LONG");
-  await session.until("the call", () => session.lane().view.calls[0]);
-  for (let look = 0; look < 4; look++) await session.looked();
-  box.write("go", "");
-  await session.event("stop", 2);
-  const count = session.requests.length;
-  await session.looked();
-  assert.deepEqual([got.map(({ event }) => event), session.requests.length], [["heartbeat"], count]);
-});
+test(
+  "a healthy loop with a long tool call sends a heartbeat, and causes no report and no request",
+  { needs },
+  async (box) => {
+    const got = await listen(box, ["heartbeat", "report"]);
+    const script = model(steps("LONG", [bash(`while [ ! -f ${box.root}/go ]; do sleep 0.1; done`)]));
+    const session = await installed(box, ["--stall-after", "0.5s"], script, { args: ["--allowedTools", "Bash"] });
+    await session.turn("/loop work");
+    await session.until("the first heartbeat", () => got[0]);
+    session.send("LONG");
+    await session.until("the call", () => session.lane().view.calls[0]);
+    for (let look = 0; look < 4; look++) await session.looked();
+    box.write("go", "");
+    await session.event("stop", 2);
+    const count = session.requests.length;
+    await session.looked();
+    assert.deepEqual([got.map(({ event }) => event), session.requests.length], [["heartbeat"], count]);
+  },
+);
 
 test("a machine that slept through a wake-up causes no report", { needs, together: true }, async (box) => {
-  const session = await installed(box, ["--stall-after", "8s"], model(undefined, { delaySeconds: 60 }), { inShell: true });
+  const session = await installed(box, ["--stall-after", "8s"], model(undefined, { delaySeconds: 60 }), {
+    inShell: true,
+  });
   await session.turn("/loop work");
   const watcher = await session.until("the watcher", () => watchers(box)[0]);
   const { at } = session.lane().round;
-  await freeze(watcher, () => freeze(session, () => session.until("the night to pass", () => Date.now() > at + 10_000, 150)));
+  await freeze(
+    watcher,
+    () => freeze(session, () => session.until("the night to pass", () => Date.now() > at + 10_000, 150)),
+  );
   await session.event("stop", 2);
   assert.deepEqual(session.reasons(), []);
 });
 
-test("a Claude Code that is frozen is reported by its watcher, and so is its return", { needs, together: true }, async (box) => {
-  const session = await installed(box, QUICK, model(), { inShell: true });
-  await session.turn("/loop work");
-  await session.until("the watcher", () => watchers(box)[0]);
-  await freeze(session, async () => {
-    assert.match((await session.event("report", 1, 100)).text, /mod does not answer/);
-    assert.equal((await session.status()).health, "unwatched");
-    assert.match(await run(box, ["send", "JOB"], { code: 1 }), /Nothing was done.*reload-plugins/);
-  });
-  await session.told("recovered", ["driver"]);
-  assert.deepEqual([session.reasons(), session.runs("JOB")], [["driver"], 0]);
-});
+test(
+  "a Claude Code that is frozen is reported by its watcher, and so is its return",
+  { needs, together: true },
+  async (box) => {
+    const session = await installed(box, QUICK, model(), { inShell: true });
+    await session.turn("/loop work");
+    await session.until("the watcher", () => watchers(box)[0]);
+    await freeze(session, async () => {
+      assert.match((await session.event("report", 1, 100)).text, /mod does not answer/);
+      assert.equal((await session.status()).health, "unwatched");
+      assert.match(await run(box, ["send", "JOB"], { code: 1 }), /Nothing was done.*reload-plugins/);
+    });
+    await session.told("recovered", ["driver"]);
+    assert.deepEqual([session.reasons(), session.runs("JOB")], [["driver"], 0]);
+  },
+);
 
 test("a Stop hook that does not run is found out at the end of the next turn", { needs }, async (box) => {
   const session = await installed(box, QUICK);
@@ -167,10 +180,17 @@ test("a Stop hook that does not run is found out at the end of the next turn", {
   await session.told("recovered", ["hooks-gone"]);
 });
 
-test("a watcher that is killed is started again with no turn, and uninstalling ends it", { needs, everyRuntime: true, together: true }, async (box) => {
+test("a watcher that is killed is started again with no turn, and uninstalling ends it", {
+  needs,
+  everyRuntime: true,
+  together: true,
+}, async (box) => {
   const session = await installed(box, QUICK);
   await session.turn("/loop work");
-  const { pid } = await session.until("the watcher", () => box.read(`${box.dirs.state}/lanes/${session.pid}/watcher.lock`) && watchers(box)[0]);
+  const { pid } = await session.until(
+    "the watcher",
+    () => box.read(`${box.dirs.state}/lanes/${session.pid}/watcher.lock`) && watchers(box)[0],
+  );
   await killWatchers(box);
   await session.until("one new watcher", () => watchers(box).length === 1 && watchers(box)[0].pid !== pid);
   await run(box, ["uninstall"]);
@@ -186,15 +206,19 @@ test("a lane's file that is damaged under a live mod is written again, whole", {
   assert.deepEqual([session.loops().length, session.reasons()], [1, []]);
 });
 
-test("a bad setting stops all clearing, is reported once, and clearing goes on when it is mended", { needs }, async (box) => {
-  const session = await installed(box, QUICK);
-  await session.turn("/loop work");
-  box.write(box.configPath, { threshold: "0.3" });
-  for (const text of [FULL, "again"]) await session.turn(text);
-  await session.told("report", ["fault"]);
-  assert.deepEqual(session.requests.filter(isAsk), []);
-  box.write(box.configPath, {});
-  session.send("mended");
-  await session.event("cleared");
-  assert.deepEqual([session.reasons(), session.reasons("recovered")], [["fault"], ["fault"]]);
-});
+test(
+  "a bad setting stops all clearing, is reported once, and clearing goes on when it is mended",
+  { needs },
+  async (box) => {
+    const session = await installed(box, QUICK);
+    await session.turn("/loop work");
+    box.write(box.configPath, { threshold: "0.3" });
+    for (const text of [FULL, "again"]) await session.turn(text);
+    await session.told("report", ["fault"]);
+    assert.deepEqual(session.requests.filter(isAsk), []);
+    box.write(box.configPath, {});
+    session.send("mended");
+    await session.event("cleared");
+    assert.deepEqual([session.reasons(), session.reasons("recovered")], [["fault"], ["fault"]]);
+  },
+);

@@ -1,4 +1,14 @@
-import { cronCreate, FULL, goalChecker, latch, model, own, scheduleWakeup, steps, withInput } from "../harness/model.ts";
+import {
+  cronCreate,
+  FULL,
+  goalChecker,
+  latch,
+  model,
+  own,
+  scheduleWakeup,
+  steps,
+  withInput,
+} from "../harness/model.ts";
 import { installed, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 

@@ -9,7 +9,7 @@ test(
   { needs: ["tmux"] },
   async (box) => {
     box.write(box.settingsPath, { env: { TOKEN: "SECRET-setting" } });
-    
+
     box.write(`${box.dirs.state}/archive/old-more/next-cycle.md`, "SECRET-carried by 0.2.0");
     const session = await installed(box, []);
     await session.turn(`SECRET-prompt ${"long ".repeat(3000)}`);
@@ -37,23 +37,30 @@ test("a Stop hook that starts as the uninstall ends keeps no turn going", { need
   await session.until("the hook to start", () => box.read("started") !== undefined);
   const uninstalling = box.cli(["uninstall"]);
   assert.equal((await uninstalling).code, 0);
-await session.turn("Second.");
-assert.equal(session.requests.length, 2);
+  await session.turn("Second.");
+  assert.equal(session.requests.length, 2);
   assert.equal(box.read(script), undefined);
 });
 
-test("a loop runs on after an uninstall, which says that a stop and a job are dropped", { needs: ["tmux"] }, async (box) => {
-  const original = box.read(box.write(box.settingsPath, { theme: "dark" }));
-  const held = latch();
-  const session = await installed(box, [], model(({ news }) => own(news).includes("SLOW") ? held : undefined));
-  await session.turn("/loop work");
-  await run(box, ["stop", "8h"]);
-  session.send("SLOW");
-  await session.request("SLOW");
-  await run(box, ["send", "JOB-1", "--wait", "0"], { code: 3 });
-  assert.match(await run(box, ["uninstall"]), /stop that you had set is dropped, so the loop will now run on.*"JOB-1"/);
-  held.open();
-  assert.equal(box.read(box.settingsPath), original);
-  assert.deepEqual([await session.scheduled(), session.runs("JOB-1")], [["/loop carry on"], 0]);
-  assert.deepEqual([fs.existsSync(`${box.dirs.state}/lanes`), watchers(box)], [false, []]);
-});
+test(
+  "a loop runs on after an uninstall, which says that a stop and a job are dropped",
+  { needs: ["tmux"] },
+  async (box) => {
+    const original = box.read(box.write(box.settingsPath, { theme: "dark" }));
+    const held = latch();
+    const session = await installed(box, [], model(({ news }) => own(news).includes("SLOW") ? held : undefined));
+    await session.turn("/loop work");
+    await run(box, ["stop", "8h"]);
+    session.send("SLOW");
+    await session.request("SLOW");
+    await run(box, ["send", "JOB-1", "--wait", "0"], { code: 3 });
+    assert.match(
+      await run(box, ["uninstall"]),
+      /stop that you had set is dropped, so the loop will now run on.*"JOB-1"/,
+    );
+    held.open();
+    assert.equal(box.read(box.settingsPath), original);
+    assert.deepEqual([await session.scheduled(), session.runs("JOB-1")], [["/loop carry on"], 0]);
+    assert.deepEqual([fs.existsSync(`${box.dirs.state}/lanes`), watchers(box)], [false, []]);
+  },
+);

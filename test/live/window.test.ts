@@ -45,7 +45,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
       assert.deepEqual(windows, [1e6, 2e5, 1e6, 2e5, 1e6]);
 
       session.send("/compact");
-      
+
       const boundary = await session.until(
         "the boundary",
         () => /"postTokens":(\d+)/.exec(box.read(payload().transcript_path)),

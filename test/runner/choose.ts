@@ -1,4 +1,3 @@
-
 /** Which runs a test gets. Each runs under Bun; what repeats it at a cost of seconds waits for `--all`. */
 
 const isLive = ({ file }) => file.startsWith("test/live/");

@@ -1,4 +1,3 @@
-
 /** What a test's process prints last. An exit code of 0 alone could come from code under test that exits early. */
 export const PASSED = "The test ran to its end.";
 

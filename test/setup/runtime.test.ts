@@ -2,7 +2,17 @@ import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { REPO, RUN, RUNTIME, snapshot } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
-import { assertHookClears, assertRefused, doctor, findingsIn, launcherOf, OTHER, placeRuntime, replaceProgram, stopHook } from "./helpers.ts";
+import {
+  assertHookClears,
+  assertRefused,
+  doctor,
+  findingsIn,
+  launcherOf,
+  OTHER,
+  placeRuntime,
+  replaceProgram,
+  stopHook,
+} from "./helpers.ts";
 
 for (
   const [manager, versioned, link, to, stable] of [

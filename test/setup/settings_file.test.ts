@@ -3,7 +3,16 @@ import * as fs from "node:fs";
 import { released, RELEASES } from "../harness/release.ts";
 import { REPO, scratch } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
-import { assertHookClears, assertRefused, doctor, findingsIn, OTHER, placeRuntime, SETTINGS, THEIRS } from "./helpers.ts";
+import {
+  assertHookClears,
+  assertRefused,
+  doctor,
+  findingsIn,
+  OTHER,
+  placeRuntime,
+  SETTINGS,
+  THEIRS,
+} from "./helpers.ts";
 
 test("a broken settings.json is untouched, and the message names file, line and cause", async (box) => {
   for (

@@ -1,4 +1,3 @@
-
 /** What can be broken on purpose to show that the soak notices: a file, a text in it, and what replaces that. */
 const BREAKS = {
   draft: ["lib/claude/keys.ts", "if (!isTyped(text)) return CLEAR;", ""],

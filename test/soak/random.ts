@@ -1,4 +1,3 @@
-
 /** A source of numbers from 0 up to 1 that gives the same ones for the same seed. */
 export function seeded(seed) {
   return () => {

@@ -1,4 +1,3 @@
-
 /** The rows of a result: a label, and the names of its figures or faults. */
 const ROWS = [
   ["Clears", "clears"],
