@@ -1,4 +1,4 @@
-/** Events piped into the hook scripts, with no Claude Code and no install. */
+/** Stop events piped into hooks/stop.ts or hooks/gate.ts, with no Claude Code, no mod and no install. */
 import { appendFileSync } from "node:fs";
 import process from "node:process";
 
@@ -25,12 +25,12 @@ export function queue(operation, content, { age = 0, ...row } = {}) {
 
 export const jsonl = (rows) => rows.map((row) => `${typeof row === "string" ? row : JSON.stringify(row)}\n`).join("");
 
-/** What shows the other hooks that the model can write its own file. */
-export const PERMIT_HOOKS = { PreToolUse: [{ hooks: [{ args: ["/next-cycle/current/hooks/permit.ts"] }] }] };
-
 export const WAKE_UP = { id: "1", schedule: "0 0 1 1 *", recurring: false, prompt: "/loop work" };
 
-/** A lane with the marker driver. With `live`, this process stands for its Claude Code. */
+/**
+ * A session with the marker driver. Its lane has no file, since only the mod writes one.
+ * With `live`, this process stands for its Claude Code.
+ */
 export function piped(
   box,
   { live = false, pid = live ? process.pid : undefined, name = "one", project = box.project } = {},
@@ -42,7 +42,6 @@ export function piped(
     transcript: () => `${box.root}/${lane.session()}.jsonl`,
     say: (...rows) => appendFileSync(lane.transcript(), jsonl(rows)),
     handoff: (text = "The handoff.", age = undefined) => box.write(`${project}/next-cycle.md`, text, { age }),
-    allow: () => box.write(box.settingsPath, { hooks: PERMIT_HOOKS }),
     async hook(script, event = {}, env = {}) {
       const input = JSON.stringify({
         session_id: lane.session(),
@@ -53,13 +52,10 @@ export function piped(
       const variables = { NEXT_CYCLE_DRIVER: "marker", CLAUDE_PID: pid && `${pid}`, ...env };
       const result = await box.script(`hooks/${script}.ts`, [], { input, env: variables });
       if (result.code !== 0) throw new Error(`${script} exited with ${result.code}: ${result.stderr}`);
-      const { systemMessage = "", hookSpecificOutput, ...rest } = JSON.parse(result.stdout || "{}");
+      // Without a mod the gate may tell the user something, but it neither continues nor ends a turn.
+      const { systemMessage = "", ...rest } = JSON.parse(result.stdout || "{}");
       if (Object.keys(rest).length > 0) throw new Error(`${script} decided something: ${result.stdout}`);
-      const context = hookSpecificOutput?.additionalContext ?? "";
-      if (context && script === "session_start") {
-        lane.say({ type: "attachment", attachment: { type: "hook_additional_context", content: [context] } });
-      }
-      return { ...result, message: systemMessage, context };
+      return { ...result, message: systemMessage };
     },
     /** Gives the Stop's output with its journal entry. */
     async stop(event, env) {
@@ -67,7 +63,8 @@ export function piped(
       return { ...box.journal("stop").at(-1), ...result };
     },
     loopStop: (event, env) => lane.stop({ session_crons: [WAKE_UP], ...event }, env),
-    clear: (env) => (count++, lane.hook("session_start", { source: "clear" }, env)),
+    /** Goes on in a new session with an empty transcript, as after `/clear`. */
+    clear: () => void count++,
   };
   return lane;
 }
