@@ -5,8 +5,10 @@ import { flagOf, KEYS, parseSetting, SETTINGS, variableOf } from "../../lib/conf
 import { NOTIFY_EVENTS } from "../../lib/config/targets.ts";
 import { VERSION } from "../../lib/setup/copies.ts";
 import { STEPS } from "../../lib/setup/live/steps.ts";
-import { OLDEST_CLAUDE, OLDEST_RUNTIME, OLDEST_TMUX, OLDEST_WITH_MOD } from "../../lib/setup/machine.ts";
-import { loadCommand, parseCall, VERBS } from "../../lib/cli/command.ts";
+import { OLDEST_CLAUDE, OLDEST_RUNTIME } from "../../lib/setup/machine.ts";
+import { parseCall } from "../../lib/cli/command.ts";
+import { VERBS } from "../../lib/cli/verbs.ts";
+import * as library from "../../lib/core/mod.ts";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -23,16 +25,43 @@ const read = (path) => fs.readFileSync(`${REPO}/${path}`, "utf8");
 const exists = (path) => fs.existsSync(`${REPO}/${path}`);
 const captured = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
 const proseOf = (page) => read(page).replace(FENCE, "");
-const spansOf = (text) => captured(text, /`([^`]+)`/g).map((span) => span.replace(/\s+/g, " "));
+const squeezed = (text) => text.replace(/\s+/g, " ").trim();
+const spansOf = (text) => captured(text, /`([^`]+)`/g).map(squeezed);
 
 /** The text under a second-level heading. */
 function sectionOf(page, heading) {
   return read(page).split(/^## /m).find((section) => section.startsWith(`${heading}\n`)) ?? "";
 }
 
-/** The cells of each table row in a text. */
-function rowsOf(text) {
-  return captured(text, /^\|(.*)\|$/gm).map((row) => row.split("|").map((cell) => cell.trim()));
+/** The items of the lists in a text, each on one line. */
+function itemsOf(text) {
+  return captured(text, /^- (.*(?:\n {2}.*)*)/gm).map(squeezed);
+}
+
+/** The pieces of text in a file's strings, between the values that are put in. */
+function piecesOf(path) {
+  const code = read(path).replace(/^ *(\/\*[^]*?\*\/|\/\/.*|import .*)/gm, "");
+  const tokens = /"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|(?<=[(=!&|] ?|return )\/(?:[^/\\\n]|\\.)+\/|[`{}]/g;
+  const template = /((?:[^`$\\]|\\.|\$(?!\{))*)(`|\$\{)/y;
+  const [pieces, open] = [[], []];
+  for (let token; (token = tokens.exec(code));) {
+    pieces.push(token[1] ?? token[2] ?? "");
+    if (token[0] === "{") open.push("{");
+    if (token[0] !== "`" && !(token[0] === "}" && open.pop() === "${")) continue;
+    template.lastIndex = tokens.lastIndex;
+    const [, text, end] = template.exec(code);
+    pieces.push(text);
+    if (end === "${") open.push(end);
+    tokens.lastIndex = template.lastIndex;
+  }
+  return pieces.flatMap((piece) => piece.split("\\n")).map(squeezed).filter(Boolean);
+}
+
+/** The same for all the files of some folders. */
+function piecesIn(...folders) {
+  return folders.flatMap((folder) =>
+    fs.readdirSync(`${REPO}/${folder}`).flatMap((name) => piecesOf(`${folder}/${name}`))
+  );
 }
 
 /** The anchors that GitHub gives a page's headings. */
@@ -52,18 +81,18 @@ function commandsOf(page) {
 }
 
 /** Throws if the product would refuse these arguments. A word in capitals or brackets stands for a value. */
-async function checkCommand([verb, ...rest]) {
+function checkCommand([verb, ...rest]) {
   if (["--help", "--version", "VERB"].includes(verb)) return;
-  const command = await loadCommand(verb);
+  const command = VERBS.get(verb);
   assert.ok(command, "there is no such verb");
   const call = parseCall(verb, command, rest.filter((word) => word !== "--help" && !word.startsWith("[")));
   const [key, value] = call.words;
   if (verb === "config" && /^[a-z]/.test(key ?? "")) {
     assert.ok(KEYS.includes(key), "there is no such setting");
-    if (value) await parseSetting(key, value, key, "/home");
+    if (value) parseSetting(key, value, key, "/home");
   }
   for (const key of KEYS.filter((key) => call.value(flagOf(key)))) {
-    await parseSetting(key, call.value(flagOf(key)), key, "/home");
+    parseSetting(key, call.value(flagOf(key)), key, "/home");
   }
 }
 
@@ -92,102 +121,116 @@ test("every path of the repository that the docs name exists", () => {
   assert.deepEqual(missing, []);
 });
 
-test("every command in the docs is one that the product accepts", async () => {
+test("every command in the docs is one that the product accepts", () => {
   assert.ok(commandsOf("README.md").some((args) => args.join(" ") === "doctor --live"));
   const refused = [];
   for (const page of PAGES) {
     for (const args of commandsOf(page)) {
-      await checkCommand(args).catch((error) => refused.push(`${page}: ${args.join(" ")}: ${error.message}`));
+      try {
+        checkCommand(args);
+      } catch (error) {
+        refused.push(`${page}: ${args.join(" ")}: ${error.message}`);
+      }
     }
   }
   assert.deepEqual(refused, []);
 });
 
+test("the docs but the changelog have at most 10,000 words", () => {
+  const words = PAGES.filter((page) => page !== "CHANGELOG.md").flatMap((page) => read(page).match(/\S+/g));
+  assert.ok(words.length <= 10_000, `They have ${words.length}.`);
+});
+
+test("no table is too wide for a phone", () => {
+  assert.deepEqual(PAGES.flatMap((page) => captured(proseOf(page), /^(\|.{45,})$/gm)), []);
+});
+
 test("the reference has every setting, with its default, and how variables and flags are named", () => {
-  const rows = rowsOf(sectionOf("docs/configuration.md", "Settings")).slice(2);
-  const listed = rows.map(([key, usual]) => spansOf(key + usual).join(" "));
-  const names = spansOf(proseOf("docs/configuration.md"));
+  const page = "docs/configuration.md";
+  const listed = itemsOf(sectionOf(page, "Settings")).map((item) => spansOf(item).slice(0, 2).join(" "));
+  const names = spansOf(proseOf(page));
   assert.ok(names.includes(variableOf("handoffMaxAge")) && names.includes(`--${flagOf("handoffMaxAge")}`));
   const real = KEYS.map((key) => [key, SETTINGS[key].usual].join(" "));
   assert.deepEqual(listed.sort(), [...real, "notify []"].sort());
 });
 
-test("the reference has every verb, with every flag", async () => {
+test("every variable that the docs name is a setting's", () => {
+  const named = PAGES.flatMap((page) => captured(read(page), /(NEXT_CYCLE_\w+)/g));
+  assert.deepEqual(named.filter((name) => !KEYS.map(variableOf).includes(name)), []);
+});
+
+test("the reference has every verb, with every flag and no other", () => {
   const page = "docs/commands.md";
-  for (const verb of VERBS) {
+  const flagsIn = (heading) => captured(sectionOf(page, heading), /`--([\w-]+)/g);
+  for (const [verb, { flags }] of VERBS) {
     assert.ok(sectionOf(page, verb), verb);
-    const { flags } = await loadCommand(verb);
-    const texts = [sectionOf(page, verb), sectionOf(page, "Shared flags")];
-    if (flags["lane KEY"]) texts.push(sectionOf(page, "Choosing a lane"));
-    const listed = [...captured(texts.join("\n"), /`--([\w-]+)/g), ...verb === "install" ? KEYS.map(flagOf) : []];
-    assert.deepEqual(Object.keys(flags).filter((flag) => !listed.includes(flag.split(" ")[0])), [], verb);
+    const real = Object.keys(flags).map((flag) => flag.split(" ")[0]);
+    const shared = [
+      ...flagsIn("Shared flags"),
+      ...flagsIn("Choosing a lane"),
+      ...verb === "install" ? KEYS.map(flagOf) : [],
+    ];
+    assert.deepEqual(real.filter((flag) => ![...flagsIn(verb), ...shared].includes(flag)), [], verb);
+    assert.deepEqual(flagsIn(verb).filter((flag) => !real.includes(flag)), [], verb);
   }
 });
 
-test("the docs list every report, every notify event and every step of the live check", () => {
-  const firstCells = (page, heading) => new Set(rowsOf(sectionOf(page, heading)).flatMap(([cell]) => spansOf(cell)));
-  const codes = captured(/type ReportCode =[^;]*/.exec(read("lib/lane/lane.ts"))[0], /"(.*)"/g);
-  const reports = firstCells("docs/troubleshooting.md", "What next-cycle does about it");
-  assert.deepEqual(reports, new Set([...codes, "unwritable"]));
-  assert.deepEqual(firstCells("docs/notifications.md", "Events"), new Set(NOTIFY_EVENTS));
-  assert.deepEqual([...firstCells("docs/troubleshooting.md", "The live check fails")], Object.keys(STEPS));
+/** Each trouble in the manual: the words that it quotes from the alert, and its codes. */
+function troubles() {
+  return itemsOf(read("docs/troubleshooting.md")).filter((item) => item.startsWith('"')).map((item) => ({
+    quotes: captured(item, /"(.*?)"/g),
+    codes: captured(item, /" \((.*?)\)/g).flatMap(spansOf),
+  }));
+}
+
+test("the docs list every report, every notify event, every step of the live check and every export", () => {
+  const firstSpans = (page, heading) =>
+    new Set(itemsOf(sectionOf(page, heading)).map((item) => spansOf(item)[0].split("(")[0]));
+  const codes = captured(/const KINDS = [^;]*/.exec(read("lib/lane/reports.ts"))[0], /^ +"([\w-]+)":/gm);
+  assert.deepEqual(new Set(troubles().flatMap(({ codes }) => codes)), new Set([...codes, "unwritable"]));
+  assert.deepEqual(firstSpans("docs/notifications.md", "Events"), new Set(NOTIFY_EVENTS));
+  assert.deepEqual(firstSpans("docs/one-hook.md", "The library"), new Set(Object.keys(library)));
+  const [, steps] = /that failed:([^.]*)/.exec(squeezed(sectionOf("docs/troubleshooting.md", "The live check fails")));
+  assert.deepEqual(spansOf(steps), Object.keys(STEPS));
 });
 
-test("the words that the table of reports quotes are the product's own", () => {
-  const files = ["lib/lane/sentences.ts", "lib/cycle/run_hook.ts", "lib/cycle/dispatch.ts"];
-  const source = files.map(read).join("\n").replace(/["`] \+\s+["`]/g, "");
-  const rows = rowsOf(sectionOf("docs/troubleshooting.md", "What next-cycle does about it"));
-  const quoted = rows.flatMap((row) => captured(row.at(-1), /"(.*?)"/g)).flatMap((quote) => quote.split("…"));
+test("the words by which a trouble is looked up are the product's own", () => {
+  const source = piecesIn("lib/lane", "lib/mod", "lib/gate", "lib/watch", "lib/notify").join("\n");
+  const quoted = troubles().flatMap(({ quotes }) => quotes).flatMap((quote) => quote.split("…"));
   assert.deepEqual(quoted.filter((words) => !source.includes(words.trim())), []);
 });
 
-test("the minimum versions are those of the code, and stand on one page", () => {
-  const page = "docs/get-started.md";
-  const rows = rowsOf(sectionOf(page, "What you need")).slice(2);
-  assert.deepEqual(rows.map(([program, version]) => `${program} ${version}`), [
+test("the minimum versions are those of the code, and stand on one page of the manual", () => {
+  const minimums = (page) =>
+    captured(squeezed(read(page)), /((?:Claude Code|\w+) \d[\d.]+) (?:or later|or newer|이상)/g);
+  assert.deepEqual(PAGES.filter((page) => page !== "CHANGELOG.md").flatMap(minimums), [
     `Claude Code ${OLDEST_CLAUDE}`,
-    `Claude Code ${OLDEST_WITH_MOD}`,
     `Bun ${OLDEST_RUNTIME.bun}`,
     `Deno ${OLDEST_RUNTIME.deno}`,
-    `tmux ${OLDEST_TMUX}`,
   ]);
-  assert.deepEqual(PAGES.filter((other) => /\d\.\d+\w?\s+(or\s+(later|newer)|이상)/.test(read(other))), []);
 });
 
-test("the tarball that the docs name is this version's", () => {
-  const named = PAGES.flatMap((page) => captured(read(page), /next-cycle-([\d.]+)\.tgz/g));
-  assert.deepEqual(new Set(named), new Set([VERSION]));
+test("the changelog has this version", () => {
+  assert.ok(captured(read("CHANGELOG.md"), /^## ([\d.]+)/gm).includes(VERSION));
 });
 
-test("one page has all that the model is ever told, and nothing else", () => {
-  const squeezed = (text) => text.replace(/\s+/g, " ").trim();
-  const wordCount = (text) => text.match(/\p{L}+/gu)?.length ?? 0;
-  /** The pieces of text in a file's strings, between the values that are put in. The names of parts are values too. */
-  const piecesOf = (path) => {
-    const code = read(path).replace(/\/\*[^]*?\*\/|^ *\/\/.*|^import .*|name: "[^"]*"|\/\^.*\//gm, "")
-      .replace(/\$\{(?:[^{}]|\{[^{}]*\})*\}|\\n/g, "\0");
-    const strings = [...code.matchAll(/"([^"\n]*)"|`([^`]*)`/g)].map(([, plain, template]) => plain ?? template);
-    return strings.flatMap((text) => text.split("\0")).map(squeezed).filter((piece) => piece.split(" ").length >= 3);
-  };
-  const files = [
-    "cycle/briefing",
-    "cycle/keepsakes",
-    "lane/wording",
-    "../hooks/permit",
-    "claude/conversation",
-  ];
-  const notTold =
-    /^(next-cycle: The permission hook did nothing:|The earlier prompts|The task list|Base directory for this skill:)$/;
-  const pieces = files.flatMap((file) => piecesOf(`lib/${file}.ts`)).filter((piece) => !notTold.test(piece));
+test("one page has what the model is told, and nothing else", () => {
+  const isSentence = (piece) => piece.split(" ").length >= 3;
   const page = squeezed(
     [...read("docs/what-the-model-is-told.md").matchAll(FENCE)].map(([, , code]) => code).join(" "),
   );
-  assert.ok(pieces.length > 60, "the sentences were found");
-  assert.deepEqual(pieces.filter((piece) => !page.includes(piece)), []);
+  const others = piecesIn("lib/lane", "lib/mod").filter(isSentence);
+  const told = [
+    ...["lane/briefing", "lane/wording", "lane/words", "mod/tools"].flatMap((file) => piecesOf(`lib/${file}.ts`)),
+    // What is put in the user's mouth.
+    ...others.filter((piece) => piece.startsWith("I ")),
+  ].filter(isSentence);
+  assert.ok(told.length > 50, "the sentences were found");
+  assert.deepEqual(told.filter((piece) => !page.includes(piece)), []);
 
-  const rest = pieces.toSorted((a, b) => b.length - a.length).reduce(
+  const rest = others.toSorted((a, b) => b.length - a.length).reduce(
     (text, piece) => text.replaceAll(piece, "|"),
     page,
   );
-  assert.deepEqual(rest.split(/\||\b[A-Z]{2,}\b/).filter((words) => wordCount(words) > 4), []);
+  assert.deepEqual(rest.split(/\||\b[A-Z]{2,}\b/).filter((words) => words.match(/\p{L}+/gu)?.length > 2), []);
 });
