@@ -8,9 +8,9 @@ import { decide, mustEndTurn } from "../lib/lane/gate.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
 import { NO_MOD } from "../lib/lane/problems.ts";
 import { ASKS, END_OF_TURN } from "../lib/lane/wording.ts";
-import { handOver, logDecision, logPassed, setMarker, tellFault } from "../lib/gate/tell.ts";
+import { handOver, logDecision, logPassed, setMarker, tellFault, tellModless } from "../lib/gate/tell.ts";
 import { hasLateScript, observe } from "../lib/gate/observe.ts";
-import { catchUp, tellNoMod } from "../lib/state/lanes.ts";
+import { catchUp } from "../lib/state/lanes.ts";
 
 const dirs = dirsOf(env, process.argv);
 
@@ -40,7 +40,7 @@ async function gate(event: Json): Promise<object | undefined> {
   const hasMod = facts.hasMod && await handOver(dirs, stop, { ...decision, endsTurn });
   if (!hasMod) {
     const isMissed = isUnattended(lane) || decision.reason === "driver";
-    const isTold = isMissed && settings.mode !== "off" && tellNoMod(dirs, lane);
+    const isTold = isMissed && settings.mode !== "off" && tellModless(dirs, lane);
     return { systemMessage: isTold ? `next-cycle: ${NO_MOD.text}` : systemMessage };
   }
 

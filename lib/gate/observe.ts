@@ -33,13 +33,11 @@ export const FLAWS = {
   "not-utf-8": "the handoff is not UTF-8",
 };
 
-/** The mod's lane for this process. Where there is none, what the event says stands in for it. */
-export function laneOf(dirs: Dirs, event: Json): Lane {
+/** As much of a lane as the event shows. */
+export function laneInEvent(dirs: Dirs, event: Json): Lane {
   const [pid, session, cwd] = [claudePid(), string(event.session_id), string(event.cwd)];
   const key = pid ? `${pid}` : `s-${session.replace(/[^\w-]/g, "_").slice(0, 100)}`;
   const { started, name } = sessionFile(dirs.claude, pid ?? 0);
-  const stored = readLane(dirs, key);
-  if (stored && !stored.end && stored.place.session === session && !isModless(dirs, stored)) return stored;
   const transcript = expandHome(string(event.transcript_path), dirs.home);
   const project = (env.CLAUDE_PROJECT_DIR || cwd).replace(/(?<=.)\/+$/, "");
   const place = {
@@ -55,7 +53,15 @@ export function laneOf(dirs: Dirs, event: Json): Lane {
   };
   const crons = array(event.session_crons).map(object);
   const hasLoop = crons.some(({ recurring, prompt }) => recurring || isRoundPrompt(string(prompt)));
-  return { ...newLane(key, place), round: hasLoop ? { prompt: "", at: Infinity } : undefined, goal: stored?.goal };
+  return { ...newLane(key, place), round: hasLoop ? { prompt: "", at: Infinity } : undefined };
+}
+
+/** The mod's lane for this process. Where there is none, what the event says stands in for it. */
+export function laneOf(dirs: Dirs, event: Json): Lane {
+  const shown = laneInEvent(dirs, event);
+  const stored = readLane(dirs, shown.key);
+  const isTheMods = stored && !stored.end && stored.place.session === shown.place.session && !isModless(dirs, stored);
+  return isTheMods ? stored : { ...shown, goal: stored?.goal };
 }
 
 /** Why the file at `path` is no fresh handoff; undefined if it is one. It must have been written after `since`. */

@@ -7,7 +7,8 @@ import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
 import { record, tellUnwritable } from "../notify/outbox.ts";
-import { laneOf, type Stop } from "./observe.ts";
+import { tellNoMod } from "../state/lanes.ts";
+import { laneInEvent, laneOf, type Stop } from "./observe.ts";
 
 /** A mod that lives takes a verdict within milliseconds, unless the machine is very busy. */
 const MOD_MS = 8000;
@@ -59,13 +60,25 @@ export function handOver(
   return leaveVerdict(dirs, lane, { ...news, ...decision });
 }
 
+/** Reports that no mod answers, and gives whether that is news. A marker is made though nothing can be stored. */
+export function tellModless(dirs: Dirs, lane: Lane): boolean {
+  try {
+    return tellNoMod(dirs, lane);
+  } catch (error) {
+    tellUnwritable(dirs, lane, error);
+    return true;
+  }
+}
+
 /** Tells of a fault of the gate's, as far as that can be done, and gives the message for the session. */
 export async function tellFault(dirs: Dirs, event: Json | undefined, error: unknown): Promise<string> {
   const fault = sentence(`The Stop hook did nothing: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
   console.error(`next-cycle: ${fault.text}`);
-  const lane = event && laneOf(dirs, event);
-  if (!lane) return `next-cycle: ${fault.text}`;
+  if (!event) return `next-cycle: ${fault.text}`;
+  // The fault may be that the lane's file cannot be read.
+  let lane = laneInEvent(dirs, event);
   try {
+    lane = laneOf(dirs, event);
     record(dirs, [entryOf({ event: "fault", reason: "fault", ...fault }, lane)]);
     const reading = { tokens: null, window: 0, windowSource: "guess" } as const;
     const verdict = { ...fault, action: "report", reason: "fault", reading, answer: "", tasks: [] };

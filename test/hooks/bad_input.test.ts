@@ -1,9 +1,9 @@
 import { Buffer } from "node:buffer";
 import * as fs from "node:fs";
+import { readHandoff } from "../../lib/core/checks.ts";
 import { jsonl, piped, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
-
-const HOOKS = ["stop", "user_prompt_submit", "post_tool_batch", "session_start", "stop_failure", "pre_compact"];
+import { withMod } from "./with_mod.ts";
 
 /** A lane that would be cleared, were nothing wrong. */
 function ripe(box) {
@@ -14,24 +14,18 @@ function ripe(box) {
 }
 
 async function assertRefused(box, stopping, cause) {
-  const { message, stderr, context } = await stopping;
+  const { message, stderr } = await stopping;
   assert.match(message, cause);
   assert.match(stderr, cause);
-  assert.deepEqual([context, fs.existsSync(box.marker)], ["", false]);
+  assert.equal(fs.existsSync(box.marker), false);
 }
 
-test("every hook exits 0 and says why when its input is empty or broken", async (box) => {
-  for (const name of HOOKS) {
-    for (
-      const [input, cause] of [["", /is empty/], ['{"session_id": "a', /not a JSON object/], [
-        "[]",
-        /not a JSON object/,
-      ]]
-    ) {
-      const { code, stderr } = await box.script(`hooks/${name}.ts`, [], { input });
-      assert.equal(code, 0);
-      assert.match(stderr, cause);
-    }
+test("the hook exits 0 and says why when its input is empty or broken", async (box) => {
+  const causes = { "": /is empty/, '{"session_id": "a': /not a JSON object/, "[]": /not a JSON object/ };
+  for (const [input, cause] of Object.entries(causes)) {
+    const { code, stderr } = await box.script("hooks/stop.ts", [], { input });
+    assert.equal(code, 0);
+    assert.match(stderr, cause);
   }
   assert.equal(fs.existsSync(box.dirs.state), false);
 });
@@ -41,16 +35,23 @@ test("fields of the wrong type do no harm, and a session id is never a path", as
     session_id: "../../x",
     transcript_path: 5,
     cwd: [],
-    session_crons: [7, null],
+    session_crons: [7, null, { recurring: true }],
     context_window: "x",
-    prompt: {},
+    background_tasks: [null, {}],
+    last_assistant_message: {},
   };
-  for (const name of HOOKS) assert.doesNotMatch((await piped(box).hook(name, odd)).stderr, /did nothing/);
+  assert.doesNotMatch((await piped(box).stop(odd)).stderr, /did nothing/);
   assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes`), ["s-______x"]);
 });
 
 test("a missing transcript clears nothing, and says so", async (box) => {
-  await assertRefused(box, ripe(box).stop({ transcript_path: `${box.root}/gone.jsonl` }), /gone\.jsonl is missing/);
+  const gone = { transcript_path: `${box.root}/gone.jsonl` };
+  const { stderr, reason } = await ripe(box).stop(gone);
+  assert.match(stderr, /gone\.jsonl is missing/);
+  assert.deepEqual([reason, fs.existsSync(box.marker)], ["unknown", false]);
+  const lane = withMod(box);
+  await lane.stop({}, {}, { tokens: null });
+  assert.match(lane.state.noted["no-transcript"].text, /\.jsonl is missing/);
 });
 
 test("a broken config never turns into a clear at some other threshold", async (box) => {
@@ -76,7 +77,7 @@ test("a broken config never turns into a clear at some other threshold", async (
     /NEXT_CYCLE_THRESHOLD: "150" could mean 150k or 150 tokens/,
   );
   await assertRefused(box, lane.stop({}, { NEXT_CYCLE_TRESHOLD: "50%" }), /Did you mean NEXT_CYCLE_THRESHOLD/);
-  assert.equal(box.journal("report").length, 1);
+  assert.equal(box.journal("fault").length, 9);
   assert.equal((await lane.stop({}, { NEXT_CYCLE_FILE: "someone else's", NEXT_CYCLE_WINDOW: " " })).action, "clear");
 });
 
@@ -87,19 +88,21 @@ test("a variable beats the config file", async (box) => {
   assert.equal((await lane.stop({}, { NEXT_CYCLE_THRESHOLD: "400k" })).reason, "fresh");
 });
 
-test("an unwritable state folder or marker path clears nothing", async (box) => {
-  const lane = ripe(box);
-  const file = box.write("a-file", "");
-  await assertRefused(box, lane.stop({}, { XDG_STATE_HOME: file }), /a-file/);
-  await assertRefused(box, lane.stop({}, { NEXT_CYCLE_MARKER: `${file}/marker` }), /cannot create the marker/);
-  assert.equal((await lane.clear()).context, "");
+test("a marker that cannot be created is named, and the mod is told of the fault", async (box) => {
+  const env = { NEXT_CYCLE_DRIVER: "marker", NEXT_CYCLE_MARKER: `${box.write("a-file", "")}/marker` };
+  await assertRefused(box, ripe(box).stop({}, env), /cannot create the marker/);
+  const lane = withMod(box);
+  lane.write("The handoff.");
+  await lane.stop({}, env);
+  assert.match(lane.state.noted.fault.text, /cannot create the marker/);
+  assert.equal(lane.state.clear, undefined);
 });
 
 test("an event, a row or a handoff above its limit is refused by name", async (box) => {
   const lane = ripe(box);
   await assertRefused(box, lane.stop({ padding: "x".repeat(33 << 20) }), /limit of 32 MB/);
   lane.handoff("x".repeat((1 << 20) + 1));
-  assert.match((await lane.loopStop()).text, /limit of 1 MB/);
+  assert.match((await withMod(box).stop()).verdict.text, /limit of 1 MB/);
   lane.handoff();
   fs.truncateSync(lane.transcript(), 1 << 30);
   await assertRefused(box, lane.stop(), /limit of 64 MB/);
@@ -116,7 +119,7 @@ const SAVED = {
 
 for (const [form, save] of Object.entries(SAVED)) {
   test(`files saved with ${form} give the same result as clean ones, or name the cause`, async (box) => {
-    const lane = piped(box, { live: true });
+    const lane = piped(box);
     box.write(box.configPath, save('{\n  "threshold": "10%"\n}\n'));
     lane.handoff(save("# 인계\nNext: ship.\n"));
     box.write(lane.transcript(), save(jsonl([reply(100_000)])));
@@ -125,10 +128,10 @@ for (const [form, save] of Object.entries(SAVED)) {
       box.write(box.configPath, { threshold: "10%" });
       await assertRefused(box, lane.stop(), /jsonl is not UTF-8/);
       box.write(lane.transcript(), jsonl([reply(100_000)]));
-      assert.match((await lane.loopStop()).text, /not UTF-8/);
+      assert.match((await withMod(box).stop()).verdict.text, /not UTF-8/);
       lane.handoff("# 인계\nNext: ship.\n");
     }
     assert.equal((await lane.stop()).action, "clear");
-    assert.match((await lane.clear()).context, /<handoff>\n# 인계\nNext: ship\.\n\n<\/handoff>/);
+    assert.equal(readHandoff(`${box.project}/next-cycle.md`).text, "# 인계\nNext: ship.\n");
   });
 }

@@ -1,36 +1,37 @@
-import * as fs from "node:fs";
 import { piped, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
+import { withMod } from "./with_mod.ts";
 
 test("the lane's own handoff comes first, then the project's, then the one in Claude's config folder", async (box) => {
-  const lane = piped(box, { live: true });
-  const places = [
-    `${box.dirs.claude}/next-cycle.md`,
-    `${box.project}/next-cycle.md`,
-    `${box.dirs.state}/lanes/${lane.key}/next-cycle.md`,
-  ];
-  for (const [index, place] of places.entries()) {
-    lane.say(prompt("work"), reply(30_000), reply(310_000));
-    for (const path of places.slice(0, index + 1)) box.write(path, `From ${path}`);
-    await lane.stop();
-    assert.ok((await lane.clear()).context.includes(`From ${place}`));
+  const lane = withMod(box);
+  assert.equal((await lane.stop()).verdict.action, "ask");
+  for (const folder of [box.dirs.claude, box.project]) {
+    const path = box.write(`${folder}/next-cycle.md`, "Shared.");
+    assert.equal((await lane.stop()).verdict.foreign, path);
+    lane.state.turn.stops = [];
   }
-  assert.deepEqual(places.map((path) => fs.existsSync(path)), [true, true, false]);
+  lane.write("Mine.");
+  const { action, foreign } = (await lane.stop()).verdict;
+  assert.deepEqual([action, foreign], ["clear", undefined]);
 });
 
-test("a shared handoff counts only if this lane wrote it as it now is", async (box) => {
-  const other = piped(box, { pid: box.start(["sleep", "600"]).child.pid, name: "other" });
-  await other.hook("session_start", { source: "startup" });
+test("a handoff does not count once it is old, or once a prompt has followed it", async (box) => {
+  const lane = withMod(box);
+  lane.write("The handoff.", 605);
+  assert.match((await lane.stop()).verdict.text, /the handoff is 10 min old/);
+  lane.write("The handoff.");
+  lane.prompt("more");
+  assert.match((await lane.stop()).verdict.text, /older than the last prompt/);
+});
+
+test("a shared handoff does not count while another session could have written it", async (box) => {
+  const { pid } = box.start(["sleep", "600"]).child;
+  const session = { pid, sessionId: "other", cwd: box.project, kind: "interactive", startedAt: Date.now() };
+  box.write(`${box.dirs.claude}/sessions/${pid}.json`, session);
   const lane = piped(box, { live: true });
-  const write = {
-    type: "tool_use",
-    name: "Write",
-    input: { file_path: lane.handoff("The other's."), content: "Mine." },
-  };
-  lane.say(prompt("work"), reply(305_000, { content: [write] }), reply(310_000));
-  assert.match((await lane.loopStop()).text, /shared place/);
-  lane.handoff("Mine.");
-  assert.equal((await lane.loopStop()).action, "clear");
-  assert.equal((await other.clear()).context, "");
-  assert.ok(fs.existsSync(box.marker));
+  lane.say(prompt("work"), reply(310_000));
+  lane.handoff("The other's.");
+  await lane.stop();
+  assert.equal(box.read(box.marker), undefined);
+  assert.match((await withMod(box).stop()).verdict.text, /shared place/);
 });

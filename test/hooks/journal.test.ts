@@ -1,20 +1,21 @@
 import * as fs from "node:fs";
-import * as fs from "node:fs";
-import process from "node:process";
 import { JOURNAL_BYTES, journalFiles } from "../../lib/state/journal.ts";
-import { entryOf, journal } from ${JSON.stringify(`${REPO}/lib/state/journal.ts`)};
 import { piped, prompt, reply } from "../harness/piped.ts";
-import { RUN, RUNTIME, until } from "../harness/scratch.ts";
+import { REPO, RUN, RUNTIME, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const ROUNDS = 40;
 
 /** Appends one entry to each of many full journals, at the same moment as the other writer. */
 const WRITER = `
+import * as fs from "node:fs";
+import process from "node:process";
+import { entryOf } from ${JSON.stringify(`${REPO}/lib/lane/entry.ts`)};
+import { journal } from ${JSON.stringify(`${REPO}/lib/state/journal.ts`)};
 const [root, me, other] = process.argv.slice(2);
 for (let round = 0; round < ${ROUNDS}; round++) {
   const state = root + "/" + round;
-  const entry = entryOf({ event: "stop", reason: "below", text: me }, { key: me, session: "", project: "" });
+  const entry = entryOf({ event: "stop", reason: "below", text: me }, { key: me, place: { session: "", project: "" } });
   fs.writeFileSync(state + "/" + me, "");
   while (!fs.existsSync(state + "/" + other));
   journal({ state }, [entry]);

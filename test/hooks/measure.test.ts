@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { awaitUsage } from "../../lib/core/transcript.ts";
 import { jsonl, piped, prompt, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
+import { withMod } from "./with_mod.ts";
 
 async function measure(box, rows, env) {
   const { stdout } = await box.cli(["measure", box.write("t.jsonl", jsonl(rows)), "--json"], { env });
@@ -101,7 +102,7 @@ test("a 1 GB transcript with a 20 MB line after the last reply is measured from 
   assert.equal(JSON.parse((await box.cli(["measure", path, "--json"])).stdout).tokens, 345_678);
 });
 
-test("the window is the setting, else the event's, else what the lane learnt, else the name's", async (box) => {
+test("the window is the setting, else the event's, else the one that the mod has seen, else the name's", async (box) => {
   const lane = piped(box);
   const windowAt = async (
     tokens,
@@ -113,8 +114,10 @@ test("the window is the setting, else the event's, else what the lane learnt, el
   assert.equal(await windowAt(1000, "claude-opus-4-6"), 2e5);
   assert.equal(await windowAt(1000, "claude-opus-4-6", event, { NEXT_CYCLE_WINDOW: "500k" }), 5e5);
   assert.equal(await windowAt(1000, "claude-opus-4-6", event), 1e6);
-  assert.equal(await windowAt(1000, "claude-opus-4-6"), 1e6);
   assert.equal(await windowAt(1000, "claude-sonnet-4-5-20250929"), 2e5);
   assert.equal(await windowAt(210_000, "claude-sonnet-4-5-20250929"), 1e6, "a reading disproves the name");
-  assert.equal(await windowAt(1000, "claude-sonnet-4-5-20250929"), 1e6, "and that is remembered");
+
+  const modded = withMod(box);
+  modded.state.view.reading = { tokens: 0, window: 700_000, windowSource: "event" };
+  assert.equal((await modded.stop()).verdict.reading.window, 700_000);
 });

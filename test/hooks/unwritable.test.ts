@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { piped, prompt, reply } from "../harness/piped.ts";
-import { REPO, RUN, RUNTIME, until, which } from "../harness/scratch.ts";
+import { REPO, RUN, RUNTIME, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 
 const LIMITED = ["sh", "-c", 'trap "" XFSZ; ulimit -S -f 0; exec "$@"', "sh", ...RUN[RUNTIME]];
@@ -11,73 +11,55 @@ function withFullDisk(box) {
   return { ...box, script };
 }
 
-async function requested(box) {
+function ripe(box) {
   const lane = piped(box, { live: true });
   lane.say(prompt("work"), reply(310_000));
   lane.handoff();
-  assert.equal((await lane.loopStop()).action, "clear");
   return lane;
 }
 
-test("the handoff is injected at once though the disk is full, and the clear is counted when it is not", async (box) => {
-  const lane = await requested(box);
-  const full = piped(withFullDisk(box), { live: true });
-  const { context, message } = await full.clear();
-  assert.match(context, /<handoff>\nThe handoff\./);
-  assert.match(message, /cannot be written/);
-  assert.deepEqual(box.journal("cleared"), []);
-  await lane.hook("user_prompt_submit", { session_id: full.session(), prompt: "tick" });
-  assert.equal(box.journal("cleared").length, 1);
+test("the base rule needs neither a journal nor a state folder", async (box) => {
+  const lane = ripe(box);
+  fs.mkdirSync(`${box.dirs.state}/journal.jsonl`, { recursive: true });
+  for (const env of [{}, { XDG_STATE_HOME: box.write("a-file", "") }]) {
+    const { message } = await lane.loopStop({}, env);
+    assert.doesNotMatch(message, /did nothing/);
+    assert.equal(box.read(box.marker), `${lane.key}\n`);
+    fs.rmSync(box.marker);
+  }
 });
 
-test("the handoff is injected once though the journal cannot be appended to", async (box) => {
-  const lane = await requested(box);
-  const journal = `${box.dirs.state}/journal.jsonl`;
-  fs.rmSync(journal);
-  fs.mkdirSync(journal);
-  assert.match((await lane.clear()).context, /<handoff>\nThe handoff\./);
-  assert.doesNotMatch((await lane.hook("user_prompt_submit", { prompt: "tick" })).context, /The handoff\./);
-  assert.equal(box.lane(lane.key).clears.length, 1);
-});
-
-test("a state folder that cannot be written is notified once, and status shows the lane as stuck", async (box) => {
+test("a full disk is notified once, and holds no turn up", async (box) => {
   const told = `${box.root}/told`;
   const command = ["sh", "-c", 'ulimit -S -f unlimited; cat >> "$0"', told];
   box.write(box.configPath, { notify: [{ type: "command", command }] });
-  const lane = piped(box, { live: true });
-  lane.say(prompt("work"), reply(100_000));
-  await lane.stop({ session_crons: [] });
-
-  const full = withFullDisk(box);
+  const lane = ripe(box);
   for (let round = 0; round < 3; round++) {
-    const { message, context } = await piped(full, { live: true }).stop({ session_crons: [] });
-    assert.deepEqual([/did nothing/.test(message), context], [true, ""]);
+    assert.match((await piped(withFullDisk(box), { live: true }).stop()).message, /cannot create the marker/);
   }
-  const { stdout } = await full.script("cli.ts", ["status", "--json"]);
-  assert.match(stdout, /"stuck": ?true/);
-  assert.match(stdout, /cannot be written/);
+  assert.deepEqual(fs.readdirSync(box.root).filter((name) => name.startsWith("marker")), []);
 
   // A later message shows that the earlier ones have had their time.
-  await lane.stop({ transcript_path: `${box.root}/missing.jsonl` });
-  await until("both messages", () => /no-transcript/.test(box.read(told)) && /unwritable/.test(box.read(told)));
+  await lane.loopStop();
+  await until("both messages", () => /"driver"/.test(box.read(told)) && /unwritable/.test(box.read(told)));
   assert.equal(box.read(told).match(/"unwritable"/g).length, 1);
 });
 
-test("a crash while the disk is full is shown, and is sent once there is room", { needs: ["prlimit"] }, async (box) => {
-  const claude = box.start(["sleep", "600"]);
-  const lane = piped(box, { pid: claude.child.pid });
-  lane.say(prompt("work"), reply(100_000));
-  await lane.loopStop();
-  await killWorkersForGood(box);
-  claude.child.kill("SIGKILL");
-  await claude.done;
+test("a damaged lane's file is left as it is, and costs no lane its marker", async (box) => {
+  const [lane, other] = [ripe(box), piped(box, { name: "other" })];
+  other.say(prompt("work"), reply(310_000));
+  for (const text of ["", '{"v": 3, "key": 7}', '{"v": 4}']) {
+    const path = box.write(`${box.dirs.state}/lanes/${lane.key}/lane.json`, text);
+    for (const each of [lane, other]) {
+      await each.stop();
+      assert.equal(box.read(box.marker), `${each.key}\n`);
+    }
+    assert.equal(box.read(path), text);
+  }
+});
 
-  const { stdout } = await withFullDisk(box).script("cli.ts", ["report"]);
-  assert.match(stdout, /1 lane needs you.*has died.*cannot be written/s);
-  fs.mkdirSync(box.dirs.config, { recursive: true });
-  const worker = box.start([...LIMITED, `${REPO}/hooks/worker.ts`, lane.key, box.lane(lane.key).worker]);
-  await until("the worker's try", () => fs.existsSync(`${box.dirs.config}/.unwritable`));
-  await box.exec([which("prlimit"), `--pid=${worker.child.pid}`, "--fsize=unlimited:"]);
-  await worker.done;
-  assert.deepEqual(box.journal("report").map(({ reason }) => reason), ["crashed"]);
+test("a lane's file that cannot be read is named, and the hook still exits with 0", async (box) => {
+  const lane = ripe(box);
+  fs.mkdirSync(`${box.dirs.state}/lanes/${lane.key}/lane.json`, { recursive: true });
+  assert.match((await lane.stop()).message, /lane\.json is not a file/);
 });

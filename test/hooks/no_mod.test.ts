@@ -1,0 +1,28 @@
+import * as fs from "node:fs";
+import { piped, prompt, reply } from "../harness/piped.ts";
+import { assert, test } from "../harness/test.ts";
+import { withMod } from "./with_mod.ts";
+
+const AUTO = { NEXT_CYCLE_DRIVER: undefined };
+
+test("with no mod a chat is left alone, and a loop is reported once with the remedy", async (box) => {
+  const lane = piped(box, { live: true });
+  lane.say(prompt("work"), reply(310_000));
+  lane.handoff();
+  assert.equal((await lane.stop({}, AUTO)).message, "");
+  const [first, second] = [await lane.loopStop({}, AUTO), await lane.loopStop({}, AUTO)];
+  assert.match(first.message, /mod does not answer.*\/reload-plugins/);
+  assert.deepEqual([second.message, second.reason], ["", "driver"]);
+  assert.deepEqual(box.journal("report").map(({ reason }) => reason), ["driver"]);
+  assert.equal(fs.existsSync(box.marker), false);
+});
+
+test("a mod that takes no verdict is reported once, and the model is not asked", { together: true }, async (box) => {
+  const lane = withMod(box);
+  const { output, asked } = await lane.stop({}, {}, { isDeaf: true });
+  assert.match(output.systemMessage, /mod does not answer/);
+  assert.deepEqual([asked, fs.existsSync(lane.paths.verdict)], [undefined, false]);
+  // No later Stop waits for it.
+  assert.deepEqual(await lane.stop(), { output: {}, verdict: undefined, asked: undefined });
+  assert.equal(box.journal("report").length, 1);
+});
