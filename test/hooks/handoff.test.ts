@@ -26,7 +26,7 @@ test("a handoff does not count once it is old, or once a prompt has followed it"
 
 test("a shared handoff does not count while another session could have written it", async (box) => {
   const { pid } = box.start(["sleep", "600"]).child;
-  const session = { pid, sessionId: "other", cwd: box.project, kind: "interactive", startedAt: Date.now() };
+  const session = { pid, sessionId: "other", cwd: box.project, status: "idle", startedAt: Date.now() };
   box.write(`${box.dirs.claude}/sessions/${pid}.json`, session);
   const lane = piped(box, { live: true });
   lane.say(prompt("work"), reply(310_000));

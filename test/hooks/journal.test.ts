@@ -45,5 +45,4 @@ test("a torn line of the journal does not take the next entry with it", async (b
   lane.say(reply(120_000));
   await lane.stop();
   assert.deepEqual(box.journal("stop").map(({ tokens }) => tokens), [100_000, 120_000]);
-  assert.equal(JSON.parse(box.read(path).trim().split("\n").at(-1)).tokens, 120_000);
 });

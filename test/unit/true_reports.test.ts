@@ -42,6 +42,7 @@ test("compaction of an idle session is told apart from one in a turn, and has it
   onAutoCompaction(change);
   onPrompt(change, TICK);
   onAutoCompaction(change);
+  onTurnEnded(change, "answer");
   assert.deepEqual(look(change), ["idle-compaction", "compaction"]);
   const [idle, inTurn] = change.notes.map(({ text }) => text);
   assert.match(idle, /"idleCompaction": false/);
