@@ -64,8 +64,11 @@ const TELEGRAM_CHARACTERS = 4096;
 const MAX_ANSWER_BYTES = 1 << 20;
 /** The events for which a phone is not to buzz. */
 const ROUTINE = ["cleared", "reading", "heartbeat"];
-/** Nor is it to buzz for what the user has just done, such as a stop or the answer to a dialog. */
-const BY_THE_USER = ["ended stop", "ended exit", "ended goal-removed", "recovered dialog", "recovered unprompted"];
+/** Nor is it to buzz for what the user has just done: these ends, and the end of a trouble that needed a hand. */
+const BY_THE_USER: Record<string, string[]> = {
+  ended: ["stop", "exit", "goal-removed"],
+  recovered: ["dialog", "unprompted", "loop-dropped", "goal-paused", "gave-up", "not-restarted", "hooks-gone", "fault"],
+};
 
 /** `Retry-After` is seconds or a date. A date is held against the server's own clock, where it gives one. */
 function retryAfterMs(headers: Headers): number {
@@ -123,9 +126,8 @@ async function callTelegram(
   message: Message,
   limitMs: number,
 ): Promise<(Failure & { movedTo?: number }) | undefined> {
-  const isSilent = ROUTINE.includes(message.event) || BY_THE_USER.includes(`${message.event} ${message.reason}`) ||
-    undefined;
-  const body = { chat_id: chatId, text: cutForTelegram(message.text), disable_notification: isSilent };
+  const isSilent = ROUTINE.includes(message.event) || BY_THE_USER[message.event]?.includes(message.reason);
+  const body = { chat_id: chatId, text: cutForTelegram(message.text), disable_notification: isSilent || undefined };
   const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, body, limitMs);
   // An answer that is cut off after a good status must not make us send twice.
   const answer = await answerOf(response).catch(() => object({ ok: response.ok }));

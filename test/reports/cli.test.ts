@@ -1,42 +1,39 @@
 import * as fs from "node:fs";
-import { VERBS } from "../../lib/cli/command.ts";
+import { VERBS } from "../../lib/cli/verbs.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { REPO, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
-import { CLI, entry, twoLanes } from "./fixtures.ts";
+import { CLI, entry, output, standIn, twoLanes } from "./fixtures.ts";
 
 test("status gives each live lane's figures, and what it waits for", async (box) => {
-  const { api, wide } = await twoLanes(box);
+  const { api, wide } = twoLanes(box);
   const { stdout } = await box.cli(["status"]);
   assert.match(
     stdout,
-    /api +██████ 37% \(370k of 1M\) +▂▅█▁█ +14 min +20 min +marker +1 +For the model to write the handoff\./,
+    /api +██████ 37% \(370k of 1M\) +▂▅█▁█ +14 min +20 min +mod +1 +It is idle, and over 30%\./,
   );
-  assert.match(stdout, /██░░░░ 12% \(120k of 1M\) +▃ +- +20 min +marker +0 +For 180k more tokens, to reach 30%\./);
+  assert.match(stdout, /██░░░░ 12% \(120k of 1M\) +▃ +- +20 min +mod +0 +It is idle, 180k tokens under 30%\./);
   assert.ok(!stdout.includes("\x1b"));
   await box.cli(["pause", "2h", "--lane", wide.key]);
   const { lanes } = JSON.parse((await box.cli(["status", "--json"])).stdout).nodes[0];
   const { tokens, window, percent, threshold, clearsLastDay } = lanes.find(({ lane }) => lane === api.key);
   assert.deepEqual([tokens, window, percent, threshold, clearsLastDay], [370_000, 1e6, 37, 300_000, 1]);
-  assert.equal(lanes.find(({ lane }) => lane === wide.key).waitingFor, "Paused for 2 h more.");
+  assert.equal(lanes.find(({ lane }) => lane === wide.key).waitingFor, "It is paused for 2 h more.");
 });
 
 test("status exits 1 for a crashed lane, and report puts it first", async (box) => {
-  const { child, done } = box.start(["sleep", "600"]);
-  const lane = piped(box, { pid: child.pid });
-  lane.say(reply(120_000));
-  await lane.loopStop();
-  assert.equal((await box.cli(["status"])).code, 0);
-  child.kill("SIGKILL");
-  await done;
+  const lane = standIn(box, "api");
+  lane.round(120_000);
+  await output(box.cli(["status"]));
+  await lane.crash();
   assert.equal((await box.cli(["status"])).code, 1);
   assert.match((await box.cli(["report"])).stdout, /1 lane needs you\..*crashed/s);
 });
 
 test("log gives each decision as a sentence, filters, and leads to a used handoff", async (box) => {
-  const { api, wide } = await twoLanes(box);
+  const { api, wide } = twoLanes(box);
   const { stdout } = await box.cli(["log", "--lane", "api", "--since", "1h"]);
-  assert.ok(stdout.includes("37% (370k of 1M) is over 30%, but the handoff is 14 min old: asked for a new one."));
+  assert.ok(stdout.includes("It is at 370k."));
   assert.ok(!stdout.includes("120k"));
   assert.equal(box.read(/Handoff: (.*)/.exec(stdout)[1]), "# 인계\nThe used handoff.");
   assert.equal((await box.cli(["log", "--handoff", "--lane", api.key])).stdout, "# 인계\nThe used handoff.\n");
@@ -55,29 +52,26 @@ test("log finds a handoff that no clear used, and an entry that follows a torn l
 });
 
 test("log --follow and status --watch show what happens next, across the journal's rotation", async (box) => {
-  const { wide, round } = await twoLanes(box);
+  const { wide } = twoLanes(box);
   const runs = [box.start([...CLI, "log", "--follow"]), box.start([...CLI, "status", "--watch"])];
   const shown = (text) => until(text, () => runs.every(({ stdout }) => stdout.includes(text)));
   await shown("120k");
   fs.appendFileSync(`${box.dirs.state}/journal.jsonl`, `${"x".repeat(5 << 20)}\n`);
-  await round(wide, 130_000);
+  wide.round(130_000);
   await shown("130k");
   assert.equal(runs[0].stdout.match(/120k/g).length, 1);
 });
 
 test("with several lanes, a command needs to be told which", async (box) => {
   assert.equal((await box.cli(["pause"])).code, 1);
-  const { api, wide } = await twoLanes(box);
+  const { api, wide } = twoLanes(box);
   const { code, stderr } = await box.cli(["pause"]);
   assert.ok(code === 2 && stderr.includes(api.key) && stderr.includes(wide.key));
   await box.cli(["pause", "--all"]);
   await box.cli(["resume"], { env: { CLAUDE_PID: wide.key } });
-  assert.deepEqual([api, wide].map(({ key }) => Boolean(box.lane(key).pausedUntil)), [true, false]);
-  wide.handoff();
-  assert.match((await box.cli(["clear", "--lane", wide.key])).stdout, /asked for at 12%.*is created/);
-  fs.rmSync(box.marker);
-  await box.cli(["clear", "--lane", wide.key]);
-  assert.ok(box.read(box.marker), "asking again sends again");
+  assert.deepEqual([api, wide].map(({ key }) => Boolean(box.lane(key).pause)), [true, false]);
+  await output(box.cli(["clear", "--lane", wide.key]));
+  assert.deepEqual(box.journal("forced").map(({ lane }) => lane), [wide.key]);
 });
 
 test("statusline prints one segment with the distance to the next clear", async (box) => {
@@ -95,7 +89,7 @@ test("statusline prints one segment with the distance to the next clear", async 
 });
 
 test("every verb has help with examples, and mistakes get a suggestion and exit 2", async (box) => {
-  for (const verb of VERBS) {
+  for (const verb of VERBS.keys()) {
     assert.match(
       (await box.cli([verb, "--help"])).stdout,
       new RegExp(`Usage: next-cycle ${verb}.*Examples:\n  next-cycle ${verb}`, "s"),
@@ -110,6 +104,7 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
       [["log", "--since"], /--since <value>. argument missing/],
       [["log", "--since", "whenever"], /like 600s/],
       [["measure"], /FILE is missing/],
+      [["send", "작업", "배포", "확인"], /"배포".* Put the whole text in quotes\./],
       [["resume", "now"], /Did not expect "now"/],
       [["pause", "a while"], /length of time/],
       [["report", "--since", "dusk"], /like 600s/],

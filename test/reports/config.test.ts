@@ -2,14 +2,12 @@ import * as fs from "node:fs";
 import { KEYS } from "../../lib/config/settings.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
-import { json, output } from "./fixtures.ts";
+import { json, output, standIn } from "./fixtures.ts";
 
 test("config shows each setting with its source, and a lane that was started with another value", async (box) => {
   box.write(box.configPath, { threshold: "25%", mode: "observe" });
   box.write(box.settingsPath, { env: { NEXT_CYCLE_MODE: "on" } });
-  const lane = piped(box, { live: true });
-  lane.say(reply(1000));
-  await lane.stop();
+  standIn(box, "project", { variables: { NEXT_CYCLE_DRIVER: "marker" } });
   const text = await output(box.cli(["config"], { env: { NEXT_CYCLE_SCOPE: "all" } }));
   for (const key of KEYS) assert.match(text, new RegExp(`^${key} `, "m"));
   assert.match(text, /^threshold +25% +config\.json$/m);

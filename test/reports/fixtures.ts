@@ -1,30 +1,80 @@
+import * as fs from "node:fs";
+import { lanePaths } from "../../lib/base/paths.ts";
+import { DEFAULTS } from "../../lib/config/settings.ts";
+import { obey } from "../../lib/lane/commands.ts";
+import { entryOf, nextAlertName } from "../../lib/lane/entry.ts";
+import { newLane } from "../../lib/lane/lane.ts";
+import { journal } from "../../lib/state/journal.ts";
 import { serve } from "../harness/api.ts";
-import { jsonl, piped, prompt, reply, WAKE_UP } from "../harness/piped.ts";
-import { REPO, RUN, RUNTIME } from "../harness/scratch.ts";
+import { jsonl } from "../harness/piped.ts";
+import { processes, REPO, RUN, RUNTIME } from "../harness/scratch.ts";
 import { assert } from "../harness/test.ts";
 
 export const CLI = [...RUN[RUNTIME], `${REPO}/cli.ts`];
 
-/** One lane that has been cleared once and is asked again, and one in a project with a wide name. */
-export async function twoLanes(box) {
-  const api = piped(box, { live: true, project: `${box.root}/api` });
-  const wide = piped(box, {
-    pid: box.start(["sleep", "600"]).child.pid,
-    name: "two",
-    project: `${box.root}/한글🚀\x1b[2J`,
-  });
-  const round = (lane, tokens) => {
-    lane.say(prompt("work"), reply(tokens));
-    return lane.stop({ session_crons: [{ ...WAKE_UP, next_fire_at: Date.now() + 1_210_000 }] });
+/**
+ * A looping lane with no Claude Code, for tests of what is shown. A `sleep` stands for its process. This process stands
+ * for its mod: it keeps the lane's file fresh, and answers commands by the real rules.
+ */
+export function standIn(box, folder, place = {}) {
+  const { child, done } = box.start(["sleep", "600"]);
+  const [key, project] = [`${child.pid}`, `${box.root}/${folder}`];
+  const paths = lanePaths(box.dirs, key);
+  const where = { pid: child.pid, session: `s${key}`, project, cwd: project, claudeDir: box.dirs.claude };
+  const lane = newLane(key, { ...where, transcript: "", variables: {}, ...place });
+  lane.round = { prompt: "/loop work", at: Date.now() + 1_220_000 };
+  fs.mkdirSync(paths.inbox, { recursive: true });
+
+  const note = (...notes) => journal(box.dirs, notes.map((note) => entryOf(note, lane)));
+  const save = () => {
+    lane.view.at = Date.now();
+    fs.renameSync(box.write(`${paths.lane}.new`, lane), paths.lane);
   };
-  for (const tokens of [50_000, 180_000]) await round(api, tokens);
-  api.handoff("# 인계\nThe used handoff.");
-  await round(api, 310_000);
-  await api.clear();
-  api.handoff("An old one.", 840);
-  for (const tokens of [40_000, 370_000]) await round(api, tokens);
-  await round(wide, 120_000);
-  return { api, wide, round };
+  const timer = setInterval(() => {
+    const names = fs.readdirSync(paths.inbox).filter((name) => name.endsWith(".json"));
+    for (const name of names) {
+      const change = { lane, settings: DEFAULTS, now: Date.now(), notes: [] };
+      obey(change, box.json(`${paths.inbox}/${name}`));
+      fs.rmSync(`${paths.inbox}/${name}`);
+      note(...change.notes);
+    }
+    if (names.length > 0 || Date.now() - lane.view.at > 5000) save();
+  }, 50);
+  box.onClose(() => clearInterval(timer));
+  save();
+  return {
+    key,
+    lane,
+    note,
+    save,
+    /** Ends a round at that size. */
+    round(tokens, cost = 0) {
+      lane.view.reading = { tokens, window: 1e6, windowSource: "event" };
+      lane.history.push(tokens / 300_000);
+      lane.cost += cost;
+      note({ event: "stop", action: "pass", reason: "below", round: true, text: `It is at ${tokens / 1000}k.` });
+      save();
+    },
+    handoff: (text, age) => box.write(paths.handoff, text, { age }),
+    async crash() {
+      clearInterval(timer);
+      child.kill("SIGKILL");
+      await done;
+    },
+  };
+}
+
+/** One lane that has been cleared once and is full again, and one in a project with a wide name. */
+export function twoLanes(box) {
+  const [api, wide] = [standIn(box, "api"), standIn(box, "한글🚀\x1b[2J")];
+  for (const tokens of [50_000, 180_000, 310_000]) api.round(tokens, 1.5);
+  const archived = box.write(`${box.dirs.state}/archive/1/next-cycle.md`, "# 인계\nThe used handoff.");
+  api.lane.handoff = { at: Date.now() - 840_000, archived };
+  api.lane.clears.push({ at: Date.now() });
+  api.note({ event: "cleared", reason: "confirmed", text: "Cleared.", handoff: archived });
+  for (const tokens of [40_000, 370_000]) api.round(tokens, 1.5);
+  wide.round(120_000);
+  return { api, wide };
 }
 
 const START = Date.now();
@@ -74,3 +124,14 @@ export function paste(box, command) {
   box.write(`bin/${RUNTIME}`, `#!/bin/sh\nexec ${RUN[RUNTIME][0]} "$@"\n`, { mode: 0o755 });
   return box.exec(["sh", "-c", command]);
 }
+
+/** Puts an alert on disk, as the mod does. */
+export function keepAlert(box, alert) {
+  const dir = `${box.dirs.state}/outbox`;
+  fs.mkdirSync(dir, { recursive: true });
+  fs.renameSync(box.write("alert", alert), `${dir}/${nextAlertName(fs.readdirSync(dir))}`);
+}
+
+/** The watchers of the box that have no lane, and only send. */
+export const senders = (box) =>
+  processes().filter(({ args }) => args.includes("hooks/watcher.ts") && args.endsWith(box.dirs.state));

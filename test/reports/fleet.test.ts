@@ -1,23 +1,19 @@
 import * as fs from "node:fs";
+import { widthOf } from "../../lib/cli/wrap.ts";
 import { closedPort, FIVE, NEEDS_SSH, startNodes } from "../harness/nodes.ts";
-import { piped, prompt, reply } from "../harness/piped.ts";
 import { released } from "../harness/release.ts";
 import { processes, until } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { CLI, json, output, paste, server, telegram, webhook } from "./fixtures.ts";
+import { CLI, json, output, paste, server, standIn, telegram, webhook } from "./fixtures.ts";
 
 const needs = [...NEEDS_SSH, "tmux"];
 
-/** A lane on a node, in a project of that name, and a way to end a round in it. */
-async function laneOn(node, project) {
-  const lane = piped(node, { pid: node.start(["sleep", "600"]).child.pid, project: `${node.root}/${project}` });
-  const round = (tokens) => {
-    lane.say(prompt("work"), reply(tokens));
-    return lane.loopStop();
-  };
-  await round(50_000);
-  return { ...lane, round };
+/** A lane on a node, in a project of that name, that has had one round. */
+function laneOn(node, project) {
+  const lane = standIn(node, project);
+  lane.round(50_000);
+  return lane;
 }
 
 test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the release and one that is down", {
@@ -27,11 +23,10 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   const { mac, mini, desk, gpu } = nodes;
   const sshConfig = ["--ssh-config", configure({ laptop: `Port ${await closedPort(box)}` })];
   await output(box.script("install.ts", ["--nodes", "mac,mini,desk,laptop", ...sshConfig]), 1);
-  await box.install(["--nodes", "gpu", ...sshConfig], { from: released(box) });
+  await box.install(["--nodes", "gpu", ...sshConfig], { from: released(box, "0.3.0") });
   const session = await startSession(mac);
   await session.turn("/loop work");
-  const [api, other] = [await laneOn(mini, "학습"), await laneOn(desk, "학습")];
-  await laneOn(gpu, "old");
+  const [api, other] = [laneOn(mini, "학습"), laneOn(desk, "학습")];
 
   /** The three good nodes do their share, and the other two get a row with a remedy. */
   const onAll = async (args, options) => {
@@ -40,7 +35,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
     assert.match(text, /^gpu: Its next-cycle is too old for \w+\. Run `\S+ install --nodes gpu`\.$/m);
     return text;
   };
-  const paused = () => [session.lane(), mini.lane(api.key), desk.lane(other.key)].map((lane) => !!lane.pausedUntil);
+  const paused = () => [session.lane(), mini.lane(api.key), desk.lane(other.key)].map((lane) => !!lane.pause);
 
   const status = await json(box.cli(["status", "--nodes", "all", "--json"]), 1);
   assert.deepEqual(status.nodes.map(({ lanes }) => lanes?.length), [1, 1, 1, undefined, undefined]);
@@ -48,7 +43,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   const refusal = await output(box.cli(["pause", "2h", "--lane", "학습", "--nodes", "all"]), 2);
   const choices = [...refusal.matchAll(/`(\S+ pause .*?)`/g)].map(([, command]) => command);
   assert.deepEqual([choices.length, paused()], [2, [false, false, false]]);
-  assert.match(await output(paste(box, choices[1])), /^desk · 학습 \d+: Paused for 2 h/);
+  assert.match(await output(paste(box, choices[1])), /^desk · 학습 \d+: It is paused for 2 h/);
   assert.deepEqual(paused(), [false, false, true]);
   await onAll(["pause", "--all"]);
   assert.deepEqual(paused(), [true, true, true]);
@@ -58,7 +53,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   await onAll(["clear", "--lane", "project"]);
   await session.event("cleared");
   assert.match(await onAll(["log", "--handoff"]), /^Handoff number 1\.$/m);
-  await api.round(60_000);
+  api.round(60_000);
   const { stdout } = await box.cli(["log", "--nodes", "all", "--json"]);
   const entries = stdout.trim().split("\n").map((line) => JSON.parse(line));
   const times = entries.map(({ ts }) => ts);
@@ -97,9 +92,10 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   assert.deepEqual([mac, mini, desk].map((node) => node.json(node.configPath).notify.length), [0, 0, 1]);
 
   await output(paste(box, /`(\S+ install --nodes gpu)`/.exec(removal)[1]));
+  laneOn(gpu, "old");
   assert.match(
     await output(box.cli(["pause", "--nodes", "gpu"])),
-    /^gpu · old \d+: Paused until `\S+ resume --lane \d+ --nodes gpu`/,
+    /^gpu · old \d+: It is paused until `\S+ resume --lane \d+ --nodes gpu`/,
   );
 });
 
@@ -110,12 +106,12 @@ test(
     const { nodes, flags } = await startNodes(box, { mac: FIVE.mac, mini: FIVE.mini, hangs: FIVE.mac });
     await box.install(flags.with(1, "mac,mini"));
     nodes.hangs.write("login", "while echo waiting; do sleep 1; done; exit\n");
-    const lanes = [await laneOn(nodes.mini, "api"), await laneOn(nodes.mac, "web")];
+    const lanes = [laneOn(nodes.mini, "api"), laneOn(nodes.mac, "web")];
     const run = box.start([...CLI, "log", "--follow", ...flags, "--timeout", "6s"]);
     const context = () => run.stdout + run.stderr;
     await until("the time limit", () => run.stderr.includes("hangs: No answer within 6 s"), { context });
-    await lanes[0].round(61_000);
-    await lanes[1].round(62_000);
+    lanes[0].round(61_000);
+    lanes[1].round(62_000);
     await until("both rounds", () => /mini · api.*61k/.test(run.stdout) && /mac · web.*62k/.test(run.stdout), {
       context,
     });
@@ -142,11 +138,11 @@ test(
     const { nodes, flags } = await startNodes(box, { bare: FIVE.mac, own: FIVE.mac });
     nodes.own.write(`${nodes.own.home}/.local/bin/next-cycle`, "#!/bin/sh\nexit 9\n", { mode: 0o755 });
     await box.install(flags.with(1, "own"));
-    await laneOn(nodes.own, "api");
+    laneOn(nodes.own, "api");
     const text = await output(box.cli(["pause", "--all", ...flags]), 1);
     assert.match(
       text,
-      /^own · api \d+: Paused.*\nbare: next-cycle is not installed\. Run `\S+ install --nodes bare --ssh-config \S+`/,
+      /^own · api \d+: It is paused.*\nbare: next-cycle is not installed\. .*run `\S+ install --nodes bare --ssh-config \S+`/,
     );
     assert.equal(fs.existsSync(nodes.bare.dirs.state), false);
     const status = await json(box.cli(["status", ...flags, "--json"]));
@@ -155,3 +151,64 @@ test(
     assert.match(stdout, /Its next-cycle is newer than this one\. Upgrade this one\./);
   },
 );
+
+test("on a hub, what reads covers every node, and what changes reaches a node only by --nodes or --lane", {
+  needs,
+}, async (box) => {
+  const { nodes, flags } = await startNodes(box, { mac: FIVE.mac, mini: FIVE.mac, desk: FIVE.mac, gpu: FIVE.mac });
+  await box.install(flags.with(1, `local,${flags[1]}`));
+  const folders = {
+    local: ["hub"],
+    mac: ["billing", "search"],
+    mini: ["학습"],
+    desk: ["web", "docs"],
+    gpu: ["train", "eval"],
+  };
+  const lanes = {};
+  for (const [node, names] of Object.entries(folders)) {
+    for (const name of names) {
+      const lane = lanes[name] = standIn(nodes[node] ?? box, name);
+      for (let round = 1; round <= 24; round++) lane.round(round * 12_345, 1.37);
+      for (let clear = 0; clear < 3; clear++) lane.note({ event: "cleared", reason: "confirmed", text: "Cleared." });
+      lane.handoff("The parser is done, and its tests pass. The printer comes next.");
+    }
+  }
+  const namesIn = ({ nodes }) => nodes.map(({ node }) => node);
+  const paused = () => Object.keys(lanes).filter((name) => lanes[name].lane.pause);
+
+  const screen = (await output(box.cli(["report"], { env: { COLUMNS: "45" } }))).trimEnd().split("\n");
+  assert.ok(screen.length <= 40 && screen.every((line) => widthOf(line) <= 45), screen.join("\n"));
+  assert.equal(screen.filter((line) => line.includes("$32.88")).length, 8);
+  assert.match(screen.join("\n"), /nothing needs you\.\nlocal · hub /);
+  assert.deepEqual(namesIn(await json(box.cli(["status", "--json"]))), Object.keys(folders));
+  assert.deepEqual(namesIn(await json(box.cli(["report", "--json", "--nodes", "local"]))), ["local"]);
+  assert.match(await output(box.cli(["log", "--lane", "train"])), /gpu · train \d+ +Cleared\./);
+
+  await output(box.cli(["pause", "--all"]));
+  await output(box.cli(["config", "threshold", "25%"]));
+  assert.deepEqual([paused(), nodes.mac.json(nodes.mac.configPath).threshold], [["hub"], undefined]);
+  assert.match(await output(box.cli(["pause", "--lane", "학습"])), /^mini · 학습 \d+: It is paused/);
+  assert.deepEqual(paused(), ["hub", "학습"]);
+  await output(box.cli(["pause", "--lane", "nowhere"]), 2);
+
+  await lanes.eval.crash();
+  assert.match(
+    await output(box.cli(["report"])),
+    /1 lane needs you\.\n.*\ngpu +eval .*crashed.*\n.*Claude Code has died/,
+  );
+  assert.match(await output(box.cli(["status"])), /gpu .* eval .*Claude Code has died/s);
+  await output(box.cli(["status", "--nodes", "all"]), 1);
+
+  // This login never ends by itself, so only the time limit can let the other rows through.
+  nodes.desk.write("login", "while echo waiting; do sleep 1; done; exit\n");
+  const { ok, nodes: rows } = await json(box.cli(["status", "--json", "--timeout", "8s"]));
+  assert.deepEqual([ok, rows.map(({ lanes, errorCode }) => errorCode ?? lanes.length)], [false, [
+    1,
+    2,
+    1,
+    "timeout",
+    2,
+  ]]);
+  await lanes.hub.crash();
+  await output(box.cli(["status", "--timeout", "8s", "--nodes", "local"]), 1);
+});

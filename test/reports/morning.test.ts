@@ -1,117 +1,102 @@
 // What the user reads: names, needs, remedies and figures.
 import * as fs from "node:fs";
 import { shellWord } from "../../lib/base/remedy.ts";
-import { REPORTS } from "../../lib/lane/sentences.ts";
-import { messageOfEntry } from "../../lib/notify/message.ts";
-import { needIn } from "../../lib/state/handoffs.ts";
 import { hanging } from "../../lib/cli/terminal.ts";
-import { piped, prompt, reply } from "../harness/piped.ts";
+import { newLane } from "../../lib/lane/lane.ts";
+import { attaching } from "../../lib/lane/problems.ts";
+import { trouble } from "../../lib/lane/reports.ts";
+import { crashProblem } from "../../lib/lane/succession.ts";
+import { messageOfEntry } from "../../lib/notify/message.ts";
+import { isRound, model, scheduleWakeup, writeHandoff } from "../harness/model.ts";
+import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { entry, json, output, writeJournal } from "./fixtures.ts";
+import { entry, json, output, standIn, writeJournal } from "./fixtures.ts";
 
 /** A looping lane in the box's project, which Claude Code knows by that name. */
-async function named(box, name) {
-  const { pid } = box.start(["sleep", "600"]).child;
-  const lane = piped(box, { pid, name });
-  lane.rename = (name, nameSource = "user") =>
-    box.write(`${box.dirs.claude}/sessions/${pid}.json`, { name, nameSource });
-  lane.round = async (handoff, tokens = 50_000) => {
-    await lane.hook("user_prompt_submit", { prompt: "/loop work" });
-    if (handoff) box.write(`${box.dirs.state}/lanes/${pid}/next-cycle.md`, handoff, { age: -1 });
-    lane.say(prompt("work", 0), reply(tokens));
-    return lane.loopStop();
-  };
-  lane.rename(name);
-  await lane.round(`# 인수인계\n\n---\nNext for ${name}.`);
+function named(box, name) {
+  const lane = standIn(box, "project", { name });
+  lane.handoff(`# 인수인계\n\n---\nNext for ${name}.`);
+  lane.round(50_000);
   return lane;
 }
 
 test("two lanes in one project go by their names, and log --handoff gives each one's newest", async (box) => {
-  const [, search] = [await named(box, "billing"), await named(box, "search")];
+  const [, search] = [named(box, "billing"), named(box, "search")];
   assert.match(await output(box.cli(["status"])), /\d +billing .*\n.*\d +search /);
   assert.match(await output(box.cli(["report"])), /billing .* Next for billing\.\n.*search .* Next for search\.\n$/);
-  assert.match(await output(box.cli(["pause", "--lane", "billing"])), /^billing \d+: Paused/);
+  assert.match(await output(box.cli(["pause", "--lane", "billing"])), /^billing \d+: It is paused/);
   assert.doesNotMatch(await output(box.cli(["log", "--lane", "search"])), /billing/);
   assert.match(
     await output(box.cli(["log", "--handoff"])),
     /^From billing[^]*for billing\.\nFrom search[^]*for search\.\n$/,
   );
-  search.rename("검색");
+  search.lane.place.name = "검색";
+  search.save();
   assert.equal(await output(box.cli(["log", "--handoff", "--lane", "검색"])), "# 인수인계\n\n---\nNext for search.\n");
   assert.match(await output(box.cli(["pause", "--lane", "project"]), 2), /Which lane\?[^]*For billing:[^]*For 검색:/);
   assert.match(messageOfEntry(box.dirs, box.journal("stop")[0]).text, / · billing: /);
 });
 
-test("a need is told once in eight rounds, leads the report, and is over when its line is gone", async (box) => {
-  const lane = await named(box, "billing");
-  for (let round = 0; round < 8; round++) {
-    await lane.round(round === 4 ? undefined : "Waiting.\r\nNeeds you: PR 42\r\n");
-  }
-  assert.deepEqual(box.journal("report").map(({ reason }) => reason), ["needs-you"]);
+test("a need is told once in four rounds, leads the report, and is over when a handoff has none", {
+  needs: ["tmux"],
+}, async (box) => {
+  let need = "PR 42";
+  const script = model((view) => {
+    if (isRound(view)) return writeHandoff({}, "Waiting.", need);
+    if (view.afterTool?.endsWith("handoff")) return scheduleWakeup("/loop carry on");
+  });
+  const session = await installed(box, [], script);
+  for (let round = 0; round < 4; round++) await session.turn("/loop work");
+  await session.told("report", ["needs-you"]);
   assert.doesNotMatch(JSON.stringify(box.journal()), /PR 42/);
-  assert.match(await output(box.cli(["report"])), /1 lane needs you\.\n\S+ · billing \d+ needs you: PR 42\n/);
-  await lane.round("Merged.\nNeeds you: nothing");
+  const report = await output(box.cli(["report"]));
+  assert.match(report, /1 lane needs you\.\n\S+ · project \d+ needs you: PR 42\n/);
+  assert.match(report, / project +\d+ +4 +0 .* \$\d+\.\d\d +Waiting\.\n/);
+  assert.doesNotMatch(report, /\$0\.00/);
+  need = undefined;
+  await session.turn("/loop work");
+  await session.told("closed", ["needs-you"]);
   assert.match(await output(box.cli(["report"])), /nothing needs you/);
-});
-
-test("a need is found however a model writes its line", () => {
-  for (
-    const line of ["Needs you: a key", "- **Needs you:** a key", "> **NEEDS YOU**: a key ", "## Needs you:\na key"]
-  ) {
-    assert.equal(needIn(`Done.\n${line}\nNext.`), "a key", line);
-  }
-  for (
-    const line of [
-      "Needs you: none.",
-      "Needs you: -",
-      "**Needs you:** 없음",
-      "Needs you:\n## Next",
-      "It never needs you: ok",
-    ]
-  ) {
-    assert.equal(needIn(line), undefined, line);
-  }
 });
 
 test("the project's handoff is in the report, one of 1 GB is not read, and observing is shown", async (box) => {
   box.write(box.configPath, { mode: "observe" });
-  const lane = piped(box, { live: true });
-  lane.say(prompt("work"), reply(340_000));
-  assert.match((await lane.loopStop()).text, /there is no handoff: would have asked/);
-  const path = lane.handoff("Title\n=====\nIn the project.");
+  standIn(box, "project").round(340_000);
+  const path = box.write(`${box.project}/next-cycle.md`, "Title\n=====\nIn the project.");
   assert.match(await output(box.cli(["report"])), /In the project\.\n +Mode is observe/);
   fs.truncateSync(path, 2 ** 30);
   assert.equal((await json(box.cli(["report", "--json"]))).nodes[0].lanes[0].handoff, null);
   assert.match(await output(box.cli(["log", "--handoff"]), 1), /: the handoff is above the limit of 1 MB\.$/m);
-  lane.handoff(Uint8Array.of(0xb9, 0xe8, 0xc6, 0xf7));
+  box.write(path, Uint8Array.of(0xb9, 0xe8, 0xc6, 0xf7));
   assert.match(await output(box.cli(["log", "--handoff"]), 1), /: the handoff is not UTF-8\.$/m);
 });
 
 test("an open stall has one figure, one that is over has no remedy, and an outage has one line", async (box) => {
-  const lane = { project: "/w/api", session: "s", permissionMode: "plan", pane: { socket: "/t/s", id: "%3" } };
-  const dialog = { reason: "dialog", ...REPORTS.dialog(lane, "permission", "Bash"), since: Date.now() - 1_200_000 };
+  const place = { project: "/w/api", session: "s", permissionMode: "plan", pane: { socket: "/t/s", id: "%3" } };
+  const told = trouble("A permission dialog for Bash holds the work up.", attaching("Answer it in the session", place));
+  const dialog = { reason: "dialog", ...told, since: Date.now() - 1_200_000 };
   const tries = [50, 49, 48, 47, 46, 45].flatMap((
     at,
   ) => [entry(at, "revived"), entry(at, "failure", { error: "overloaded" })]);
   writeJournal(box, [
-    entry(90, "report", { reason: "crashed", ...REPORTS.crashed(lane) }),
+    entry(90, "report", { reason: "crashed", ...crashProblem(newLane("7", place)) }),
     entry(80, "recovered", { reason: "crashed" }),
     entry(51, "failure", { error: "overloaded" }),
     ...tries,
-    entry(44, "report", { reason: "api-error", ...REPORTS.keepsFailing("overloaded", true) }),
+    entry(44, "report", { reason: "api-error", mending: true }),
   ]);
   const [headline, , , ...lines] = (await output(box.cli(["report"]))).trimEnd().split("\n");
   assert.match(headline, /nothing needs you/);
-  assert.deepEqual(lines.map((line) => line.replace(/at [\d :-]+,/, "at T,")), [
-    "  Stalled at T, over after 10 min: Claude Code has died.",
+  assert.deepEqual(lines.map((line) => line.replace(/[\d-]+ [\d:]+/, "T")), [
+    "  T Claude Code has died. It was over after 10 min.",
     "  7 API errors (7 overloaded), 6 revivals, 6 of which failed. It is still being tried.",
   ]);
   writeJournal(box, [entry(15, "report", dialog)]);
-  assert.match(await output(box.cli(["report"])), /, 20 min so far: A permission dialog for Bash holds the work up\. /);
+  assert.match(await output(box.cli(["report"])), /, for 20 min: A permission dialog for Bash holds the work up\. /);
   box.write(`${box.dirs.data}/install.json`, { node: "gpu" });
   assert.equal(
-    messageOfEntry(box.dirs, entry(15, "report", dialog)).text,
-    "gpu · api: For 5 min: A permission dialog for Bash holds the work up. Answer it in the session: " +
+    messageOfEntry(box.dirs, entry(0, "report", dialog)).text,
+    "gpu · api: It began 20 min ago. A permission dialog for Bash holds the work up. Answer it in the session: " +
       "`ssh -t gpu 'tmux -S /t/s attach -t %3'`.",
   );
 });

@@ -3,58 +3,59 @@ import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sendMessage, testMessage } from "../../lib/notify/send.ts";
 import { waitingAlerts } from "../../lib/notify/outbox.ts";
 import { serve } from "../harness/api.ts";
-import { latch } from "../harness/model.ts";
-import { piped, prompt, reply } from "../harness/piped.ts";
+import { FULL, latch, model, NO_RETRIES, own } from "../harness/model.ts";
+import { piped, reply } from "../harness/piped.ts";
 import { processes, until } from "../harness/scratch.ts";
+import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { entry, server, telegram, webhook } from "./fixtures.ts";
+import { entry, senders, server, telegram, webhook } from "./fixtures.ts";
 
 const QUICK = { pauseMs: 1 };
-const senders = (box) => processes().filter(({ args }) => args.includes("hooks/notify.ts") && args.includes(box.root));
 
-test("each target gets the events that it chose, with figures and no private text", async (box) => {
-  const [dashboard, bot] = [await server(box), await server(box, [200, { ok: true }])];
-  const command = ["sh", "-c", 'cat >> "$0"', `${box.root}/piped; $(x)`];
-  box.write(box.configPath, {
-    notify: [{ ...webhook(dashboard.url), events: ["reading"] }, { ...telegram(bot.url), chatId: -100 }, {
-      type: "command",
-      command,
-      events: ["report"],
-    }],
-  });
-  const lane = piped(box, { live: true });
-  lane.say(prompt("PRIVATE"), reply(120_000));
-  await lane.loopStop();
-  lane.say(reply(370_000));
-  lane.handoff("PRIVATE");
-  await lane.loopStop();
-  await lane.clear();
-  await lane.hook("stop_failure", { error: "billing_error", last_assistant_message: "PRIVATE" });
-  await until("the senders to end", () => waitingAlerts(box.dirs).length + senders(box).length === 0);
+test(
+  "each target gets the events that it chose, with figures and no private text",
+  { needs: ["tmux"] },
+  async (box) => {
+    const [dashboard, bot] = [await server(box), await server(box, [200, { ok: true }])];
+    const command = ["sh", "-c", 'cat >> "$0"', `${box.root}/piped; $(x)`];
+    const targets = [{ ...webhook(dashboard.url), events: ["reading"] }, { ...telegram(bot.url), chatId: -100 }];
+    box.write(box.configPath, { notify: [...targets, { type: "command", command, events: ["report"] }] });
+    const refuses = ({ news }) =>
+      own(news).includes("FAIL") ? { status: 401, errorType: "authentication_error" } : undefined;
+    const session = await installed(box, [], model(refuses, { tokens: 120_000, handoff: () => "PRIVATE" }), NO_RETRIES);
+    await session.turn("/loop PRIVATE");
+    session.send(`PRIVATE ${FULL}`);
+    await session.event("cleared");
+    await session.idle();
+    session.send("FAIL PRIVATE");
+    await session.until("the alerts", () => bot.got.length === 2 && box.read(command[3]));
+    await until("the senders to end", () => waitingAlerts(box.dirs).length + senders(box).length === 0);
 
-  const [{ url, headers, body }] = dashboard.got.sort((a, b) => a.body.tokens - b.body.tokens);
-  assert.deepEqual([dashboard.got.length, url, headers.authorization, headers["content-type"]], [
-    2,
-    "/SECRET",
-    "Bearer SECRET",
-    "application/json",
-  ]);
-  assert.deepEqual([body.event, body.ctx_pct, body.tokens, body.window, body.reason], [
-    "reading",
-    12,
-    120_000,
-    1e6,
-    "below",
-  ]);
-  assert.ok(Date.parse(body.ts) && body.text === `${body.node} · project: 12% (120k of 1M) is under 30%: passed.`);
-  assert.deepEqual(
-    bot.got.map(({ url, body }) => [url, body.chat_id, body.disable_notification]),
-    [true, undefined].map((isSilent) => ["/bot12:SECRET/sendMessage", "-100", isSilent]),
-  );
-  assert.ok(bot.got.some(({ body }) => body.text.endsWith("Cleared at 37% (370k of 1M).")));
-  assert.equal(box.json(command[3]).reason, "api-error");
-  assert.doesNotMatch(JSON.stringify([dashboard.got, bot.got]) + box.read(command[3]), /PRIVATE/);
-});
+    const [{ url, headers, body }] = dashboard.got.sort((a, b) => a.body.tokens - b.body.tokens);
+    assert.equal(dashboard.got.length, box.journal("stop").length);
+    assert.deepEqual([url, headers.authorization, headers["content-type"]], [
+      "/SECRET",
+      "Bearer SECRET",
+      "application/json",
+    ]);
+    assert.deepEqual([body.event, body.ctx_pct, body.tokens, body.window, body.reason], [
+      "reading",
+      12,
+      120_000,
+      1e6,
+      "below",
+    ]);
+    assert.ok(Date.parse(body.ts));
+    assert.equal(body.text, `${body.node} · project: The context is at 12% (120k of 1M), which is under 30%.`);
+    assert.deepEqual(
+      bot.got.map(({ url, body }) => [url, body.chat_id, body.disable_notification]),
+      [true, undefined].map((isSilent) => ["/bot12:SECRET/sendMessage", "-100", isSilent]),
+    );
+    assert.ok(bot.got.some(({ body }) => body.text.endsWith("Cleared at 31% (310k of 1M).")));
+    assert.equal(box.json(command[3]).reason, "api-error");
+    assert.doesNotMatch(JSON.stringify([dashboard.got, bot.got]) + box.read(command[3]), /PRIVATE/);
+  },
+);
 
 test("a server that hangs delays neither hook nor clear, and no secret is in the process list or the journal", async (box) => {
   const held = latch();
@@ -113,7 +114,7 @@ test("Telegram: retry_after is waited for, long text is cut to 4096, and an erro
   const refusing = await server(box, [400, { ok: false, description: "Bad Request: chat not found for 12:SECRET" }]);
   assert.equal(
     await sendMessage(telegram(refusing.url), testMessage("n"), QUICK),
-    "HTTP 400, Bad Request: chat not found for …",
+    "HTTP 400, Bad Request: chat not found for …, after 4 tries",
   );
   assert.equal(
     await sendMessage(telegram((await server(box, [200, { ok: false }])).url), testMessage("n"), QUICK),
@@ -156,7 +157,7 @@ test("doctor --notify sends a test message, and names a target that fails", asyn
 });
 
 const notify = (box, ...entries) =>
-  box.script("hooks/notify.ts", [], { env: { NOTIFY_ENTRIES: JSON.stringify(entries) } });
+  box.script("hooks/watcher.ts", [], { env: { NOTIFY_ENTRIES: JSON.stringify(entries) } });
 
 test("only Telegram gets recovered unasked, nobody gets heartbeat unasked, and a bad target stops no other", async (box) => {
   const [program, bot, watchdog] = [await server(box), await server(box, [200, { ok: true }]), await server(box)];
@@ -223,4 +224,16 @@ test("what a command started ends with the time limit, and may finish until then
   await until("the children to end", () => !processes().some(({ pid }) => children.includes(pid)));
   assert.equal(await run('(sleep 0.2; echo late > "$0") &', 3000), undefined);
   assert.equal(box.read("out"), "late\n");
+});
+
+test("Telegram is silent about what the user has just done, and sounds for the rest", async (box) => {
+  const bot = await server(box, [200, { ok: true }]);
+  box.write(box.configPath, { notify: [telegram(bot.url)] });
+  const silent = ["ended stop", "ended exit", "ended goal-removed", "recovered dialog", "recovered loop-dropped"];
+  const audible = ["report dialog", "ended loop", "ended goal-met", "recovered api-error"];
+  const entryOf = (text) => entry(0, text.split(" ")[0], { reason: text.split(" ")[1], text });
+  await notify(box, ...[...silent, ...audible].map(entryOf));
+  const sent = (isSilent) =>
+    bot.got.filter(({ body }) => body.disable_notification === isSilent).map(({ body }) => body.text.split(": ")[1]);
+  assert.deepEqual([sent(true), sent(undefined)], [silent, audible]);
 });

@@ -1,9 +1,8 @@
 import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sumUp } from "../../lib/cli/night/sum_up.ts";
-import { piped, reply } from "../harness/piped.ts";
 import { assert, test } from "../harness/test.ts";
-import { entry, json, output, server, telegram, twoLanes, webhook, writeJournal } from "./fixtures.ts";
+import { entry, json, output, server, standIn, telegram, twoLanes, webhook, writeJournal } from "./fixtures.ts";
 
 const round = (minutesAgo, tokens, fields) =>
   entry(minutesAgo, "stop", { round: true, tokens, window: 1e6, ...fields });
@@ -71,11 +70,11 @@ test("report puts what needs the user first, and says where the journal begins t
   assert.match(await output(box.cli(["report"])), /nothing needs you\.\nOn \S+ no lane ran\.\n$/);
   writeJournal(box, NIGHT);
   const text = await output(box.cli(["report"]));
-  assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Since .*60 min so far: .*clear --lane 9`/);
+  assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Since .*, for 60 min: .*clear --lane 9`/);
   assert.match(text, /api +8 +2 +1 +312k of 1M +gone/);
   assert.match(
     text,
-    /over after 50 min: A dialog waits\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s,
+    /A dialog waits\. It was over after 50 min\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s,
   );
   assert.doesNotMatch(text, /reaches back/);
   assert.doesNotMatch(await output(box.cli(["report", "--since", "2d"])), /reaches back/);
@@ -85,23 +84,60 @@ test("report puts what needs the user first, and says where the journal begins t
 });
 
 test("a stall whose end the journal missed needs nobody while its lane is well, and gets no length", async (box) => {
-  const lane = piped(box, { live: true });
+  const lane = standIn(box, "project");
   writeJournal(box, [entry(60, "report", { lane: lane.key, project: box.project, reason: "wake-late" })]);
-  lane.say(reply(1000));
-  await lane.stop();
-  assert.match(await output(box.cli(["report"])), /nothing needs you.*until a time that was not recorded/s);
+  lane.round(1000);
+  assert.match(await output(box.cli(["report"])), /nothing needs you.*It is over\./s);
 });
 
 test("a good night is a line a lane, and --notify sends it with no text of a handoff", async (box) => {
-  await twoLanes(box);
+  twoLanes(box);
   assert.match(await output(box.cli(["report", "--notify"]), 1), /not sent, as no target takes/);
   const [bot, watchdog] = [await server(box, [200, { ok: true }], [401]), await server(box)];
   box.write(box.configPath, { notify: [telegram(bot.url), { ...webhook(watchdog.url), events: ["heartbeat"] }] });
   const text = await output(box.cli(["report", "--notify"]));
-  assert.match(text, /api +\d+ +5 +1 +370k of 1M +370k of 1M +The used handoff\.\n/);
+  assert.match(text, /api +\d+ +5 +1 +370k of 1M +370k of 1M +\$7\.50 +The used handoff\.\n/);
   assert.equal(text.match(/of 1M.*\n(?! )/g).length, 2);
-  assert.match(bot.got[0].body.text, /api \d+: 5 rounds, 1 clear, peak 370k, now 370k of 1M/);
+  assert.match(bot.got[0].body.text, /api \d+: 5 rounds, 1 clear, peak 370k, \$7\.50, now 370k of 1M/);
   assert.doesNotMatch(bot.got[0].body.text, /인계/);
   assert.deepEqual([bot.got.length, watchdog.got.length], [1, 0]);
   assert.match(await output(box.cli(["report", "--notify"]), 1), /Target \w{6}: HTTP 401/);
+});
+
+test("a lane's cost is what it has spent in the time asked for, also across a crash", async (box) => {
+  const lane = standIn(box, "api");
+  const at = { lane: lane.key, project: lane.lane.place.project };
+  const dead = { project: at.project };
+  writeJournal(box, [
+    round(800, 1000, { ...dead, cost: 40 }),
+    round(600, 1000, { ...dead, cost: 41.5 }),
+    entry(500, "start", { ...at, resumes: "7", cost: 41.5 }),
+    round(400, 1000, { ...at, cost: 50 }),
+  ]);
+  lane.lane.cost = 52.34;
+  lane.save();
+  const costs = async (...flags) =>
+    (await json(box.cli(["report", "--json", ...flags]))).nodes[0].lanes.map(({ cost }) => cost);
+  assert.deepEqual([await costs(), await costs("--since", "1d")], [[12.34], [52.34]]);
+});
+
+test("one lane's night is told in the order in which it happened, a line for each thing", async (box) => {
+  writeJournal(box, [
+    round(700, 1000),
+    entry(600, "ended", { reason: "goal-met", text: "First." }),
+    entry(500, "report", { reason: "dialog", text: "Second." }),
+    entry(490, "recovered", { reason: "dialog" }),
+    entry(400, "ended", { reason: "stop", text: "Third." }),
+    entry(300, "report", { reason: "crashed", text: "Fourth." }),
+    entry(290, "recovered", { reason: "crashed" }),
+    entry(200, "ended", { reason: "loop", text: "Fifth." }),
+  ]);
+  const lines = (await output(box.cli(["report"]))).trimEnd().split("\n").slice(3);
+  assert.deepEqual(lines.map((line) => /\d\d:\d\d (\w+)/.exec(line)[1]), [
+    "First",
+    "Second",
+    "Third",
+    "Fourth",
+    "Fifth",
+  ]);
 });

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { aimed, ours, remedyText, sentence, shellWord } from "../../lib/base/remedy.ts";
-import { loadCommand, VERBS } from "../../lib/cli/command.ts";
+import { VERBS } from "../../lib/cli/verbs.ts";
 import { widthOf, wrap, wrapCommand } from "../../lib/cli/wrap.ts";
 import { until } from "../harness/scratch.ts";
 import { tmuxOf } from "../harness/session.ts";
@@ -11,7 +11,7 @@ for (const width of [45, 120]) {
   test(`on a terminal of ${width} columns, output fits and lines up; colour is there, but not under NO_COLOR`, {
     needs: ["tmux"],
   }, async (box) => {
-    await twoLanes(box);
+    twoLanes(box);
     const tmux = tmuxOf(box);
     const show = async (args, ...variables) => {
       const command = ["sh", "-c", '"$@"; echo END; exec cat', "sh", "env", ...variables, ...CLI, ...args];
@@ -53,11 +53,10 @@ test("a command that is broken over lines is the same command to a shell", async
   assert.equal((await box.exec(["sh", "-c", lines.join("\n")])).stdout, `${words.join("|")}|`);
 });
 
-test("a remedy gains the node and the lane exactly where its verb takes them", async () => {
+test("a remedy gains the node and the lane exactly where its verb takes them", () => {
   const aim = (words) => aimed(words, { nodeFlags: "--nodes gpu", lane: "7" });
   // No remedy names the two verbs that take no --nodes.
-  for (const verb of VERBS.filter((verb) => verb !== "measure" && verb !== "statusline")) {
-    const { flags } = await loadCommand(verb);
+  for (const [verb, { flags }] of [...VERBS].filter(([verb]) => verb !== "measure" && verb !== "statusline")) {
     const added = ("lane KEY" in flags ? " --lane 7" : "") + ("nodes A,B" in flags ? " --nodes gpu" : "");
     assert.equal(aim(sentence("Late.", ours("Run", verb))), `Late. Run \`next-cycle ${verb}${added}\`.`);
   }

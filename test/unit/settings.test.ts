@@ -28,7 +28,7 @@ test("values work as people type them", () => {
       ["window", undefined, "auto", null],
       ["handoffMaxAge", 600, 600, "600", "600s", "10m", "10 min", "10 Minutes", "9m60s"],
       ["minGrowth", 0, 0, "0"],
-      ["driver", "tmux", "TMUX", " Tmux "],
+      ["driver", "clear", "CLEAR", " Clear "],
       ["marker", "/home/me/go now", "~/go now"],
       ["maxClearsPerHour", 12, 12, " 12 "],
     ]
@@ -46,7 +46,8 @@ test("an ambiguous or impossible value is refused, with what it could mean", () 
       ["window", /could mean 200k or 200 tokens/, "200"],
       ["minGrowth", /could mean 20k or 20 tokens/, "20"],
       ["handoffMaxAge", /like 600s/, "0", "-1", "soon", "10ms", "1.2.3"],
-      ["driver", /did you mean tmux/, "tmxu"],
+      ["driver", /did you mean clear/i, "claer"],
+      ["driver", /write clear in its place/, "tmux", " Tmux "],
       ["marker", /starts with \/ or ~\//, "relative", "~root/x", 5],
       ["maxClearsPerHour", /whole number/, "0", "1.5"],
     ]

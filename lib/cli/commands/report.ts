@@ -107,7 +107,7 @@ function messageText(fleet: Fleet | undefined, results: Result[], since: string)
     error ? `${node}: ${from(node, { text: error, fix })}` : []
   );
   const lanes = lanesOf(results).flatMap((lane) => [
-    `${laneTitle(lane.node, lane)}: ${[...figuresOf(lane), nowText(lane)].join(", ")}`,
+    `${laneTitle(lane.node, lane)}: ${[...figuresOf(lane), `now ${nowText(lane)}`].join(", ")}`,
     ...troublesOf(lane).map((said) => `  ${from(lane.node, said, lane.lane)}`),
   ]);
   return [headline(results, since), ...failures, ...lanes, ...gapsOf(results)].join("\n");
