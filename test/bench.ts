@@ -1,25 +1,25 @@
-// The figures of docs/performance.md: bench.ts [--quick] [NAME]...
-// With --quick, each runs just long enough to show that it works.
+// The figures of docs/performance.md: bench.ts [--quick] [--deno] [NAME]...
+// With --quick, each runs just long enough to show that it works. With --deno, the product runs under Deno.
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 import process from "node:process";
-import { BUN, DENO } from "./harness/scratch.ts";
+import { BUN, DENO, versionOf as claudeVersion } from "./harness/scratch.ts";
 import { clear } from "./bench/clear.ts";
-import { hooks } from "./bench/hooks.ts";
 import { idle } from "./bench/idle.ts";
 import { nodes } from "./bench/nodes.ts";
 import { round } from "./bench/round.ts";
 import { tokens } from "./bench/tokens.ts";
 import { closeBoxes } from "./bench/boxes.ts";
 
-const BENCHMARKS = { hooks, clear, round, idle, nodes, tokens };
+const BENCHMARKS = { round, idle, tokens, clear, nodes };
 
 function versionOf(program) {
   return /[\d.]+/.exec(execFileSync(program, ["--version"], { encoding: "utf8" }))[0];
 }
 
 const quick = process.argv.includes("--quick");
-const names = process.argv.slice(2).filter((word) => word !== "--quick");
+const runtime = process.argv.includes("--deno") ? "deno" : "bun";
+const names = process.argv.slice(2).filter((word) => word !== "--quick" && word !== "--deno");
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown) {
   console.error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(", ")}.`);
@@ -28,12 +28,13 @@ if (unknown) {
 
 process.once("SIGINT", () => closeBoxes().finally(() => process.exit(130)));
 console.log(`${cpus().length} cores of ${cpus()[0].model}; Bun ${versionOf(BUN)}, Deno ${versionOf(DENO)}`);
+console.log(`Claude Code ${claudeVersion()}, with next-cycle under ${runtime}`);
 if (quick) console.log("A quick run: its figures are not to be quoted.");
 
 for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {
   const began = Date.now();
   try {
-    await BENCHMARKS[name]({ quick });
+    await BENCHMARKS[name]({ quick, runtime });
   } catch (error) {
     console.error(`\nThe ${name} benchmark failed: ${error.stack}`);
     process.exitCode = 1;

@@ -1,4 +1,5 @@
-/** The scratch boxes of the benchmark that is running. Closing one also waits for its workers to leave. */
+/** The scratch boxes of the benchmark that is running. Closing one also waits for its watchers to leave. */
+import { released } from "../harness/release.ts";
 import { scratch } from "../harness/scratch.ts";
 
 const open = new Set();
@@ -7,6 +8,17 @@ const open = new Set();
 export function newBox() {
   const box = scratch();
   open.add(box);
+  return box;
+}
+
+/** What the benchmarks compare: Claude Code with nothing installed, with release 0.3.0, and with this checkout. */
+export const SETUPS = ["alone", "old", "now"];
+
+/** A box with one of those set-ups. */
+export async function boxWith(setup, runtime, flags = []) {
+  const box = newBox();
+  if (setup === "old") await box.install(flags, { runtime, from: released(box, "0.3.0") });
+  if (setup === "now") await box.install(flags, { runtime });
   return box;
 }
 

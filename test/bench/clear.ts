@@ -1,113 +1,81 @@
-/** A clear in place, in a young lane and in an old one: the Stop that asks for it, and the SessionStart that briefs. */
+/** A live clear in place: in a new lane, in one that has had 200, and in that one with 300 MB of transcript. */
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
-import process from "node:process";
-import { carriedWords } from "../../lib/cycle/briefing.ts";
-import { sayingsOf } from "../../lib/cycle/keepsakes.ts";
-import { jsonl, prompt, reply, WAKE_UP } from "../harness/piped.ts";
-import { closeBoxes, newBox } from "./boxes.ts";
-import { inTurn, median, RUNTIMES, verdict } from "./figures.ts";
+import { readJournal } from "../../lib/state/journal.ts";
+import { cronCreate, HANDOFF } from "../harness/model.ts";
+import { jsonl, prompt, reply } from "../harness/piped.ts";
+import { startSession } from "../harness/session.ts";
+import { boxWith, closeBox } from "./boxes.ts";
+import { median, spreadText, verdict } from "./figures.ts";
 
-const OLD = 200;
-const JOBS_A_CYCLE = 10;
-const CALLS_A_JOB = 43;
-const BOUNDARY = { type: "system", subtype: "compact_boundary" };
+const RULE = "Never push.";
+const FLAGS = ["--max-clears-per-hour", "100000", "--min-growth", "0"];
 
-/** One context of about 1.5 MB: jobs of 2,000 Korean characters, each with its calls. */
-function contextRows(cycle) {
-  const call = (id) => [
-    reply(200_000, { age: 9, content: [{ type: "tool_use", id, name: "Bash", input: { command: "make test" } }] }),
-    prompt([{ type: "tool_result", tool_use_id: id, content: "output ".repeat(420) }], 9),
-  ];
-  const job = (number) => [
-    prompt(`JOB ${cycle}.${number} ${"긴 작업입니다. ".repeat(222)}`, 10),
-    ...Array.from({ length: CALLS_A_JOB }, (_, index) => call(`${number}.${index}`)).flat(),
-  ];
-  return [
-    reply(30_000, { age: 20 }),
-    ...Array.from({ length: JOBS_A_CYCLE }, (_, number) => job(number)).flat(),
-    reply(310_000),
-  ];
-}
-
-/** A lane whose Claude Code this process stands for. With `marker` and no script, no worker sends anything. */
-async function newLane(runtime) {
-  const box = newBox();
-  await box.install(["--driver", "marker", "--max-clears-per-hour", "100000"], { runtime });
-  return { box, cycle: 0, transcript: box.write("t.jsonl", jsonl([prompt("Never push.")])), runs: [] };
-}
-
-/** Runs an installed hook under GNU time. Gives its output, its time and its peak memory. */
-function runHook({ box, transcript }, name, event) {
-  const [{ command, args }] = box.json(box.settingsPath).hooks[name][0].hooks;
-  const input = JSON.stringify({ session_id: "bench", transcript_path: transcript, cwd: box.project, ...event });
-  const options = { env: { ...box.env, CLAUDE_PID: `${process.pid}` }, stdin: new TextEncoder().encode(input) };
-  const start = performance.now();
-  const { exitCode, stdout, stderr } = Bun.spawnSync(["/usr/bin/time", "-f", "%M", command, ...args], options);
-  const ms = performance.now() - start;
-  assert.ok(exitCode === 0 && Number(stderr) > 0, `${name}: ${stderr}`);
-  return { ms, mb: Number(stderr) / 1024, output: JSON.parse(`${stdout}` || "{}") };
-}
-
-/** Fills a context and clears it. The steps between the two hooks are those of the worker and the mod. */
-function runCycle(lane) {
-  const { box, transcript } = lane;
-  const dir = `${box.dirs.state}/lanes/${process.pid}`;
-  fs.appendFileSync(transcript, jsonl(contextRows(++lane.cycle)));
-  box.write(`${dir}/next-cycle.md`, `Handoff ${lane.cycle}. ${"Notes. ".repeat(280)}`);
-  const stop = runHook(lane, "Stop", { last_assistant_message: "Done.", session_crons: [WAKE_UP] });
-
-  const start = performance.now();
-  const words = carriedWords(sayingsOf(box.dirs, box.lane(process.pid)));
-  const orderMs = performance.now() - start;
-  box.write(`${dir}/outcome.json`, {
-    id: box.lane(process.pid).request.id,
-    session: "bench",
-    outcome: "swapped",
-    at: 1,
+/** A lane with a cron and a standing rule. Its model fills the context with each job, and writes a handoff. */
+async function startLane(runtime) {
+  const lane = { box: await boxWith("now", runtime, FLAGS), cycle: 0, offsets: new Map() };
+  lane.session = await startSession(lane.box, ({ afterTool }) => {
+    if (lane.cycle === 0) return { tokens: 30_000, ...afterTool ? { text: "Done." } : cronCreate("work", "0 0 1 1 *") };
+    const text = `Handoff ${lane.cycle}. ${"Notes. ".repeat(280)}`;
+    if (afterTool !== HANDOFF) return { tokens: 30_000, tool: HANDOFF, input: { text } };
+    lane.repliedAt = Date.now();
+    return { tokens: 310_000, text: "Done." };
   });
-  fs.appendFileSync(transcript, jsonl([BOUNDARY]));
-
-  const briefing = runHook(lane, "SessionStart", { source: "compact" });
-  const told = words + briefing.output.hookSpecificOutput.additionalContext;
-  assert.ok(told.includes(`Handoff ${lane.cycle}.`) && told.includes("Never push."), told);
-  const toRead = box.read(/Read them now: (.*)$/.exec(told)[1]);
-  return {
-    ms: stop.ms + orderMs + briefing.ms,
-    mb: Math.max(stop.mb, briefing.mb),
-    room: told.length,
-    toRead: toRead.length,
-  };
+  await lane.session.turn(RULE);
+  return lane;
 }
 
-/** Takes a young lane back to before its first cycle. */
-function renew(lane) {
-  fs.rmSync(`${lane.box.dirs.state}/lanes`, { recursive: true, force: true });
-  lane.box.write(lane.transcript, jsonl([prompt("Never push.")]));
-  lane.cycle = 0;
+/**
+ * Gives a job of 2,000 Korean characters, and the time from its last reply until the new context is ready. That holds
+ * the gate and the mod, and what Claude Code does between them.
+ */
+async function timeClear(lane) {
+  const { box, session, offsets } = lane;
+  session.requests.length = 0;
+  session.send(`JOB ${++lane.cycle} ${"긴 작업입니다. ".repeat(222)}`);
+  const { ts } = await session.until("the clear", () => readJournal(box.dirs, offsets).find(isClear));
+  await session.idle();
+  const [{ all }] = session.requests;
+  assert.equal(session.requests.length, 2);
+  assert.ok(all.includes(RULE) && (lane.cycle === 1 || all.includes(`Handoff ${lane.cycle - 1}.`)), all);
+  assert.equal(session.lane().view.fallback, undefined);
+  return Date.parse(ts) - lane.repliedAt;
 }
 
-export async function clear({ quick }) {
-  const [age, rounds] = quick ? [3, 2] : [OLD, 15];
-  for (const runtime of RUNTIMES) {
-    const [young, old] = [await newLane(runtime), await newLane(runtime)];
-    runCycle(young);
-    while (old.cycle < age - 1) runCycle(old);
-    const megabytes = Math.round(fs.statSync(old.transcript).size / 1e6);
-    for (let round = 0; round < rounds; round++) {
-      renew(young);
-      for (const lane of inTurn([young, old], round)) lane.runs.push(runCycle(lane));
-    }
+function isClear({ event }) {
+  return event === "cleared";
+}
 
-    console.log(`\nA clear under ${runtime}: the median of ${rounds}`);
-    const figure = (lane, name) => median(lane.runs.map((run) => run[name]));
-    for (const [title, lane] of [["the 1st cycle", young], [`the ${age}th, ${megabytes} MB`, old]]) {
-      const [ms, mb, room, toRead] = ["ms", "mb", "room", "toRead"].map((name) => Math.round(figure(lane, name)));
-      console.log(`  ${title.padEnd(20)} ${ms} ms, ${mb} MB, ${room} characters told, ${toRead} to read`);
-    }
-    for (const [what, name] of [["time", "ms"], ["memory", "mb"], ["room", "room"], ["text to read", "toRead"]]) {
-      verdict(`the old lane against the young, ${what}`, figure(old, name) / figure(young, name), { atMost: 1.2 });
-    }
-    await closeBoxes();
+/** Adds tool calls with their results to a lane's transcript, until it has so many megabytes. */
+function growTranscript({ session }, megabytes) {
+  const { transcript } = session.lane().place;
+  const result = { type: "tool_result", tool_use_id: "old", content: "output ".repeat(500) };
+  const rows = jsonl([reply(20_000, { age: 3600 }), prompt([result])]).repeat(250);
+  while (fs.statSync(transcript).size < megabytes * 1e6) fs.appendFileSync(transcript, rows);
+}
+
+export async function clear({ quick, runtime }) {
+  const [age, runs, megabytes] = quick ? [5, 2, 30] : [200, 5, 300];
+  const old = await startLane(runtime);
+  while (old.cycle < age - 1) await timeClear(old);
+
+  const [first, aged, large] = [[], [], []];
+  // A lane has only one first clear, so each run takes a new lane.
+  for (let run = 0; run < runs; run++) {
+    const young = await startLane(runtime);
+    first.push(await timeClear(young));
+    await closeBox(young.box);
+    aged.push(await timeClear(old));
+  }
+  growTranscript(old, megabytes);
+  for (let run = 0; run < runs; run++) large.push(await timeClear(old));
+
+  console.log("\nA clear, from the last reply until the new context is ready");
+  const later = { [`from cycle ${age} on`]: aged, [`then at ${megabytes} MB`]: large };
+  for (const [name, times] of Object.entries({ "a lane's first": first, ...later })) {
+    console.log(`  ${name.padEnd(18)} ${spreadText(times)}`);
+  }
+  for (const [name, times] of Object.entries(later)) {
+    verdict(`${name}, against the first`, median(times) / median(first), 1.5);
   }
 }

@@ -1,6 +1,5 @@
 /** How the benchmarks take turns, sum up and judge. */
-
-export const RUNTIMES = ["bun", "deno"];
+import process from "node:process";
 
 /** The value that this share of the values lie below. */
 export function quantile(values, share) {
@@ -17,11 +16,15 @@ export function inTurn(cases, round) {
   return [...cases.slice(first), ...cases.slice(0, first)];
 }
 
-/** Prints a figure against its target, which is one of `atMost`, `atLeast` and `under`. */
-export function verdict(what, value, { atMost, atLeast, under, unit = "×", digits = 2 }) {
-  const met = value <= atMost || value >= atLeast || value < under;
-  let target = `at most ${atMost}`;
-  if (atLeast !== undefined) target = `at least ${atLeast}`;
-  if (under !== undefined) target = `under ${under}`;
-  console.log(`  ${met ? "met   " : "MISSED"} ${what}: ${value.toFixed(digits)}${unit} (${target})`);
+/** A median in milliseconds, with the range of the middle half. */
+export function spreadText(values) {
+  const [lower, middle, upper] = [0.25, 0.5, 0.75].map((share) => Math.round(quantile(values, share)));
+  return `${middle} ms (half of the ${values.length} runs: ${lower} to ${upper})`;
+}
+
+/** Prints a figure against the most that it may be. A miss makes the benchmark exit with 1. */
+export function verdict(what, value, atMost, { unit = "×", digits = 2 } = {}) {
+  const isMet = value <= atMost;
+  if (!isMet) process.exitCode = 1;
+  console.log(`  ${isMet ? "met   " : "MISSED"} ${what}: ${value.toFixed(digits)}${unit} (at most ${atMost}${unit})`);
 }

@@ -1,67 +1,55 @@
-/** What the hooks add to a live round of 20 tool calls: four sessions take turns, one with no hooks. */
+/** What next-cycle adds to a live round. Three sessions take turns, one with each set-up. */
 import assert from "node:assert/strict";
-import { RUNNING } from "../../lib/base/processes.ts";
-import { hookCommands } from "../../lib/setup/hook_commands.ts";
-import { wire } from "../../lib/setup/wiring.ts";
 import { scheduleWakeup } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
-import { closeBoxes, newBox } from "./boxes.ts";
-import { inTurn, median, quantile, RUNTIMES, verdict } from "./figures.ts";
+import { boxWith, closeBoxes, SETUPS } from "./boxes.ts";
+import { inTurn, median, quantile, spreadText, verdict } from "./figures.ts";
 
 const ROUND = "/loop work";
-const CALLS = 20;
 const TOKENS = 120_000;
-const WARM_UPS = 2;
 /** One Claude Code process can be 100 ms a round quicker than its twin, so the runs are spread over several. */
-const SETS = 7;
-const MODELS = [
-  { title: "with a model that takes 100 ms a reply", thinkMs: 100, runs: 5 },
-  // The worst case: background hooks have no pause to run in, and compete with Claude Code for the cores.
-  { title: "with a model that answers at once", thinkMs: 0, runs: 3 },
-];
-/** Long enough for the last background hook of a round to end, so that it is not charged to the next session. */
-const REST_MS = 200;
+const SETS = 4;
+const RUNS_A_SET = 3;
+/** The background hooks of 0.3.0 ran while the model paused, so a model with no pause would be unfair to them. */
+const USUAL = { calls: 20, thinkMs: 100, setups: SETUPS };
+/** With no pause, nothing that is done at each call can hide. */
+const SHORT = { calls: 2, thinkMs: 0, setups: ["alone", "now"] };
+const LONG = { ...SHORT, calls: 50 };
+const WARM_UP = { ...USUAL, thinkMs: 0 };
+/** Long enough for the last work of a round to end, so that it is not charged to the next session. */
+const REST_MS = 150;
 
-/** Our entries in settings.json, each running nothing. These show what Claude Code itself spends on having them. */
-function emptyHooks(box) {
-  const commands = Object.entries(hookCommands(RUNNING, box.root, box.dirs))
-    .map(([event, hook]) => [event, { ...hook, command: "/bin/true", args: [] }]);
-  return wire("{}", { hooks: Object.fromEntries(commands) }).text;
-}
-
-/** The places in `SETUPS` of the two that the others are set against. */
-const [ALONE, EMPTY_HOOKS] = [0, 1];
-const SETUPS = [
-  { name: "Claude Code alone" },
-  { name: "added by empty hooks", hooks: emptyHooks },
-  ...RUNTIMES.map((runtime) => ({ name: `added under ${runtime}`, runtime })),
-];
-
-/** A session whose model reads 19 files, schedules its wake-up and says "Done.". */
-async function startLane({ name, runtime, hooks }) {
-  const box = newBox();
-  if (runtime) await box.install([], { runtime });
-  if (hooks) box.write(box.settingsPath, hooks(box));
-  const files = Array.from({ length: CALLS - 1 }, (_, index) => box.write(`${box.project}/${index}.txt`, "Text.\n"));
-  const calls = [...files.map((path) => ({ tool: "Read", input: { file_path: path } })), scheduleWakeup(ROUND)];
-  const lane = { name, runtime, box, rounds: 0 };
-  lane.session = await startSession(box, async () => {
-    const { calls: left, thinkMs, tokens, onLastReply } = lane.round;
+async function startLane(setup, runtime) {
+  const lane = { setup, box: await boxWith(setup, runtime), rounds: 0 };
+  lane.session = await startSession(lane.box, async () => {
+    const { left, thinkMs, onLastReply } = lane.round;
     if (thinkMs > 0) await sleep(thinkMs);
-    if (left.length > 0) return { tokens, ...left.shift() };
+    if (left.length > 0) return { tokens: TOKENS, ...left.shift() };
     onLastReply();
-    return { tokens, text: "Done." };
+    return { tokens: TOKENS, text: "Done." };
   });
-  return Object.assign(lane, { calls });
+  return lane;
 }
 
-/** Runs one round; gives its requests, and the time from the prompt until Claude Code is idle, Stop hook included. */
-async function runRound(lane, { thinkMs, tokens = TOKENS }) {
-  const { session } = lane;
-  const known = session.requests.length;
+/** The round had all its calls and, if next-cycle is installed, its line and a Stop that ended within the time. */
+function checkRound({ setup, box, session, rounds }, calls, idleAt) {
+  const requests = session.requests.splice(0);
+  assert.equal(requests.length, calls + 1);
+  assert.equal(requests[0].news.includes("next-cycle:"), setup !== "alone", "the round's line");
+  if (setup === "alone") return;
+  const stops = box.journal("stop");
+  assert.deepEqual([stops.length, stops.at(-1).tokens, box.journal("report")], [rounds, TOKENS, []]);
+  assert.ok(Date.parse(stops.at(-1).ts) <= idleAt, "the Stop hook ran after the round's end");
+}
+
+/** The model reads files and schedules its wake-up. Gives the time from the prompt until Claude Code is idle. */
+async function timeRound(lane, { calls, thinkMs }) {
+  const { box, session } = lane;
+  const read = (_, index) => ({ tool: "Read", input: { file_path: box.write(`project/${index}.txt`, "Text.\n") } });
+  const left = [...Array.from({ length: calls - 1 }, read), scheduleWakeup(ROUND)];
   let repliedAt;
-  lane.round = { calls: [...lane.calls], thinkMs, tokens, onLastReply: () => repliedAt ??= Date.now() };
+  lane.round = { left, thinkMs, onLastReply: () => repliedAt ??= Date.now() };
   lane.rounds++;
 
   const sentAt = Date.now();
@@ -70,70 +58,47 @@ async function runRound(lane, { thinkMs, tokens = TOKENS }) {
   const { statusUpdatedAt: idleAt } = await session.until("the round to end", () => {
     const info = repliedAt && session.info();
     return info?.status === "idle" && info.statusUpdatedAt >= repliedAt && info;
-  });
+  }, 120);
   await sleep(REST_MS);
-  return { ms: idleAt - sentAt, idleAt, requests: session.requests.splice(known) };
+  checkRound(lane, calls, idleAt);
+  return idleAt - sentAt;
 }
 
-/** A round that had all its calls and, if next-cycle is installed, its line and a Stop that ended within the time. */
-async function timeRound(lane, thinkMs) {
-  const { ms, idleAt, requests } = await runRound(lane, { thinkMs });
-  assert.equal(requests.length, CALLS + 1);
-  assert.equal(requests[0].news.includes("next-cycle:"), Boolean(lane.runtime), "the round's line");
-  if (!lane.runtime) return ms;
-  const stops = lane.box.journal("stop");
-  assert.equal(stops.length, lane.rounds);
-  assert.equal(stops.at(-1).tokens, TOKENS);
-  assert.ok(Date.parse(stops.at(-1).ts) <= idleAt, "the Stop hook ran after the round's end");
-  return ms;
-}
-
-/** PostToolBatch is silent below the threshold. That it was running shows in a round far past it. */
-async function checkNotice(lane) {
-  const { requests } = await runRound(lane, { thinkMs: 100, tokens: 350_000 });
-  const notices = requests.slice(1, CALLS + 1).filter(({ news }) => news.includes("next-cycle:"));
-  assert.equal(notices.length, 1, `the notice under ${lane.runtime}`);
-}
-
-function spreadText(values) {
-  const [least, lower, middle, upper, most] = [0, 0.25, 0.5, 0.75, 1].map((share) => quantile(values, share));
-  return `${middle} ms (half of the runs ${lower} to ${upper}, all ${least} to ${most})`;
-}
-
-/** Starts a session for each set-up, and gives their runs: the model, and the time of one round in each session. */
-async function runSet(set, quick) {
-  const lanes = [];
-  for (const setup of SETUPS) lanes.push(await startLane(setup));
-  for (let count = 0; count < WARM_UPS; count++) {
-    for (const lane of lanes) await timeRound(lane, 0);
-  }
+/** Starts a session for each set-up, and gives their runs: a kind of round, with its time in each session. */
+async function runSet(set, count, runtime) {
+  const lanes = await Promise.all(SETUPS.map((setup) => startLane(setup, runtime)));
+  await Promise.all(lanes.map((lane) => timeRound(lane, WARM_UP)));
   const runs = [];
-  for (const model of MODELS) {
-    for (let count = 0; count < (quick ? 1 : model.runs); count++) {
-      const times = [];
-      for (const lane of inTurn(lanes, set + count)) times[lanes.indexOf(lane)] = await timeRound(lane, model.thinkMs);
-      runs.push({ model, times });
+  // The usual rounds come first, while all three conversations have the same length.
+  for (const kind of [...Array(count).fill(USUAL), ...Array(count).fill([SHORT, LONG]).flat()]) {
+    const run = { kind };
+    const turn = set + runs.filter((other) => other.kind === kind).length;
+    for (const lane of inTurn(lanes.filter(({ setup }) => kind.setups.includes(setup)), turn)) {
+      run[lane.setup] = await timeRound(lane, kind);
     }
+    runs.push(run);
   }
-  if (set === 0) await Promise.all(lanes.filter(({ runtime }) => runtime).map(checkNotice));
   await closeBoxes();
   return runs;
 }
 
-/** Each time is set against its neighbours in the same run, since every session slows as its conversation grows. */
-function compare(title, runs) {
-  console.log(`\nA round of ${CALLS} tool calls, ${title}: ${runs.length} runs each`);
-  for (const [index, { name, runtime }] of SETUPS.entries()) {
-    const beyond = (other) => runs.map(({ times }) => times[index] - times[other]);
-    const shown = index === ALONE ? runs.map(({ times }) => times[ALONE]) : beyond(ALONE);
-    console.log(`  ${name.padEnd(22)} ${spreadText(shown)}`);
-    if (!runtime) continue;
-    verdict(`${name}, beyond empty hooks`, median(beyond(EMPTY_HOOKS)), { atMost: 250, unit: " ms", digits: 0 });
-  }
-}
-
-export async function round({ quick }) {
+export async function round({ quick, runtime }) {
   const runs = [];
-  for (let set = 0; set < (quick ? 1 : SETS); set++) runs.push(...await runSet(set, quick));
-  for (const model of MODELS) compare(model.title, runs.filter((run) => run.model === model));
+  for (let set = 0; set < (quick ? 1 : SETS); set++) runs.push(...await runSet(set, quick ? 1 : RUNS_A_SET, runtime));
+  const runsOf = (kind) => runs.filter((run) => run.kind === kind);
+  // Each time is set against its neighbour in the same run, since every session slows as its conversation grows.
+  const added = (kind, setup) => runsOf(kind).map((run) => run[setup] - run.alone);
+
+  for (const kind of [USUAL, SHORT, LONG]) {
+    console.log(`\nA round of ${kind.calls} tool calls, with a model that takes ${kind.thinkMs} ms a reply`);
+    console.log(`  Claude Code alone  ${spreadText(runsOf(kind).map(({ alone }) => alone))}`);
+    if (kind === USUAL) console.log(`  added by 0.3.0     ${spreadText(added(kind, "old"))}`);
+    console.log(`  added now          ${spreadText(added(kind, "now"))}`);
+  }
+  console.log();
+  verdict("added at 20 calls, against 0.3.0", median(added(USUAL, "now")) / median(added(USUAL, "old")), 0.5);
+  const [short, long] = [added(SHORT, "now"), added(LONG, "now")];
+  const spread = quantile(long, 0.75) - quantile(long, 0.25);
+  const title = "added at 50 calls beyond that at 2, against the spread at 50";
+  verdict(title, median(long) - median(short), spread, { unit: " ms", digits: 0 });
 }

@@ -1,6 +1,6 @@
 /** The scripted model of the token benchmark. It works out each request's size from what the request holds. */
 import assert from "node:assert/strict";
-import { isAsk, scheduleWakeup } from "../harness/model.ts";
+import { HANDOFF, isAsk, scheduleWakeup } from "../harness/model.ts";
 
 export const ROUND = "/loop work";
 const START_TOKENS = 30_000;
@@ -9,11 +9,9 @@ export const STEPS_A_ROUND = 4;
 export const CHARS_A_TOKEN = 4;
 export const NOTES_CHARS = 2000;
 
-/** The API's published factors on the price of input: for reading the cache, and for writing it for 5 minutes or an hour. */
-export const PRICES = { read: 0.1, write: 1.25, writeForAnHour: 2 };
-
 /** What the model keeps for the next context. A handoff and a compaction's summary are the same text. */
 const NOTES = "The goal, what is done, what is next, and where to look. ".repeat(40).slice(0, NOTES_CHARS);
+const WRITE_HANDOFF = { tool: HANDOFF, input: { text: NOTES } };
 const ROUND_END = "The round is over.";
 /** Claude Code puts a hook's text into one block with text of its own. */
 const PIECE_START = /(?=<system-reminder>|\b\w+ hook additional context:|^# Environment$|^Today's date is)/m;
@@ -30,15 +28,15 @@ function textOf(block) {
 
 /** Whether a block is a step of the work itself, which makes the context a quarter of a round larger. */
 function isStep(block) {
-  return block.type === "tool_use" ? block.name !== "Write" : block.text === ROUND_END;
+  return block.type === "tool_use" ? block.name !== HANDOFF : block.text === ROUND_END;
 }
 
-/** The text that is there only to keep the context small: lines, asks, handoffs, a briefing, a summary. */
-function overheadOf(blocks) {
+/** The text that is there only to keep the context small: lines, asks, handoffs, a briefing, a summary, our tool. */
+function overheadOf(blocks, tools) {
   const pieces = blocks.flatMap((block) => textOf(block).split(PIECE_START));
   const text = pieces.filter((piece) => /next-cycle|<asked /.test(piece) || piece.includes(NOTES)).join("");
   assert.ok(!text.includes("Available agent types"), "Claude Code's own opening text was counted as ours");
-  return text;
+  return text + JSON.stringify(tools.filter(({ name }) => name === HANDOFF));
 }
 
 function isCompaction({ news }) {
@@ -49,42 +47,25 @@ function tokensIn(text) {
   return Math.ceil(text.length / CHARS_A_TOKEN);
 }
 
-/** What a request costs, in tokens at the price of plain input. */
-function priceOf(tokens, cached, writePrice) {
-  return cached * PRICES.read + (tokens - cached) * writePrice;
-}
-
-function write(path) {
-  return { tool: "Write", input: { file_path: path, content: NOTES } };
-}
-
-/** The replies of one round. If its line says so, the handoff is written with ScheduleWakeup or in a step before it. */
-function planRound({ news }, { file, joins }) {
+/** The replies of one round. If its line says so, the handoff is written in the same step as the wake-up. */
+function planRound({ news }, file) {
   const read = { tool: "Read", input: { file_path: file } };
-  const wake = scheduleWakeup(ROUND);
-  const path = /Rewrite the handoff (\/\S+\.md)/.exec(news)?.[1];
-  const steps = (...ending) => [[read], [read], ...ending].map((tools) => ({ tools })).concat({ text: ROUND_END });
-  if (!path) return steps([wake]);
-  return joins ? steps([write(path), wake]) : steps([write(path)], [wake]);
-}
-
-function planAsk({ news }) {
-  const path = /\/\S+\/next-cycle\.md/.exec(news)[0];
-  return [{ tools: [write(path)] }, { text: "The handoff is written." }];
+  const handoff = news.includes("Call the handoff tool") ? [WRITE_HANDOFF] : [];
+  return [{ tools: [read] }, { tools: [read] }, { tools: [...handoff, scheduleWakeup(ROUND)] }, { text: ROUND_END }];
 }
 
 /**
  * A model that reads `file` twice, schedules its wake-up and ends the round. `contexts` gets the figures of each
  * context: a new one opens when a clear or a compaction has taken steps away.
  */
-export function tokenModel({ file, joins }) {
+export function tokenModel(file) {
   const model = { contexts: [], rounds: 0, error: undefined, script };
   let plan = [];
   let stepsBefore = Infinity;
 
   function contextFor(view, steps) {
     if (steps < stepsBefore) {
-      const counts = { tokens: 0, warm: 0, cold: 0, requests: 0, steps: 0, handoffs: 0, asks: 0, compactions: 0 };
+      const counts = { tokens: 0, requests: 0, steps: 0, compactions: 0 };
       model.contexts.push({ ...counts, hasNotes: view.all.includes(NOTES) });
     }
     stepsBefore = steps;
@@ -92,17 +73,12 @@ export function tokenModel({ file, joins }) {
   }
 
   function nextReply(view, context) {
-    if (plan.length === 0 && isAsk(view)) {
-      context.asks++;
-      plan = planAsk(view);
-    } else if (plan.length === 0) {
-      assert.ok(view.news.includes("/loop"), `An unexpected request: ${view.news}`);
-      plan = planRound(view, { file, joins });
+    if (plan.length === 0) {
+      assert.ok(view.news.includes("/loop") && !isAsk(view), `An unexpected request: ${view.news}`);
+      plan = planRound(view, file);
     }
     const reply = plan.shift();
-    const tools = reply.tools?.map(({ tool }) => tool) ?? [];
-    if (tools.includes("Write")) context.handoffs++;
-    if (reply.text === ROUND_END || tools.some((tool) => tool !== "Write")) context.steps++;
+    context.steps++;
     if (reply.text === ROUND_END) model.rounds++;
     return reply;
   }
@@ -111,16 +87,13 @@ export function tokenModel({ file, joins }) {
     const blocks = view.body.messages.flatMap(blocksOf);
     const failed = blocks.find((block) => block.is_error);
     assert.ok(!failed, `A tool call failed: ${JSON.stringify(failed)}`);
-    const steps = blocks.filter(isStep).length;
-    const tokens = START_TOKENS + steps * ROUND_TOKENS / STEPS_A_ROUND + tokensIn(overheadOf(blocks));
+    // A clear keeps the last reply, without the work that it stands for here.
+    const briefingAt = blocks.findLastIndex(({ text }) => text?.includes("next-cycle cleared the context at"));
+    const steps = blocks.slice(briefingAt + 1).filter(isStep).length;
+    const tokens = START_TOKENS + steps * ROUND_TOKENS / STEPS_A_ROUND + tokensIn(overheadOf(blocks, view.body.tools));
 
     const context = contextFor(view, steps);
     context.tokens += tokens;
-    // A request finds the one before it in the cache, unless it begins a context, or a round after the cache has gone.
-    const cached = context.lastTokens ?? 0;
-    const beginsRound = plan.length === 0 && !isAsk(view);
-    context.warm += priceOf(tokens, cached, PRICES.writeForAnHour);
-    context.cold += priceOf(tokens, beginsRound ? 0 : cached, PRICES.write);
     context.requests++;
     context.lastTokens = tokens;
     if (!isCompaction(view)) return { tokens, ...nextReply(view, context) };
