@@ -6,14 +6,15 @@ import { type Dirs, recordPath } from "../base/paths.ts";
 import { ours, type Remedy } from "../base/remedy.ts";
 import { loadSettings } from "../config/load.ts";
 import { KEYS, SETTINGS, type Settings, variablesIn } from "../config/settings.ts";
-import { claudeFinding, thresholdFindings } from "./checks/claude.ts";
-import { checkGate, modFinding, pathFindings, runtimeFinding } from "./checks/install.ts";
+import { thresholdFindings } from "./checks/claude.ts";
+import { gateFinding, modFinding, pathFindings } from "./checks/install.ts";
 import { clearHookFindings, otherHookFindings } from "./checks/other_hooks.ts";
+import { claudeFinding, runtimeFinding } from "./checks/programs.ts";
 import { laneFindings, modlessFindings, notifyFindings, stateFindings } from "./checks/state.ts";
 import { isIntact } from "./copies.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "./finding.ts";
 import { lastLiveFinding, liveFindings } from "./live/check.ts";
-import { lookAtMachine, type Machine, RUNTIME_TITLES, runtimeVersion } from "./machine.ts";
+import { lookAtMachine, type Machine } from "./machine.ts";
 import { readRecord } from "./record.ts";
 
 /** What to check besides the usual. */
@@ -39,13 +40,10 @@ export interface DoctorReport {
 
 function settingsFindings(machine: Machine, settings: Settings): Finding[] {
   const { threshold, scope, mode, driver } = settings;
-  const summary = `The threshold is ${
-    thresholdText(threshold)
-  }, scope is ${scope}, driver is ${driver} and mode is ${mode}.`;
+  const summary = `The threshold is ${thresholdText(threshold)}, the scope is ${scope} and the driver is ${driver}.`;
+  const isOff = warn("settings", `The mode is ${mode}, so nothing is cleared.`, ours("Run", "config", "mode", "on"));
   return [
-    mode === "on"
-      ? ok("settings", summary)
-      : warn("settings", `${summary} Nothing is cleared.`, ours("Run", "config", "mode", "on")),
+    mode === "on" ? ok("settings", summary) : isOff,
     ...thresholdFindings(machine, settings),
     ...otherHookFindings(machine, settings),
     ...driver === "auto" || driver === "mod" ? clearHookFindings(machine) : [],
@@ -63,59 +61,52 @@ function comparable(settings: Settings, home: string): Record<string, string> {
 export async function doctor(dirs: Dirs, options: DoctorOptions, tell = (_: string) => {}): Promise<DoctorReport> {
   const machine = lookAtMachine(dirs, options.project);
   const findings: Finding[] = [];
-  /** Gives what a check gives. If it throws, that is a finding. */
-  async function check<T>(name: string, run: () => T, remedy: string | Remedy = ours("Mend that, then run", "doctor")) {
+  /** Gives what `run` gives. If it throws, that is a finding. */
+  async function attempt<T>(
+    name: string,
+    run: () => T,
+    remedy: string | Remedy = ours("Mend that, then run", "doctor"),
+  ) {
     try {
       return await run();
     } catch (error) {
       findings.push(fail(name, messageOf(error), remedy));
     }
   }
+  async function check(name: string, run: () => Finding | Finding[] | Promise<Finding | Finding[]>, remedy?: Remedy) {
+    findings.push(...[await attempt(name, run, remedy) ?? []].flat());
+  }
 
   const anew = { text: "To write it anew, run", commands: [["rm", recordPath(dirs)], ["next-cycle", "install"]] };
-  const record = await check("install", () => readRecord(dirs), anew);
-  if (!record && findings.length === 0) {
-    findings.push(fail("install", "next-cycle is not installed.", INSTALL_FROM_CLONE));
-  }
-  const version = record && runtimeVersion(record.runtime);
-  const gate = record && await check("hooks", async () => {
+  const record = await attempt("install", () => readRecord(dirs), anew);
+  if (record) {
     const { build, runtime } = record;
     const changed = warn("install", "The installed copy has been changed.", INSTALL_FROM_CLONE);
-    findings.push(
-      isIntact(dirs, build) ? ok("install", `Version ${build}.`) : changed,
-      runtimeFinding(runtime, version),
+    await check("install", () => isIntact(dirs, build) ? ok("install", `The version is ${build}.`) : changed);
+    findings.push(runtimeFinding(runtime), ...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }));
+    await check(
+      "state",
+      () => [...stateFindings(dirs.state, "state"), ...modlessFindings(dirs), ...laneFindings(dirs)],
     );
-    findings.push(...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }));
-    findings.push(...stateFindings(dirs.state, "state"), ...modlessFindings(dirs), ...laneFindings(dirs));
-    const { gate, finding } = await checkGate(dirs, runtime);
-    findings.push(finding);
-    return gate;
-  });
-  if (record) await check("mod", () => findings.push(modFinding(dirs, record.runtime)), INSTALL_FROM_CLONE);
+    await check("hooks", () => gateFinding(dirs, runtime), INSTALL_FROM_CLONE);
+    await check("mod", () => modFinding(dirs, runtime), INSTALL_FROM_CLONE);
+  } else if (findings.length === 0) findings.push(fail("install", "next-cycle is not installed.", INSTALL_FROM_CLONE));
   findings.push(claudeFinding(machine));
 
-  const settings = await check(
-    "settings",
-    () => loadSettings(dirs, variablesIn(machine.variables)),
-    "Mend it. Until then nothing is cleared.",
-  );
-  if (settings) await check("settings", () => findings.push(...settingsFindings(machine, settings)));
+  const load = (): Settings => loadSettings(dirs, variablesIn(machine.variables));
+  const settings = await attempt("settings", load, "Mend it. Until then nothing is cleared.");
   if (settings) {
-    await check("notify", async () => findings.push(...await notifyFindings(dirs, { test: options.notify })));
+    await check("settings", () => settingsFindings(machine, settings));
+    await check("notify", () => notifyFindings(dirs, { test: options.notify }));
   }
-
-  const runtime = `${record ? RUNTIME_TITLES[record.runtime.name] : "runtime"} ${version ?? "unknown"}`;
-  if (options.live) {
-    await check(
-      "live",
-      async () => findings.push(...await liveFindings(machine, { gate, runtime, driver: settings?.driver }, tell)),
-    );
-  } else if (record) findings.push(lastLiveFinding(machine, runtime));
-  const comparableSettings = settings ? comparable(settings, dirs.home) : null;
+  if (record && settings) {
+    const setup = { machine, record, driver: settings.driver };
+    await check("live", () => options.live ? liveFindings(setup, tell) : lastLiveFinding(setup));
+  }
   return {
     build: record?.build ?? null,
     claude: machine.claude?.version ?? null,
-    settings: comparableSettings,
+    settings: settings ? comparable(settings, dirs.home) : null,
     findings,
   };
 }

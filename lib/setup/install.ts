@@ -7,22 +7,22 @@ import { Trouble } from "../base/remedy.ts";
 import { parseSetting } from "../config/settings.ts";
 import { runningSessions } from "../claude/own_files.ts";
 import { isWatched } from "../lane/lane.ts";
-import { ensureWatcher, isModless, laneKeys, presentLanes } from "../state/lanes.ts";
-import { migrateLanes, oldState } from "../state/migrate.ts";
-import { claudeFinding, thresholdFindings } from "./checks/claude.ts";
-import { foreignCommand, pathFindings, statusLineFindings, unshareRemedy } from "./checks/install.ts";
+import { ensureWatcher, isModless, presentLanes } from "../state/lanes.ts";
+import { migration, oldState } from "../state/migrate.ts";
+import { thresholdFindings } from "./checks/claude.ts";
+import { foreignFinding, pathFindings, statusLineFindings } from "./checks/install.ts";
 import { otherHookFindings } from "./checks/other_hooks.ts";
+import { claudeFinding, runtimeFinding } from "./checks/programs.ts";
 import { modlessFindings } from "./checks/state.ts";
 import { configure, type Flags } from "./config_file.ts";
 import * as copies from "./copies.ts";
 import { applyEdit, type Edit, removeEmptyDir, type Step } from "./edits.ts";
 import type { Finding } from "./finding.ts";
-import { isOlder, lookAtMachine, type Machine, OLDEST_CLAUDE, runtimeFault, runtimeVersion } from "./machine.ts";
+import { isOlder, lookAtMachine, type Machine, OLDEST_CLAUDE, OLDEST_RUNTIME, runtimeVersion } from "./machine.ts";
 import { plan, type Wanted } from "./plan.ts";
 import { type InstallRecord, readRecord } from "./record.ts";
 import { chooseRuntime } from "./runtime.ts";
 import { tryScripts } from "./trial.ts";
-import { gateCommand, readClaudeSettings } from "./wiring.ts";
 
 /** A hook of an earlier release that has just been started has ended by then, and writes no lane any more. */
 const OLD_HOOKS_MS = 1500;
@@ -53,14 +53,9 @@ export interface SetupReport {
   findings: Finding[];
 }
 
-function refuseOldPrograms({ claude }: Machine, runtime: Runtime): void {
-  if (isOlder(claude?.version, OLDEST_CLAUDE)) {
-    const upgrade = { text: "Upgrade it first, with", commands: [["claude", "update"]] };
-    throw new Trouble(`Claude Code ${claude?.version} is older than ${OLDEST_CLAUDE}.`, upgrade);
-  }
-  const fault = runtimeFault(runtime, runtimeVersion(runtime));
-  const other = runtime.name === "bun" ? "deno" : "bun";
-  if (fault) throw new Error(`${fault} Upgrade it, or install with --runtime ${other}.`);
+/** Ends the install, before any change, for what a check has found. */
+function refuse({ text, fix }: Finding): never {
+  throw new Trouble(`${text} Nothing was changed.`, fix);
 }
 
 function makePrivate(dir: string): void {
@@ -75,20 +70,22 @@ async function putInPlace(dirs: Dirs, wanted: Wanted, tell: (text: string) => vo
   const copiesBefore = copies.installedBuilds(dirs);
   const folders = [dirs.config, dirs.state, dirs.data];
   const undo: Edit[] = [];
+  const apply = (edit: Edit): number => undo.unshift(applyEdit(edit));
   try {
     tell("copying");
     folders.forEach(makePrivate);
     copies.stage(dirs, build);
     tell("trial run");
-    await tryScripts(gateCommand(runtime, copies.copyPath(dirs, build), dirs));
+    await tryScripts(dirs, runtime, copies.copyPath(dirs, build));
     tell("switching");
     // Planned anew, so that an edit of settings.json during the trial is kept.
     const { steps, mods } = plan(dirs, wanted);
     copies.switchTo(dirs, build);
-    for (const edit of steps.flatMap(({ edits }) => edits)) undo.unshift(applyEdit(edit));
-    if (laneKeys(dirs).some((key) => oldState(dirs, key))) await sleep(OLD_HOOKS_MS);
-    migrateLanes(dirs);
-    for (const edit of mods.flatMap(({ edits }) => edits)) undo.unshift(applyEdit(edit));
+    steps.flatMap(({ edits }) => edits).forEach(apply);
+    if (migration(dirs).length > 0) await sleep(OLD_HOOKS_MS);
+    // An old worker may write its lane once more before it finds that gone, and leaves.
+    for (let edits = migration(dirs); edits.length > 0; edits = migration(dirs)) edits.forEach(apply);
+    mods.flatMap(({ edits }) => edits).forEach(apply);
     // The version before stays, since a watcher or the gate may still be loading it.
     if (buildBefore !== build) copies.keepOnly(dirs, [build, buildBefore]);
     return [...steps, ...mods];
@@ -99,17 +96,6 @@ async function putInPlace(dirs: Dirs, wanted: Wanted, tell: (text: string) => vo
     if (!buildBefore) [`${dirs.data}/versions`, ...folders].forEach(removeEmptyDir);
     throw new Error(`${messageOf(error).replace(/\.$/, "")}. Nothing was changed.`);
   }
-}
-
-/** Another machine that shares the file would stop cycling, with no word to anyone. */
-function refuseForeignHooks(dirs: Dirs, runtimes: (Runtime | undefined)[]): void {
-  const path = `${dirs.claude}/settings.json`;
-  const foreign = foreignCommand(readClaudeSettings(path), dirs, runtimes);
-  if (!foreign) return;
-  throw new Trouble(
-    `${path} has another install's hooks, which run ${foreign}. Nothing was changed.`,
-    { ...unshareRemedy(dirs), where: "clone" },
-  );
 }
 
 /** The tmux driver has gone. A variable that names it would stop all clearing, and only the user can change that. */
@@ -141,9 +127,13 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   const old = readRecord(dirs);
   const machine = lookAtMachine(dirs);
   const runtime = chooseRuntime(options.runtime, old?.runtime);
-  refuseOldPrograms(machine, runtime);
+  // A claude that cannot be found is no reason to refuse: over SSH, PATH is not the user's own.
+  if (isOlder(machine.claude?.version, OLDEST_CLAUDE)) refuse(claudeFinding(machine));
+  if (isOlder(runtimeVersion(runtime), OLDEST_RUNTIME[runtime.name])) refuse(runtimeFinding(runtime));
+  // Another machine that shares settings.json would stop cycling, with no word to anyone.
+  const foreign = !options.replaceHooks && foreignFinding(dirs, [runtime, old?.runtime]);
+  if (foreign) refuse(foreign);
   refuseOldDriver(machine);
-  if (!options.replaceHooks) refuseForeignHooks(dirs, [runtime, old?.runtime]);
 
   const build = copies.buildOf();
   const { step: config, settings } = configure(dirs, options.settings ?? {});

@@ -8,17 +8,14 @@ import { claudeSettingsFiles } from "../claude/own_files.ts";
 /** The first version whose mods have every method that ours calls. */
 export const OLDEST_CLAUDE = "2.1.337";
 
-/** The `claude` that the user runs. `version` is absent if it does not tell one. */
-export interface Claude {
+/** A program. `version` is absent if it does not tell one. */
+export interface Program {
   path: string;
   version?: string;
 }
 
-/** Looks for `claude` on PATH and in its usual places, and asks for its version. */
-export function findClaude(): Claude | undefined {
-  const path = findProgram("claude");
-  if (!path) return;
-  return { path, version: /\d+\.\d+\.\d+/.exec(output(path, ["--version"]) ?? "")?.[0] };
+function versionOf(path: string): string | undefined {
+  return /\d+\.\d+\.\d+/.exec(output(path, ["--version"]) ?? "")?.[0];
 }
 
 /** Compares versions by their numbers. An unknown version is not older. */
@@ -29,20 +26,10 @@ export function isOlder(version: string | undefined, than: string): boolean {
 /** Before these, Bun ignores `--no-env-file` and so reads a project's `.env`, and Deno takes every process for dead. */
 export const OLDEST_RUNTIME = { bun: "1.3.3", deno: "2.6.0" };
 
-/** A runtime's name as it is written in a sentence. */
-export const RUNTIME_TITLES = { bun: "Bun", deno: "Deno" };
-
 /** What a runtime says its version is; undefined if it does not run. */
 export function runtimeVersion({ name, path }: Runtime): string | undefined {
   // An older Deno that starts itself takes `--version` for an argument of a script.
-  if (path === RUNNING.path) return process.versions[name];
-  return /\d+\.\d+\.\d+/.exec(output(path, ["--version"]) ?? "")?.[0];
-}
-
-/** Why this version of a runtime cannot run the hooks, if it cannot. */
-export function runtimeFault({ name, path }: Runtime, version: string | undefined): string | undefined {
-  const [title, oldest] = [RUNTIME_TITLES[name], OLDEST_RUNTIME[name]];
-  if (isOlder(version, oldest)) return `${path} is ${title} ${version}, and the hooks need ${oldest} or later.`;
+  return path === RUNNING.path ? process.versions[name] : versionOf(path);
 }
 
 /** The folders, the programs and a session's variables. */
@@ -50,7 +37,7 @@ export interface Machine {
   dirs: Dirs;
   /** The project whose own Claude settings count too. */
   project: string | undefined;
-  claude: Claude | undefined;
+  claude: Program | undefined;
   /** This process's variables, under those that Claude Code's settings give. */
   variables: Env;
 }
@@ -61,5 +48,6 @@ export function lookAtMachine(dirs: Dirs, project?: string): Machine {
   for (const path of claudeSettingsFiles(dirs.claude, project).toReversed()) {
     for (const [name, value] of Object.entries(object(peekJson(path).env))) variables[name] = String(value);
   }
-  return { dirs, project, claude: findClaude(), variables };
+  const path = findProgram("claude");
+  return { dirs, project, claude: path ? { path, version: versionOf(path) } : undefined, variables };
 }

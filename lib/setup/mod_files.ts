@@ -32,24 +32,19 @@ function modSources(root: string): string[] {
 }
 
 /** The one file that differs between machines: it names the folders, and the command of the watcher. */
-export function siteFile(dirs: Dirs, watcher: string[]): Edit {
-  const text = `export const DIRS = ${JSON.stringify(dirs)};\nexport const WATCHER: string[] = ${
-    JSON.stringify(watcher)
-  };\n`;
-  return { path: `${modDir(dirs.claude)}/${SITE}`, text, mode: 0o644 };
+export function siteFile(dirs: Dirs, runtime: Runtime): Edit {
+  const watcher = JSON.stringify(watcherCommand(runtime, currentPath(dirs), dirs));
+  const text = `export const DIRS = ${JSON.stringify(dirs)};\nexport const WATCHER: string[] = ${watcher};\n`;
+  return { path: `${modDir(dirs.claude)}/${SITE}`, text };
 }
 
 /** The mod's files, as the copy of the product at `root` installs them. */
 export function modFiles(dirs: Dirs, runtime: Runtime, root = ROOT): Edit[] {
-  const file = (path: string, text: Edit["text"]): Edit => ({
-    path: `${modDir(dirs.claude)}/${path}`,
-    text,
-    mode: 0o644,
-  });
+  const file = (path: string, text: Edit["text"]): Edit => ({ path: `${modDir(dirs.claude)}/${path}`, text });
   const { version, description } = peekJson(`${root}/package.json`);
   const manifest = { name: "next-cycle", version: string(version), description, author: { name: "next-cycle" } };
   return [
-    siteFile(dirs, watcherCommand(runtime, currentPath(dirs), dirs)),
+    siteFile(dirs, runtime),
     ...modSources(root).filter((path) => path !== SITE).map((path) => file(path, readFileSync(`${root}/${path}`))),
     file("hooks/hooks.json", '{ "modules": ["./register.ts"] }\n'),
     file(".claude-plugin/plugin.json", `${JSON.stringify(manifest, null, 2)}\n`),

@@ -37,27 +37,20 @@ export function plan(dirs: Dirs, { record, config, statusLine }: Wanted): { step
     const [before, exact] = [readClaudeSettings(path), readExact(path)];
     const isWired = ourHooks(before).length > 0;
     const original = isWired ? readText(record.claude[claude] ?? "")?.trim() || "{}" : before;
-    const { text, changes } = wire(
-      before,
-      gate,
-      statusLine && claude === dirs.claude ? statusLineCommand(dirs) : undefined,
-      original,
-    );
+    const line = statusLine && claude === dirs.claude ? statusLineCommand(dirs) : undefined;
+    const { text, changes } = wire(before, gate, line, original);
     const backup = changes.length > 0 && exact !== undefined ? `${backupDir(dirs)}/settings.${newId()}.json` : null;
     // The uninstaller restores the file from before our first change to it.
     backups[claude] = isWired ? record.claude[claude] ?? null : backup;
     const keys = withoutOldKeys(claude, record.keybindings?.[claude]);
     return [
-      { title: `${keys?.path}: our keys go`, edits: keys ? [keys] : [] },
+      { title: `${keys?.path}`, details: ["- our two keys"], edits: keys ? [keys] : [] },
       { title: `${backup}: a backup of settings.json`, edits: backup ? [{ path: backup, text: exact ?? "" }] : [] },
       { title: path, details: changes, edits: changes.length > 0 ? [{ path, text }] : [] },
     ];
   });
   const recordText = `${JSON.stringify({ ...record, claude: backups, keybindings: undefined }, null, 2)}\n`;
-  const recordStep = {
-    title: `${recordPath(dirs)}: the record`,
-    edits: [{ path: recordPath(dirs), text: recordText }],
-  };
+  const recordStep = { title: recordPath(dirs), edits: [{ path: recordPath(dirs), text: recordText }] };
   return {
     steps: needed([config, launcherStep(dirs, record.runtime), recordStep, ...inClaude]),
     mods: needed(claudeDirs.map((claude) => modStep({ ...dirs, claude }, record.runtime))),

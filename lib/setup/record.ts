@@ -20,21 +20,19 @@ export interface InstallRecord {
   keybindings?: Backups;
 }
 
-function isRuntime({ name, path }: Json): boolean {
-  return (name === "bun" || name === "deno") && string(path).startsWith("/");
-}
-
 function isBackupList(value: unknown): boolean {
   return object(value) === value && Object.values(object(value)).every((path) => path === null || string(path));
 }
 
-const FIELDS: { key: keyof InstallRecord; wanted: string; isValid(value: unknown): boolean }[] = [
-  { key: "version", wanted: "1", isValid: (value) => value === 1 },
-  { key: "build", wanted: "a version", isValid: (value) => string(value) !== "" },
-  { key: "runtime", wanted: "the name and path of Bun or Deno", isValid: (value) => isRuntime(object(value)) },
-  { key: "claude", wanted: "an object of paths", isValid: isBackupList },
-  { key: "keybindings", wanted: "an object of paths", isValid: (value) => isBackupList(value ?? {}) },
-];
+/** The first field that is not as the installer writes it. */
+function badField({ version, build, runtime, claude, keybindings = {} }: Json): string | undefined {
+  const { name, path } = object(runtime);
+  if (version !== 1) return "version";
+  if (!string(build)) return "build";
+  if ((name !== "bun" && name !== "deno") || !string(path).startsWith("/")) return "runtime";
+  if (!isBackupList(claude)) return "claude";
+  if (!isBackupList(keybindings)) return "keybindings";
+}
 
 /** The record; undefined if nothing is installed. A damaged one throws, with its file, line and cause. */
 export function readRecord(dirs: Dirs): InstallRecord | undefined {
@@ -45,10 +43,10 @@ export function readRecord(dirs: Dirs): InstallRecord | undefined {
   const record = object(JSON.parse(text.slice(tree.start)));
   if (Number(record.version) > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
 
-  const bad = FIELDS.find(({ key, isValid }) => !isValid(record[key]));
+  const bad = badField(record);
   if (!bad) return record as unknown as InstallRecord;
-  const member = tree.children.find(({ key }) => key === bad.key);
+  const member = tree.children.find(({ key }) => key === bad);
   const line = text.slice(0, member?.start ?? tree.start).split("\n").length;
-  const cause = member ? `must be ${bad.wanted}` : "is missing";
-  throw new Error(`${path}, line ${line}: "${bad.key}" ${cause}. Mend the file, or delete it and install again.`);
+  const cause = member ? "is not as the installer wrote it" : "is missing";
+  throw new Error(`${path}, line ${line}: "${bad}" ${cause}. Mend the file, or delete it and install again.`);
 }

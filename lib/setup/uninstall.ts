@@ -10,18 +10,17 @@ import { senderLock } from "../notify/outbox.ts";
 import { archiveIds, archiveUnused } from "../state/handoffs.ts";
 import { awaitReceipt, give } from "../state/inbox.ts";
 import { isModless, laneKeys, presentLanes, WATCHER_STALE_MS } from "../state/lanes.ts";
-import { foreignCommand } from "./checks/install.ts";
 import { currentPath } from "./copies.ts";
 import { applyEdit, type Edit, removeEmptyDir } from "./edits.ts";
 import { type Finding, warn } from "./finding.ts";
 import type { SetupReport } from "./install.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "./launcher.ts";
-import { findClaude } from "./machine.ts";
+import { lookAtMachine } from "./machine.ts";
 import { hasOurMod, modDir } from "./mod_files.ts";
 import { backupDir } from "./plan.ts";
 import { type InstallRecord, readRecord } from "./record.ts";
 import { restoring, withoutOldKeys } from "./restore.ts";
-import { readClaudeSettings, unwire } from "./wiring.ts";
+import { foreignCommand, readClaudeSettings, unwire } from "./wiring.ts";
 
 /** How long a mod gets to set a goal going that it has held for a clear. */
 const GOAL_MS = 10_000;
@@ -96,7 +95,10 @@ export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<Se
   const edits = unwirings.flatMap(({ edits = [] }) => edits);
   const paths = [...unwirings.flatMap(({ mod }) => mod ?? []), ...ownPaths(dirs)];
   const findings = unwirings.flatMap(({ finding }) => finding ?? []);
-  const changes = [...edits.map(({ path }) => `${path}: our entries go`), ...paths.map((path) => `${path} goes`)];
+  const changes = [
+    ...edits.map(({ path }) => `Take our entries out of ${path}`),
+    ...paths.map((path) => `Remove ${path}`),
+  ];
   if (!dryRun && changes.length > 0) {
     const live = presentLanes(dirs).filter(({ end }) => !end);
     const dismissing = live.filter((lane) => !isModless(dirs, lane)).map((lane) => dismissMod(dirs, lane));
@@ -115,7 +117,7 @@ export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<Se
   return {
     result: changes.length > 0 ? "uninstalled" : "not installed",
     runtime: record?.runtime.name ?? null,
-    claude: findClaude()?.version ?? null,
+    claude: lookAtMachine(dirs).claude?.version ?? null,
     before: record?.build ?? null,
     after: null,
     home: dirs.home,

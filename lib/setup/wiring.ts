@@ -1,8 +1,10 @@
 /** Our part of Claude Code's settings.json: the Stop hook and, if asked for, the status line. */
+import { isDeepStrictEqual } from "node:util";
 import { array, string } from "../core/runtime.ts";
 import { type Dirs, pin } from "../base/paths.ts";
 import { type Runtime, runtimeFlags } from "../base/processes.ts";
 import { type HookCommand, hookEntries, type HookEntry } from "../claude/hook_settings.ts";
+import { currentPath } from "./copies.ts";
 import { get, readEditable, set, unset } from "./json_edit.ts";
 
 const ALLOW = ["permissions", "allow"];
@@ -15,18 +17,13 @@ export function gateCommand({ name, path }: Runtime, root: string, dirs: Dirs): 
   return { type: "command", command: `${root}/bin/hook`, args, timeout: 30 };
 }
 
-/** The same command, with other config and state folders. */
-export function withFolders(hook: HookCommand, folders: Pick<Dirs, "config" | "state">): HookCommand {
-  return { ...hook, args: [...hook.args.filter((arg) => !/^--(config|state)-dir=/.test(arg)), ...pin(folders)] };
-}
-
 /** The script of ours that a hook runs; undefined for another tool's hook. */
 export function scriptOf(hook: { args?: unknown }): string | undefined {
   return array(hook.args).map(string).findLast((arg) => /\/next-cycle\/current\/hooks\/\w+\.ts$/.test(arg));
 }
 
 /** The runtime that such a hook runs. Up to 0.2.0 that was the command itself. */
-export function runtimeOf({ command, args }: { command?: unknown; args?: unknown }): string {
+function runtimeOf({ command, args }: { command?: unknown; args?: unknown }): string {
   return string(string(command).endsWith("/bin/hook") ? array(args)[0] : command);
 }
 
@@ -49,13 +46,28 @@ export function ourHooks(text: string): HookEntry[] {
   return hookEntries(get(text, ["hooks"])).filter((entry) => scriptOf(entry.hook) || isMangled(entry));
 }
 
+/** What the hooks of another install run, if the settings have any. `runtimes` are this machine's, where known. */
+export function foreignCommand(text: string, dirs: Dirs, runtimes?: (Runtime | undefined)[]): string | undefined {
+  for (const { hook } of ourHooks(text)) {
+    const [command, script] = [runtimeOf(hook), scriptOf(hook)];
+    const isOwnRuntime = runtimes?.some((runtime) => runtime?.path === command) ?? true;
+    if (script && !(isOwnRuntime && script.startsWith(`${currentPath(dirs)}/`))) return `${command} ${script}`;
+  }
+}
+
 /** Our Stop hook, if the settings have it whole, and with no matcher that keeps it from running. */
-export function gateEntry(text: string): HookEntry | undefined {
+function gateEntry(text: string): HookEntry | undefined {
   return ourHooks(text).find(({ event, matcher, hook }) => event === "Stop" && !matcher && scriptOf(hook));
 }
 
+/** Whether the settings run this very command at each Stop. The user may have given it another timeout. */
+export function hasGate(text: string, { command, args }: HookCommand): boolean {
+  const hook = gateEntry(text)?.hook;
+  return hook?.command === command && isDeepStrictEqual(hook.args, args) && !hook.async;
+}
+
 /** Takes out our rules and all our hooks but `kept`, with what that leaves empty unless `original` had it too. */
-function strip(text: string, original: string, kept?: HookEntry): string {
+function strip(text: string, original: string, kept?: HookEntry): { text: string; changes: string[] } {
   const hooks = ourHooks(text).filter(({ path }) => `${path}` !== `${kept?.path}`);
   for (const { path } of hooks.toReversed()) {
     const isAlone = array(get(text, path.slice(0, -1))).length === 1;
@@ -63,41 +75,34 @@ function strip(text: string, original: string, kept?: HookEntry): string {
   }
   const rules = [...array(get(text, ALLOW)).entries()].filter(([, rule]) => OLD_RULE.test(string(rule)));
   for (const [index] of rules.toReversed()) text = unset(text, [...ALLOW, index]);
-  const emptied = [
-    ...hooks.map(({ event }) => ["hooks", event]),
-    ["hooks"],
-    ...rules.length > 0 ? [ALLOW, ["permissions"]] : [],
-  ];
-  for (const path of emptied) {
+
+  const lists = [...hooks.map(({ event }) => ["hooks", event]), ...rules.map(() => ALLOW)];
+  for (const path of [...lists, ...lists.map((path) => path.slice(0, 1))]) {
     const isEmpty = /^(\[\]|\{\})$/.test(JSON.stringify(get(text, path)) ?? "");
     if (isEmpty && get(original, path) === undefined) text = unset(text, path);
   }
-  return text;
+  return { text, changes: [...new Set(lists.map((path) => `- ${path.join(".")}: our entry`))] };
 }
 
-/** Merges our part in, and says what that changed. An entry that is there stays where it is, and keeps its timeout. */
-export function wire(text: string, gate: HookCommand, statusLine?: string, original = "{}") {
-  const kept = gateEntry(text);
-  const events = ourHooks(text).filter(({ path }) => `${path}` !== `${kept?.path}`).map(({ event }) => event);
-  const changes = [...new Set(events)].map((event) => `- hooks.${event}`);
-  const isRight = kept?.hook.command === gate.command && JSON.stringify(kept.hook.args) === JSON.stringify(gate.args);
-  const wired = isRight ? text : set(text, kept?.path ?? ["hooks", "Stop", Infinity], kept ? gate : { hooks: [gate] });
-  if (!isRight) changes.push(`${kept ? "~" : "+"} hooks.Stop: ${runtimeOf(gate)} … stop.ts`);
-  changes.push(
-    ...array(get(text, ALLOW)).map(string).filter((rule) => OLD_RULE.test(rule)).map((rule) =>
-      `- permissions.allow: ${rule}`
-    ),
-  );
-  text = strip(wired, original, gateEntry(wired));
-  if (statusLine && get(text, ["statusLine"]) === undefined) {
-    text = set(text, ["statusLine"], { type: "command", command: statusLine });
-    changes.push(`+ statusLine: ${statusLine}`);
-  }
-  return { text, changes };
+/** Merges our part in, and says what that changed. An entry that is there stays where it is. */
+export function wire(
+  before: string,
+  gate: HookCommand,
+  statusLine?: string,
+  original = "{}",
+): ReturnType<typeof strip> {
+  const [old, isRight] = [gateEntry(before), hasGate(before, gate)];
+  const place = old?.path ?? ["hooks", "Stop", Infinity];
+  const wired = isRight ? before : set(before, place, old ? gate : { hooks: [gate] });
+  const { text, changes } = strip(wired, original, gateEntry(wired));
+  if (!isRight) changes.push(`${old ? "~" : "+"} hooks.Stop: ${runtimeOf(gate)} … stop.ts`);
+  if (!statusLine || get(text, ["statusLine"]) !== undefined) return { text, changes };
+  const withLine = set(text, ["statusLine"], { type: "command", command: statusLine });
+  return { text: withLine, changes: [...changes, `+ statusLine: ${statusLine}`] };
 }
 
 /** Takes our part out, with the empty lists and objects that `original` did not have. */
 export function unwire(text: string, original: string, statusLine: string): string {
-  if (get(text, ["statusLine", "command"]) === statusLine) text = unset(text, ["statusLine"]);
-  return ourHooks(text).length > 0 || get(text, ALLOW) ? strip(text, original) : text;
+  const hasOurLine = get(text, ["statusLine", "command"]) === statusLine;
+  return strip(hasOurLine ? unset(text, ["statusLine"]) : text, original).text;
 }

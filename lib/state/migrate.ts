@@ -1,17 +1,5 @@
 /** The one migration of lanes, from formats 1 and 2, which the installer runs. No other code knows those formats. */
-import { rmSync } from "node:fs";
-import {
-  array,
-  type Json,
-  list,
-  makeDir,
-  object,
-  peekJson,
-  readText,
-  replaceFile,
-  stat,
-  string,
-} from "../core/runtime.ts";
+import { array, type Json, list, object, peekJson, readText, stat, string } from "../core/runtime.ts";
 import { rowsBackward } from "../core/transcript.ts";
 import type { Reading } from "../core/values.ts";
 import { type Dirs, lanePaths } from "../base/paths.ts";
@@ -19,12 +7,14 @@ import { isRunning } from "../base/processes.ts";
 import { beginningOf } from "../lane/commands.ts";
 import { type Cron, type Lane, newLane, type Place, type Work } from "../lane/lane.ts";
 import type { Report } from "../lane/reports.ts";
-import { wordsFile } from "../lane/words.ts";
+import { parseWords, wordsFile } from "../lane/words.ts";
 import { laneKeys } from "./lanes.ts";
 
 const STATE_FILE = /^(lane-)?(\d+)\.json$/;
 /** What the new format has too. All else in a lane's folder goes: states, drafts, orders and the old mod's signs. */
-const KEPT = ["lane.json", "next-cycle.md", "next-cycle-said.md", "inbox"];
+const KEPT = ["lane.json", "next-cycle.md", "next-cycle-said.md", "no-mod", "watcher.lock", "verdict.json"];
+
+type Paths = ReturnType<typeof lanePaths>;
 
 const numberOf = (value: unknown): number | undefined => typeof value === "number" ? value : undefined;
 
@@ -104,6 +94,7 @@ function laneFrom(key: string, old: Json, handoff: { text: string; at: number } 
   lane.view.reading = old.reading as Reading | undefined;
   lane.context.promptAt = Number(old.promptAt) || 0;
   lane.context.isAfterClear = Boolean(old.startedByClear ?? old.born);
+  lane.context.tasks = array(old.tasks).map(string);
   lane.context.firstTokens = numberOf(old.firstTokens);
   // Release 0.1.0 had no worker to find a crash with, and no hook to tell an exit by.
   const endedUnseen = old.v === 1 && !old.workerProcess && !isRunning(Number(pid));
@@ -113,34 +104,50 @@ function laneFrom(key: string, old: Json, handoff: { text: string; at: number } 
   return lane;
 }
 
-/** Brings every lane to the present format, and gives their keys. An old worker then finds no lane, and leaves. */
-export function migrateLanes(dirs: Dirs): string[] {
-  return laneKeys(dirs).filter((key) => {
-    const old = oldState(dirs, key);
-    const paths = lanePaths(dirs, key);
-    if (!old) return false;
-    const requested = string(object(object(old.request).handoff).text);
-    if (requested && !stat(paths.handoff)) replaceFile(paths.handoff, requested);
-    const prompts = array(peekJson(`${paths.dir}/prompts.json`).prompts).map(object);
-    if (prompts.length > 0 && !stat(paths.words)) {
-      replaceFile(paths.words, wordsFile(prompts.map(({ at, text }) => ({ at: Number(at) || 0, text: string(text) }))));
-    }
-    // A lane that another has taken over, or that belongs to no process, has nothing left but its handoff.
-    if (old.pid && !object(old.end).resumed && !stat(paths.lane)) {
-      const text = readText(paths.handoff);
-      const lane = laneFrom(key, old, text === undefined ? undefined : { text, at: stat(paths.handoff)?.mtime ?? 0 });
-      makeDir(paths.inbox);
-      for (const job of array(old.queue).map(object).filter((job) => !wasGiven(job))) {
-        const [id, at, text] = [string(job.id), Number(job.at), string(job.text)];
-        replaceFile(`${paths.inbox}/${id}.taken`, JSON.stringify({ verb: "send", id, at, text }));
-        lane.queue.push({ id, at, beginning: beginningOf(text) });
-      }
-      replaceFile(paths.lane, JSON.stringify(lane));
-    }
-    const gone = list(paths.dir).filter((name) => !KEPT.includes(name)).sort((a, b) =>
-      a.localeCompare(b, "en", { numeric: true })
-    );
-    for (const name of gone) rmSync(`${paths.dir}/${name}`, { recursive: true, force: true });
-    return true;
+/** A file's new text; null removes it. */
+interface FileChange {
+  path: string;
+  text: string | null;
+}
+
+/** The user's words. Release 0.3.0 also kept what other agents had said, and those are not the user's. */
+function wordsOf(paths: Paths): string {
+  const prompts = array(peekJson(`${paths.dir}/prompts.json`).prompts).map(object)
+    .map(({ at, text }) => ({ at: Number(at) || 0, text: string(text) }));
+  const words = stat(paths.words) ? parseWords(readText(paths.words) ?? "") : prompts;
+  return wordsFile(words.filter((word) => object(word).note !== "relayed"));
+}
+
+function newFiles(key: string, paths: Paths, old: Json): FileChange[] {
+  const requested = object(object(old.request).handoff);
+  const text = readText(paths.handoff) ?? string(requested.text);
+  const written = stat(paths.handoff);
+  const words = wordsOf(paths);
+  const files = [
+    ...text && !written ? [{ path: paths.handoff, text }] : [],
+    { path: paths.words, text: words || null },
+  ];
+  // A lane that another has taken over, or that belongs to no process, has nothing left but these.
+  if (!old.pid || object(old.end).resumed) return files;
+
+  const lane = laneFrom(key, old, text ? { text, at: written?.mtime ?? Number(requested.at) } : undefined);
+  for (const job of array(old.queue).map(object).filter((job) => !wasGiven(job))) {
+    const [id, at, text] = [string(job.id), Number(job.at), string(job.text)];
+    files.push({ path: `${paths.inbox}/${id}.taken`, text: JSON.stringify({ verb: "send", id, at, text }) });
+    lane.queue.push({ id, at, beginning: beginningOf(text) });
+  }
+  return [...files, { path: paths.lane, text: JSON.stringify(lane) }];
+}
+
+/** The changes, in order, that bring every lane to the present format. An old worker then finds no lane, and leaves. */
+export function migration(dirs: Dirs): FileChange[] {
+  return laneKeys(dirs).flatMap((key) => {
+    const [old, paths] = [oldState(dirs, key), lanePaths(dirs, key)];
+    if (!old) return [];
+    // The newest state goes last, so that an old worker never takes an earlier one for it.
+    const gone = list(paths.dir).filter((name) => !KEPT.includes(name) && stat(`${paths.dir}/${name}`))
+      .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
+      .map((name) => ({ path: `${paths.dir}/${name}`, text: null }));
+    return [...stat(paths.lane) ? [] : newFiles(key, paths, old), ...gone];
   });
 }

@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { FIVE, NEEDS_SSH, startNodes } from "../harness/nodes.ts";
-import { CLAUDE, OLD_CLAUDE, processes, snapshot, until, versionOf, which } from "../harness/scratch.ts";
+import { CLAUDE, OLD_CLAUDE, processes, snapshot, until, versionOf } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { doctor, launcherOf, replaceProgram } from "../setup/helpers.ts";
+import { doctor, launcherOf, replaceProgram, THEIRS } from "../setup/helpers.ts";
 
 const needs = ["tmux"];
 
@@ -31,13 +31,9 @@ function damage(path, edit) {
   fs.writeFileSync(path, edit(text));
 }
 
-for (
-  const [version, claude, drivers] of [[versionOf(), CLAUDE, ["mod", "clear"]], [versionOf(OLD_CLAUDE), OLD_CLAUDE, [
-    "tmux",
-  ]]]
-) {
+for (const claude of [CLAUDE, OLD_CLAUDE]) {
   test(
-    `doctor --live passes on ${version}, runs no hook of the user's, and leaves only its record`,
+    `doctor --live passes on ${versionOf(claude)}, runs no hook of the user's, and leaves only its record`,
     { needs, claude, everyRuntime: true, essential: true },
     async (box) => {
       const theirs = [{ hooks: [{ type: "command", command: `touch ${box.root}/ran` }] }];
@@ -47,7 +43,7 @@ for (
       const before = snapshot(box.home);
 
       const env = { ANTHROPIC_API_KEY: "the user's own", CLAUDE_CODE_ENTRYPOINT: "sdk-cli", CLAUDE_PID: "1" };
-      assert.deepEqual(passesIn(await doctor(box, 0, ["--live"], { env })), drivers);
+      assert.deepEqual(passesIn(await doctor(box, 0, ["--live"], { env })), ["mod", "clear"]);
       assertNothingLeft(box);
       assert.deepEqual([box.read("ran"), box.read(box.marker)], [undefined, undefined]);
       const { [`${box.dirs.state}/live-check.json`]: record, ...rest } = snapshot(box.home);
@@ -57,61 +53,54 @@ for (
   );
 }
 
-test(
-  "plain doctor suggests the live check until it passes, and again when a version changes",
-  { needs },
-  async (box) => {
-    await box.install(["--driver", "marker"]);
-    assert.match(await doctor(box, 0), /warn live: .*never run.*Run: next-cycle doctor --live$/m);
-    assert.deepEqual(passesIn(await doctor(box, 0, ["--live"])), ["marker"]);
-    assert.match(await doctor(box, 0), /ok live: It last passed/);
-    replaceProgram(box, "claude", "echo 2.1.400");
-    replaceProgram(box, "tmux", "echo tmux 9.1");
-    assert.match(await doctor(box, 0), /warn live: .*2\.\S+ has become Claude Code 2\.1\.400.*become tmux 9\.1/);
-  },
-);
+test("doctor says that the cycle can work only while the live check's pass holds", { needs }, async (box) => {
+  const promises = async () => (await box.cli(["doctor"])).stdout.includes("\nThe cycle can work.");
+  await box.install(["--driver", "marker"]);
+  assert.match(await doctor(box, 0), /warn live: .*never run.*Run: next-cycle doctor --live$/m);
+  assert.deepEqual(passesIn(await doctor(box, 0, ["--live"])), ["marker"]);
+  assert.equal(await promises(), true);
+  assert.match(await doctor(box, 0, [], { env: { NEXT_CYCLE_DRIVER: "auto" } }), /warn live: .*the driver changed/);
 
-test(
-  "doctor --live names the clear when the mod is broken, though tmux works",
-  { needs, together: true },
-  async (box) => {
-    await box.install();
-    box.write(`${box.dirs.claude}/skills/next-cycle/hooks/register.ts`, "export function register() {}\n");
-    const findings = await doctor(box, 1, ["--live"]);
-    assert.match(findings, /fail live mod: The step "clear" failed/);
-    assert.deepEqual(passesIn(findings), ["tmux"]);
-    assertNothingLeft(box);
-  },
-);
-
-test("doctor --live names the clear when tmux drops the driver's keys", { needs, together: true }, async (box) => {
-  await box.install(["--driver", "clear"]);
-  replaceProgram(box, "tmux", `case "$*" in *if-shell*) exit 0 ;; esac\nexec ${which("tmux")} "$@"`);
-  assert.match(await doctor(box, 1, ["--live"]), /fail live tmux: The step "clear" failed/);
-  assertNothingLeft(box);
+  const settings = box.read(box.settingsPath);
+  box.write(box.settingsPath, { ...JSON.parse(settings), disableAllHooks: true });
+  assert.equal(await promises(), false);
+  box.write(box.settingsPath, settings);
+  const policy = box.write(`${box.dirs.claude}/remote-settings.json`, { allowManagedHooksOnly: true });
+  assert.equal(await promises(), false);
+  fs.rmSync(policy);
+  replaceProgram(box, "claude", "echo 2.1.400");
+  assert.match(await doctor(box, 0), /warn live: .*, the version of Claude Code changed/);
 });
 
-test(
-  "doctor --live names the ask when the installed Stop hook does nothing",
-  { needs, together: true },
-  async (box) => {
+/** Makes the installed mod brief the new context without its handoff. */
+const loseHandoff = ({ dirs }) =>
+  damage(
+    `${dirs.claude}/skills/next-cycle/lib/lane/briefing.ts`,
+    (text) => text.replace('tagged("handoff"', 'tagged("x"'),
+  );
+
+const setting = (more) => (box) => box.write(box.settingsPath, { ...box.json(box.settingsPath), ...more });
+const policy = (value) => (box) => box.write(`${box.dirs.claude}/remote-settings.json`, value);
+
+for (
+  const [fault, step, cause] of [
+    ["a setting turns all hooks off", "mod", setting({ disableAllHooks: true })],
+    ["a policy turns the user's hooks off", "(mod|ask)", policy({ allowManagedHooksOnly: true })],
+    ["a rule denies the handoff tool", "handoff", setting({ permissions: { deny: ["mcp__next-cycle__handoff"] } })],
+    ["Claude Code refuses another tool's hook", "start", (box) => {
+      setting({ hooks: { ...box.json(box.settingsPath).hooks, PreToolUse: [THEIRS] } })(box);
+    }],
+    ["the Stop hook does nothing", "ask", (box) => box.write(`${box.dirs.data}/current/hooks/stop.ts`, "")],
+  ]
+) {
+  test(`doctor --live names the step that fails when ${fault}`, { needs, together: true }, async (box) => {
     await box.install(["--driver", "mod"]);
-    box.write(`${box.dirs.data}/current/hooks/stop.ts`, "");
-    assert.match(await doctor(box, 1, ["--live"]), /fail live mod: The step "ask" failed/);
-  },
-);
-
-test("doctor --live names the injection when the briefing never reaches the model", { needs }, async (box) => {
-  await box.install(["--driver", "mod"]);
-  await doctor(box, 0, ["--live"]);
-  const misname =
-    'const log = console.log;\nconsole.log = (text) => log(text.replace("additionalContext", "other"));\n';
-  for (const script of ["session_start", "user_prompt_submit"]) {
-    damage(`${box.dirs.data}/current/hooks/${script}.ts`, (text) => misname + text);
-  }
-  assert.match(await doctor(box, 1, ["--live"]), /ok hooks.*fail live mod: The step "injection" failed/s);
-  assert.match(await doctor(box, 1), /fail live: .*failed when it last ran/, "the earlier pass no longer counts");
-});
+    cause(box);
+    assert.match(await doctor(box, 1, ["--live"]), new RegExp(`fail live mod: The step "${step}" failed`));
+    assert.match(await doctor(box, 1), /fail live: .*failed when it last ran/);
+    assertNothingLeft(box);
+  });
+}
 
 test("doctor --live names the start when claude will not start, or is missing", { needs }, async (box) => {
   await box.install();
@@ -131,7 +120,7 @@ test("doctor --live names the start when claude will not start, or is missing", 
   const isAbsent = !["/opt/homebrew", "/usr/local", "/usr", "/home/linuxbrew/.linuxbrew"]
     .some((dir) => fs.existsSync(`${dir}/bin/claude`));
   if (isAbsent) {
-    assert.match(await doctor(box, 1, ["--live"]), /fail live: The step "start" failed\. There is no claude/);
+    assert.match(await doctor(box, 1, ["--live"]), /fail live: The step "start" failed\. The check needs claude/);
   }
 });
 
@@ -141,11 +130,11 @@ test(
   async (box) => {
     const sessions = trackSessions(box);
     await box.install(["--driver", "clear"]);
-    // With its keys dropped, the check waits at the clear, with a worker running.
-    replaceProgram(box, "tmux", `case "$*" in *if-shell*) exit 0 ;; esac\nexec ${which("tmux")} "$@"`);
-    const hasWorker = () => liveProcesses(box).some(({ args }) => /worker\.ts.*next-cycle-live-/.test(args));
+    // With a Stop hook that asks for nothing, the check waits at the ask, while the loop has a watcher.
+    box.write(`${box.dirs.data}/current/hooks/stop.ts`, "");
+    const hasWatcher = () => liveProcesses(box).some(({ args }) => /watcher\.ts.*next-cycle-live-/.test(args));
     const moments = {
-      SIGINT: hasWorker,
+      SIGINT: hasWatcher,
       SIGTERM: () => sessions.running().length > 0,
       SIGHUP: () => fs.readdirSync(box.env.TMPDIR).length > 0,
     };
@@ -162,19 +151,16 @@ test(
 );
 
 test(
-  "doctor --live --nodes tries each node's installed hooks, not the sender's",
+  "doctor --live --nodes tries each node's installed mod, not the sender's",
   { needs: [...needs, ...NEEDS_SSH] },
   async (box) => {
     const { nodes, flags } = await startNodes(box, { mac: FIVE.mac, mini: FIVE.mini });
     await box.install([...flags, "--driver", "mod"]);
-    const misname =
-      'const log = console.log;\nconsole.log = (text) => log(text.replace("additionalContext", "other"));\n';
-    for (const script of ["session_start", "user_prompt_submit"]) {
-      damage(`${nodes.mac.dirs.data}/current/hooks/${script}.ts`, (text) => misname + text);
-    }
+    loseHandoff(nodes.mac);
     const { code, stdout } = await box.cli(["doctor", "--live", "--json", ...flags]);
     const live = JSON.parse(stdout).nodes.map(({ findings }) => findings.find(({ check }) => check === "live mod"));
     assert.deepEqual([code, live.map(({ level }) => level)], [1, ["fail", "ok"]], stdout);
+    assert.match(live[0].text, /The step "injection" failed/);
     Object.values(nodes).forEach(assertNothingLeft);
   },
 );

@@ -1,125 +1,173 @@
 import * as fs from "node:fs";
-import process from "node:process";
-import { FULL, own } from "../harness/model.ts";
+import { FULL, isAsk, latch, model, own } from "../harness/model.ts";
 import { released, RELEASES } from "../harness/release.ts";
-import { pendingClear, startSession, watchers } from "../harness/session.ts";
+import { processes } from "../harness/scratch.ts";
+import { pendingClear, run, startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+import { doctor } from "../setup/helpers.ts";
 
 const needs = ["tmux", "git", "tar"];
 
-/** The lane's files of format 1. */
-const oldFiles = (box, { pid }) =>
-  fs.readdirSync(`${box.dirs.state}/lanes/${pid}`).filter((name) => /^\d|prompts/.test(name));
+const laneDir = (box, { pid }) => `${box.dirs.state}/lanes/${pid}`;
 
-/** Waits until the lane is in format 2 alone, with one watcher, which is the new copy's. */
+/** Waits until the new mod has the lane, and nothing of the old release is left: no worker, state, hook or key. */
 async function movedOver(box, session) {
-  const isNew = ({ args }) =>
-    args.includes("current/hooks") || args.includes(fs.readlinkSync(`${box.dirs.data}/current`));
-  await session.until("the old worker to leave", () => watchers(box).length === 1 && watchers(box).every(isNew));
-  assert.deepEqual(oldFiles(box, session), []);
+  const isOld = ({ args }) => args.includes("worker.ts") && args.includes(box.dirs.state);
+  await session.until("the new mod", () => session.lane()?.view.at > 0);
+  await session.until("the old worker to leave", () => !processes().some(isOld) && watchers(box).length === 1);
+  assert.deepEqual(fs.readdirSync(laneDir(box, session)).filter((name) => /^(\d|lane-|prompts)/.test(name)), []);
+  const { hooks, permissions } = box.json(box.settingsPath);
+  const keys = box.read(`${box.dirs.claude}/keybindings.json`);
+  assert.deepEqual([Object.keys(hooks), permissions, keys], [["Stop"], undefined, undefined]);
 }
 
-/** Fills the context, sees the `count`th clear through, and checks that the new session has that handoff alone. */
-async function cycle(session, driver, count) {
+/** Fills the context, and sees the `count`th clear through. */
+async function clear(session, count) {
   await session.turn(`/loop OLD-WORK ${FULL}`);
-  if (driver === "marker") {
-    await session.event("sent", count);
-    session.send("/clear");
-  }
   const cleared = await session.event("cleared", count);
   await session.idle();
-  const { all } = await session.turn("NEW-WORK");
-  assert.deepEqual(all.match(/Handoff number \d+/g), [`Handoff number ${count}`]);
-  assert.doesNotMatch(own(all), /OLD-WORK/);
   return cleared;
 }
 
-for (const [version, driver] of Object.keys(RELEASES).flatMap((v) => ["mod", "tmux", "marker"].map((d) => [v, d]))) {
-  const options = { needs, everyRuntime: driver === "mod" };
-  test(`a session cycles on ${version}, is upgraded, and cycles again, with ${driver}`, options, async (box) => {
-    const current = () => fs.readlinkSync(`${box.dirs.data}/current`);
+/** Checks that the next request has that handoff alone, and gives its text. */
+async function assertBriefed(session, count) {
+  const { all } = await session.turn("NEW-WORK");
+  assert.deepEqual(all.match(/Handoff number \d+/g), [`Handoff number ${count}`]);
+  assert.doesNotMatch(own(all), /OLD-WORK/);
+  return all;
+}
+
+for (const [version, driver] of [["0.1.0", "auto"], ["0.2.0", "tmux"], ["0.3.0", "auto"]]) {
+  test(`a loop cycles under ${version}, is upgraded, and cycles again`, { needs, everyRuntime: true }, async (box) => {
     const journalText = () => box.read(`${box.dirs.state}/journal.jsonl`);
     const flags = ["--driver", driver, "--threshold", "25%", "--max-clears-per-hour", "9"];
     await box.install(flags, { from: released(box, version) });
     const session = await startSession(box);
     await session.turn("A RULE");
-    const first = await cycle(session, driver, 1);
-    const before = { copy: current(), config: box.read(box.configPath), lane: session.lane(), journal: journalText() };
+    const first = await clear(session, 1);
+    const before = { config: box.read(box.configPath), journal: journalText() };
 
     assert.match((await box.install()).stdout, /is upgraded/);
-    assert.notEqual(current(), before.copy);
-    const second = await cycle(session, driver, 2);
     await movedOver(box, session);
-    if (version === "0.2.0") assert.match(session.requests.at(-1).all, /<asked[^>]*>\nA RULE\n/);
+    await assertBriefed(session, 1);
+    const second = await clear(session, 2);
+    const briefed = await assertBriefed(session, 2);
+    // Release 0.1.0 kept no words across a clear.
+    if (version !== "0.1.0") assert.match(briefed, /<asked[^>]*>\nA RULE\n/);
 
-    assert.equal(box.read(box.configPath), before.config);
-    assert.equal(session.lane().clears.length, 2);
-    assert.deepEqual(session.lane().clears[0], before.lane.clears[0]);
-    assert.equal(session.loops().length, 1);
+    assert.equal(box.read(box.configPath), before.config.replace("tmux", "clear"));
+    assert.deepEqual([session.lane().clears.length, session.loops().length], [2, 1]);
     assert.ok(journalText().startsWith(before.journal));
     assert.equal(box.journal().length, journalText().trimEnd().split("\n").length);
-    assert.deepEqual(session.reasons("sent"), [driver, driver]);
     assert.deepEqual(session.journal("report"), []);
-    assert.equal(box.read(first.handoff), "Handoff number 1.");
-    assert.equal(box.read(second.handoff), "Handoff number 2.");
-    assert.equal(box.read(box.marker), undefined);
+    assert.deepEqual([first, second].map(({ handoff }) => box.read(handoff)), [
+      "Handoff number 1.",
+      "Handoff number 2.",
+    ]);
   });
 }
 
-for (const version of Object.keys(RELEASES)) {
-  for (const driver of ["mod", "clear"]) {
-    test(`a clear that ${version} has requested comes after an upgrade, with ${driver}`, { needs }, async (box) => {
-      await box.install(["--driver", "clear"], { from: released(box, version) });
-      const session = await pendingClear(box, enterShellMode, { install: false });
-      await session.event("waiting");
-      await box.install(["--driver", driver]);
-      if (driver === "tmux") session.paste(LEAVE_SHELL_MODE);
-      assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
-      if (driver === "mod") session.paste(LEAVE_SHELL_MODE);
-      await session.until("the input box", () => session.draft() === "");
-      assert.equal((await session.turn("next")).all.match(/Handoff number/g).length, 1);
-      await movedOver(box, session);
-      // An order that comes while Claude Code reloads the mod is lost, and is given once more.
-      const lost = driver === "mod" && session.journal("unsent")[0]?.reason === "lost" ? [driver] : [];
-      assert.deepEqual(session.reasons("sent"), [...lost, driver]);
-      assert.deepEqual([session.journal("cleared").length, session.journal("report")], [1, []]);
-    });
-  }
+test("a queued job, a pause and a timed stop of 0.3.0 hold after an upgrade in a turn", { needs }, async (box) => {
+  const from = released(box, "0.3.0");
+  await box.install([], { from });
+  const held = latch();
+  const session = await startSession(box, model(({ news }) => own(news).includes("SLOW") ? held : undefined));
+  await session.turn("/loop work");
+  session.send("SLOW");
+  await session.request("SLOW");
+  await run(box, ["stop", "8h"], { from });
+  await run(box, ["pause", "2h"], { from });
+  await run(box, ["send", "JOB-1", "--wait", "0"], { from, code: 3 });
 
-  test(
-    `a clear that ${version} has sent is briefed after an upgrade, whatever its worker does`,
-    { needs },
-    async (box) => {
-      await box.install(["--driver", "marker"], { from: released(box, version) });
-      const session = await startSession(box);
-      await session.turn(`/loop work ${FULL}`);
-      await session.event("sent");
-      const [old] = watchers(box);
-      const [name] = oldFiles(box, session).filter((name) => /^\d+\.json$/.test(name));
-      const path = `${box.dirs.state}/lanes/${session.pid}/${name}`;
-      const stale = box.read(path);
-      if (old) process.kill(old.pid, "SIGSTOP");
-      await box.install();
-      // What a hook of the old copy leaves, if it ends just after the upgrade.
-      box.write(path, stale);
-      if (old) process.kill(old.pid, "SIGCONT");
-      session.send("/clear");
-      await session.event("cleared");
-      assert.match((await session.turn("next")).all, /<handoff>\nHandoff number 1/);
-      await movedOver(box, session);
-      assert.deepEqual([session.loops().length, box.read(box.marker)], [1, undefined]);
-    },
-  );
+  await box.install();
+  await movedOver(box, session);
+  held.open();
+  await session.request("JOB-1");
+  await session.idle();
+  const hoursTo = (time) => Math.round((time - Date.now()) / 3_600_000);
+  assert.deepEqual([hoursTo(session.lane().pause.until), hoursTo(session.lane().stopAt)], [2, 8]);
+  assert.deepEqual([await session.scheduled(), session.runs("JOB-1")], [["/loop carry on"], 1]);
+  assert.deepEqual(session.journal("report"), []);
+});
+
+test("a write to the path that 0.3.0 has asked for is the handoff, and opens no dialog", { needs }, async (box) => {
+  await box.install([], { from: released(box, "0.3.0") });
+  const upgraded = latch();
+  const session = await startSession(box, model((view) => isAsk(view) ? upgraded : undefined));
+  session.send(`/loop OLD-WORK ${FULL}`);
+  await session.request(`${laneDir(box, session)}/next-cycle.md`);
+  await box.install();
+  await movedOver(box, session);
+  upgraded.open();
+  assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
+  assert.deepEqual(session.requests.flatMap(({ afterTool }) => afterTool ?? []), ["ScheduleWakeup", "Write"]);
+  await assertBriefed(session, 1);
+  assert.deepEqual([session.loops().length, session.journal("report")], [1, []]);
+});
+
+for (const version of Object.keys(RELEASES)) {
+  test(`a marker that ${version} has made gets its briefing after an upgrade`, { needs }, async (box) => {
+    await box.install(["--driver", "marker"], { from: released(box, version) });
+    const session = await startSession(box);
+    await session.turn(`/loop OLD-WORK ${FULL}`);
+    await session.event("sent");
+    await box.install();
+    await movedOver(box, session);
+    session.send("/clear");
+    await session.event("cleared");
+    await assertBriefed(session, 1);
+    assert.deepEqual([session.loops().length, box.read(box.marker)], [1, undefined]);
+  });
 }
+
+test("a clear that 0.3.0 has waited with comes after an upgrade", { needs }, async (box) => {
+  await box.install(["--driver", "tmux"], { from: released(box, "0.3.0") });
+  // That driver typed nothing while the input box was in shell mode.
+  const enterShellMode = async (session) => {
+    session.keys("!");
+    await session.until("shell mode", () => session.draft() === undefined);
+  };
+  const session = await pendingClear(box, enterShellMode, { install: false });
+  await session.event("waiting");
+  await box.install();
+  assert.match(box.read((await session.event("cleared")).handoff), /^Handoff number/);
+  await movedOver(box, session);
+  assert.deepEqual([session.loops().length, session.journal("report")], [1, []]);
+});
+
+test(
+  "a session that ran before the first install is named, and cycles after /reload-plugins",
+  { needs },
+  async (box) => {
+    const session = await startSession(box);
+    await session.turn("/loop work");
+    assert.match((await box.install()).stdout, /is not cleared until it loads the mod.*\/reload-plugins/s);
+    assert.match(await doctor(box, 1), /fail lane \d+: .*\/reload-plugins/);
+    session.send("/reload-plugins");
+    await session.event("start");
+    await doctor(box, 0);
+    await clear(session, 1);
+    await assertBriefed(session, 1);
+  },
+);
+
+test("an upgrade that changes the mod between the handoff and its Stop lets the clear come", { needs }, async (box) => {
+  const from = box.clone();
+  box.write(`${from}/hooks/register.ts`, `${box.read(`${from}/hooks/register.ts`)}// A later version.\n`);
+  const session = await pendingClear(
+    box,
+    async () => assert.match((await box.install([], { from })).stdout, /upgraded/),
+  );
+  await session.event("cleared");
+  await assertBriefed(session, 1);
+});
 
 test("a command from a newer clone leaves the lanes to the installed copy", { needs }, async (box) => {
   await box.install([], { from: released(box, "0.2.0") });
   const session = await startSession(box);
   await session.turn("/loop work");
   for (const verb of ["pause", "status", "report"]) {
-    const { code, stdout, stderr } = await box.cli([verb]);
-    assert.equal(code, 1);
-    assert.match(stdout + stderr, /too old.*install/s);
+    assert.match(await run(box, [verb], { code: 1 }), /too old.*install/s);
   }
-  assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes/${session.pid}`).filter((name) => /^lane-/.test(name)), []);
+  assert.equal(session.lane(), undefined);
 });

@@ -1,4 +1,5 @@
 import * as fs from "node:fs";
+import process from "node:process";
 import { snapshot } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { assertHookClears, assertRefused, doctor, launcherOf, replaceProgram, SETTINGS, THEIRS } from "./helpers.ts";
@@ -10,7 +11,9 @@ test("an install outlives its clone, a second run changes nothing, and uninstall
   const [original, from] = [box.read(box.settingsPath), box.clone()];
   const clone = snapshot(from);
   const { stdout } = await box.install(["--threshold", "25%"], { from });
-  assert.match(stdout, /\+ hooks\.Stop.*\.local\/bin is not on PATH.*passed a trial run.*doctor --live/s);
+  assert.match(stdout, /\.local\/bin is not on PATH.*is installed.*doctor --live/s);
+  // Two warnings of two lines each come from this box's runtime and PATH.
+  assert.ok(stdout.trimEnd().split("\n").length <= 5, stdout);
   assert.deepEqual(snapshot(from), clone);
   assert.deepEqual(box.json(box.configPath), { version: 1, threshold: "25%" });
   assert.deepEqual(box.json(box.settingsPath).hooks.Stop[0], { hooks: [THEIRS] });
@@ -44,7 +47,7 @@ test("--dry-run shows the difference and changes nothing", async (box) => {
     const { stdout } = await box.install([...args, "--dry-run"]);
     assert.match(
       stdout,
-      args.length > 1 ? /~ mode: observe.*\+ hooks\.Stop.*\+ hooks\.PreToolUse/s : /settings\.json: our hooks/,
+      args.length > 1 ? /~ mode: observe.*\+ hooks\.Stop.*the mod/s : /entries out of .*settings\.json/,
     );
     assert.deepEqual(snapshot(box.home), before);
     await box.install(args);
@@ -81,7 +84,7 @@ test("the trial run touches neither the marker nor the lane that this shell's va
 
 test("a trial run that does not end is named as such", { together: true }, async (box) => {
   const from = box.clone();
-  box.write(`${from}/hooks/user_prompt_submit.ts`, "setInterval(() => {}, 1000);");
+  box.write(`${from}/hooks/stop.ts`, "setInterval(() => {}, 1000);");
   await assertRefused(box, [], /failed its trial run.*had not ended after 30 s.*try again later/s, { from });
 });
 
@@ -125,7 +128,7 @@ test("a damaged install.json is named with its line and cause, and is never over
   for (
     const [text, cause] of [
       ['{"version":1}', /install\.json, line 1: "build" is missing/],
-      [good.replace(/"name": "\w+"/, '"name": "node"'), /install\.json, line 4: "runtime" must be/],
+      [good.replace(/"name": "\w+"/, '"name": "node"'), /install\.json, line 4: "runtime" is not as/],
       ['{\n  "version": 1,\n}', /install\.json, line 2: a trailing comma/],
       ["", /install\.json, line 1: the file is cut short/],
     ]
@@ -142,7 +145,35 @@ test("a damaged install.json is named with its line and cause, and is never over
   await doctor(box, 0);
 });
 
-test("a Claude Code that is too old is refused, with the version needed", async (box) => {
-  replaceProgram(box, "claude", "echo '2.1.99 (Claude Code)'");
-  await assertRefused(box, [], /Claude Code 2\.1\.99 is older than 2\.1\.\d{3}/);
+test("a Claude Code that is too old is refused with the version needed, and fails doctor", async (box) => {
+  const pretend = (version) => replaceProgram(box, "claude", `echo '${version} (Claude Code)'`);
+  pretend("2.1.336");
+  await assertRefused(box, [], /Claude Code 2\.1\.336 is older than 2\.1\.337\. Nothing was changed/);
+  pretend("2.1.337");
+  await box.install();
+  pretend("2.1.99");
+  assert.match(await doctor(box, 1), /fail Claude Code: .*2\.1\.99 is older than 2\.1\.337/);
+});
+
+test("the driver tmux becomes clear in config.json, and is refused in a flag or a variable", async (box) => {
+  const stored = '{ "version": 1, "driver": "tmux",  "scope": "all" }';
+  box.write(box.configPath, stored);
+  await assertRefused(box, ["--driver", "tmux"], /--driver.*clear/s);
+  await assertRefused(box, [], /NEXT_CYCLE_DRIVER.*clear/s, { env: { NEXT_CYCLE_DRIVER: "tmux" } });
+  box.write(box.settingsPath, { env: { NEXT_CYCLE_DRIVER: "tmux" } });
+  await assertRefused(box, [], /NEXT_CYCLE_DRIVER.*clear/s);
+  fs.rmSync(box.settingsPath);
+
+  // A running session of an earlier release has its variables in its lane.
+  const { pid } = process;
+  const session = box.write(`${box.dirs.claude}/sessions/${pid}.json`, { sessionId: "s", status: "idle" });
+  box.write(`${box.dirs.state}/lanes/${pid}/lane-1.json`, {
+    v: 2,
+    session: "s",
+    variables: { NEXT_CYCLE_DRIVER: "tmux" },
+  });
+  await assertRefused(box, [], /NEXT_CYCLE_DRIVER.*clear/s);
+  fs.rmSync(session);
+  await box.install();
+  assert.equal(box.read(box.configPath), stored.replace("tmux", "clear"));
 });

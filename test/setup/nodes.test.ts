@@ -1,12 +1,14 @@
 import * as fs from "node:fs";
 import { connect } from "node:net";
+import process from "node:process";
 import { allNodes } from "../../lib/remote/node_list.ts";
 import { FULL, own } from "../harness/model.ts";
-import { closedPort, FIVE, listen, startNodes } from "../harness/nodes.ts";
-import { piped, reply } from "../harness/piped.ts";
-import { BUN, CLAUDE, DENO, REPO, RUNTIME, snapshot, until, which } from "../harness/scratch.ts";
-import { startSession } from "../harness/session.ts";
+import { closedPort, FIVE, listen, NEEDS_SSH, startNodes } from "../harness/nodes.ts";
+import { BUN, DENO, REPO, RUNTIME, snapshot, until, which } from "../harness/scratch.ts";
+import { startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
+
+const needs = NEEDS_SSH;
 
 async function json(running, code = 0) {
   const result = await running;
@@ -91,28 +93,23 @@ test(
     assert.ok(brief.stdout.trimEnd().split("\n").length <= 24, brief.stdout);
     assert.match((await box.cli(["doctor", "--nodes", "mac", "--verbose"])).stdout, /^mac$.*^ok +hooks/ms);
 
-    const claude = nodes.mini.start(["sleep", "600"]);
-    const lane = piped(nodes.mini, { pid: claude.child.pid });
-    lane.say(reply(120_000));
-    await lane.loopStop();
     assert.match(
-      (await box.cli(["status", "--nodes", "mac,mini,local"])).stdout,
-      /^mac +No live lanes\.$.*^mini .* 12% \(120k of 1M\).*^local .*not installed/ms,
+      (await box.cli(["status", "--nodes", "mac,local"])).stdout,
+      /^mac +No live lanes\.$.*^local .*not installed/ms,
     );
-    // Uninstalling leaves the allow rule to a session that still runs.
-    claude.child.kill();
-    await claude.done;
 
+    await box.cli(["uninstall", "--nodes", "gpu"]);
+    assert.deepEqual(allNodes(box.dirs).nodes, ["mac", "mini", "desk", "laptop"]);
     assert.deepEqual(
       column(await json(box.cli(["uninstall", "--nodes", "all", "--json"])), "result"),
-      five("uninstalled"),
+      five("uninstalled").slice(1),
     );
     for (const [name, node] of Object.entries(nodes)) {
       assert.deepEqual(node.json(node.settingsPath), {
         env: { TOKEN: `SECRET-${name}` },
       });
     }
-    assert.deepEqual(column(await json(box.cli(["doctor", "--nodes", "all", "--json"]), 1), "ok"), five(false));
+    assert.deepEqual(column(await json(box.cli(["doctor", ...flags, "--json"]), 1), "ok"), five(false));
   },
 );
 
@@ -286,11 +283,11 @@ test("all includes the hub once it is installed, and never under two names", { n
   assert.deepEqual(allNodes(nodes.mac.dirs).nodes, ["mac", "gpu"]);
 });
 
-test("a worker that an install over SSH starts has the node's own DENO_DIR", { needs }, async (box) => {
+test("a watcher that an install over SSH starts has the node's own DENO_DIR", { needs }, async (box) => {
   const { nodes: { mac }, flags } = await startNodes(box, { mac: FIVE.mac });
-  await piped(mac, { live: true }).loopStop();
-  await killWorkersForGood(mac);
+  const place = { pid: process.pid, session: "s", transcript: "/t", project: "/p", claudeDir: mac.dirs.claude };
+  mac.write(`${mac.dirs.state}/lanes/${process.pid}/lane-1.json`, { v: 2, ...place, variables: {}, goal: "Done." });
   await box.install(flags);
-  const { pid } = await until("the worker", () => workers(mac)[0]);
+  const { pid } = await until("the watcher", () => watchers(mac)[0]);
   assert.doesNotMatch(fs.readFileSync(`/proc/${pid}/environ`, "utf8"), /DENO_DIR/);
 });

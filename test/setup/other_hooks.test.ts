@@ -1,4 +1,3 @@
-import { CLAUDE } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { doctor, findingsIn } from "./helpers.ts";
 
@@ -46,7 +45,7 @@ test("a stored marker driver stays, and doctor says to keep the clear script", a
   assert.equal(box.json(box.configPath).driver, "marker");
   box.write("project/clear.sh", CLEAR_SCRIPT);
   box.write("project/.claude/settings.json", { hooks: { Stop: hook('sh "$CLAUDE_PROJECT_DIR"/clear.sh') } });
-  assert.match(await doctor(box, 0), /clear\.sh names .* → Keep it.*next-cycle config driver auto.*ok driver/s);
+  assert.match(await doctor(box, 0), /clear\.sh names .* → Keep it.*next-cycle config driver auto/s);
   const env = { NEXT_CYCLE_MARKER: `${box.root}/no folder/marker` };
-  assert.match(await doctor(box, 1, [], { env }), /fail driver: .*no folder is missing/);
+  assert.match(await doctor(box, 1, [], { env }), /fail marker: .*no folder cannot be written to/);
 });

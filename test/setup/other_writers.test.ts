@@ -1,5 +1,4 @@
 // Other tools, and other runs of ours, write the same files.
-import { EVENTS } from "../../lib/setup/hook_commands.ts";
 import { until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { output } from "../reports/fixtures.ts";
@@ -25,10 +24,9 @@ for (const [what, change] of Object.entries(REWRITES)) {
     await box.install();
     const whole = box.json(box.settingsPath);
     rewrite(box, change);
-    assert.match(await doctor(box, 1), /fail hooks: Something has rewritten our hooks/);
+    assert.match(await doctor(box, 1), /fail hooks: .*lacks our Stop hook, or has it in another form/);
     await box.install();
     assert.deepEqual(box.json(box.settingsPath), whole);
-    assert.ok(EVENTS.every((event) => whole.hooks[event]));
     rewrite(box, change);
     await box.install(["--uninstall"]);
     assert.deepEqual(Object.values(box.json(box.settingsPath).hooks).flat(), [{ hooks: [THEIRS] }]);

@@ -74,6 +74,7 @@ test("Deno's hooks get named permissions, no network and no prompt", async (box)
     "--allow-write",
     "--allow-env",
     "--allow-run",
+    "--allow-sys",
   ]);
 });
 

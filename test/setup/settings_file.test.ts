@@ -11,6 +11,7 @@ import {
   OTHER,
   placeRuntime,
   SETTINGS,
+  stopHook,
   THEIRS,
 } from "./helpers.ts";
 
@@ -93,41 +94,46 @@ test("another tool's hook in our group survives an upgrade and the uninstall", a
   assert.deepEqual(box.json(box.settingsPath), { hooks: { Stop: [{ hooks: [THEIRS] }] }, theme: "dark" });
 });
 
+const KEYS = '{ "bindings": [{ "context": "Chat", "bindings": { "ctrl+e": "chat:externalEditor" } }] }';
+
 for (const version of Object.keys(RELEASES)) {
-  test(`an upgrade from ${version} puts hooks in the place of the rule for every lane, in each config folder`, async (box) => {
+  test(`an upgrade from ${version} leaves one hook, and no rule or key, in each config folder`, async (box) => {
     const from = released(box, version);
     const second = `${box.home}/.claude-work`;
+    const keys = box.write(`${box.dirs.claude}/keybindings.json`, KEYS);
     await box.install([], { from });
     await box.install([], { from, env: { CLAUDE_CONFIG_DIR: second } });
-    const before = box.json(box.settingsPath);
-    assert.match(before.permissions.allow[0], /\*\/\*\/next-cycle\.md/);
-    assert.match(await doctor(box, 1), /fail hooks: .*lacks our .*PreToolUse.* hook\. → In a clone/);
+    assert.ok(version === "0.3.0" ? box.read(keys) !== KEYS : box.json(box.settingsPath).permissions.allow[0]);
+    assert.match(await doctor(box, 1), /fail mod: .* → In a clone/);
     await box.install();
     for (const path of [box.settingsPath, `${second}/settings.json`]) {
-      const { hooks, permissions } = box.json(path);
-      const [old] = before.hooks.Stop[0].hooks;
-      const stop = { ...old, command: `${box.dirs.data}/current/bin/hook`, args: [old.command, ...old.args] };
-      assert.deepEqual([permissions.allow, hooks.Stop], [[], [{ hooks: [stop] }]]);
-      assert.equal(hooks.PostToolBatch[0].hooks[0].async, true);
-      assert.ok(hooks.SessionEnd && hooks.PreToolUse && hooks.PermissionRequest);
+      assert.deepEqual(box.json(path), { hooks: { Stop: [{ hooks: [stopHook(box)] }] } });
     }
+    assert.deepEqual([box.read(keys), fs.readdirSync(second).sort()], [KEYS, ["settings.json", "skills"]]);
+    await doctor(box, 0, [], { env: { CLAUDE_CONFIG_DIR: second } });
     await box.install(["--uninstall"]);
-    assert.deepEqual([fs.readdirSync(box.dirs.claude), fs.readdirSync(second)], [[], []]);
+    assert.deepEqual([fs.readdirSync(box.dirs.claude), fs.readdirSync(second)], [["keybindings.json"], []]);
   });
 }
 
-test("a hook of ours that a matcher hides fails doctor, and an install moves it", async (box) => {
+test("a binding that the user has added to the group of 0.3.0 outlives its keys, and a link stays one", async (box) => {
+  const path = `${box.dirs.claude}/keybindings.json`;
+  fs.symlinkSync(box.write("dotfiles/keys.json", { bindings: [] }), path);
+  await box.install([], { from: released(box, "0.3.0") });
+  const [group] = box.json(path).bindings;
+  box.write(path, { bindings: [{ ...group, bindings: { ...group.bindings, "ctrl+s": null } }] });
+  await box.install(["--uninstall"]);
+  assert.deepEqual(box.json(path), { bindings: [{ context: "Chat", bindings: { "ctrl+s": null } }] });
+  assert.ok(fs.lstatSync(path).isSymbolicLink());
+});
+
+test("our hook under a matcher fails doctor, and an install moves it", async (box) => {
   await box.install();
-  const settings = box.json(box.settingsPath);
-  const [ours] = settings.hooks.SessionStart[0].hooks;
-  settings.hooks.SessionStart = [{ matcher: "startup", hooks: [ours, THEIRS] }];
-  box.write(box.settingsPath, settings);
-  assert.match(await doctor(box, 1), /fail hooks: .*lacks our SessionStart hook/);
+  const ours = stopHook(box);
+  box.write(box.settingsPath, { hooks: { Stop: [{ matcher: "startup", hooks: [ours, THEIRS] }] } });
+  assert.match(await doctor(box, 1), /fail hooks: .*lacks our Stop hook/);
   await box.install();
-  assert.deepEqual(box.json(box.settingsPath).hooks.SessionStart, [
-    { matcher: "startup", hooks: [THEIRS] },
-    { hooks: [ours] },
-  ]);
+  assert.deepEqual(box.json(box.settingsPath).hooks.Stop, [{ matcher: "startup", hooks: [THEIRS] }, { hooks: [ours] }]);
 });
 
 test("a second machine that shares settings.json changes nothing, and the remedy leaves both working", async (box) => {

@@ -1,4 +1,4 @@
-/** Whether Claude Code is there, and will let the threshold be reached. */
+/** Whether Claude Code will let the threshold be reached. */
 import { object, peekJson, string } from "../../core/runtime.ts";
 import { limitOf } from "../../core/values.ts";
 import { isOn, windowOf } from "../../core/window.ts";
@@ -6,31 +6,8 @@ import { thresholdText, tokensText } from "../../base/format.ts";
 import { ours } from "../../base/remedy.ts";
 import type { Settings } from "../../config/settings.ts";
 import { claudeSettingsFiles } from "../../claude/own_files.ts";
-import { fail, type Finding, ok, warn } from "../finding.ts";
-import { isOlder, type Machine, OLDEST_CLAUDE } from "../machine.ts";
-
-const CHECK = "Claude Code";
-
-/** Whether there is a `claude` that is new enough. */
-export function claudeFinding({ claude }: Machine): Finding {
-  if (!claude) {
-    const text = "No claude was found on PATH or in its usual places.";
-    return fail(CHECK, text, "Install Claude Code, or link it as ~/.local/bin/claude.");
-  }
-  if (!claude.version) {
-    return fail(CHECK, `${claude.path} does not tell its version.`, {
-      text: "See why with",
-      commands: [[claude.path, "--version"]],
-    });
-  }
-  if (isOlder(claude.version, OLDEST_CLAUDE)) {
-    return fail(CHECK, `${claude.version} is older than ${OLDEST_CLAUDE}.`, {
-      text: "Run",
-      commands: [["claude", "update"]],
-    });
-  }
-  return ok(CHECK, `Version ${claude.version}.`);
-}
+import { fail, type Finding, warn } from "../finding.ts";
+import { isOlder, type Machine } from "../machine.ts";
 
 /** From this version, Claude Code's auto-compact window is 400k unless it is set. Before, it is the whole window. */
 const FIRST_WITH_DEFAULT = "2.1.345";
@@ -54,19 +31,17 @@ export function thresholdFindings({ dirs, project, claude, variables }: Machine,
   const { window } = windowOf({ tokens: null, model, setting: settings.window });
   const limit = limitOf(settings.threshold, window);
   const usual = isOlder(claude?.version, FIRST_WITH_DEFAULT) ? window : DEFAULT_COMPACT_WINDOW;
-  const general = Number(
-    variables.CLAUDE_CODE_AUTO_COMPACT_WINDOW?.replace(/k$/i, "000") ?? strongest("autoCompactWindow"),
-  );
+  const variable = variables.CLAUDE_CODE_AUTO_COMPACT_WINDOW?.replace(/k$/i, "000");
+  const general = Number(variable ?? strongest("autoCompactWindow"));
   const ofModels = Object.entries(object(strongest("modelSettings")))
-    .map(([name, own]) => ({ name, compactAt: Number(object(own).autoCompactWindow) })).filter(({ compactAt }) =>
-      compactAt
-    );
+    .map(([name, own]) => ({ name, compactAt: Number(object(own).autoCompactWindow) }))
+    .filter(({ compactAt }) => compactAt);
   const windows = [...ofModels, { name: "", compactAt: general || usual }];
   return windows.flatMap(({ name, compactAt }) => {
     const tokens = Math.min(window, compactAt) - RESERVE;
     if (tokens > limit) return [];
     const text = `The threshold ${thresholdText(settings.threshold)} (${tokensText(limit)} of ${tokensText(window)}) ` +
-      `can never fire${name && ` with ${name}`}: auto-compaction comes first, at about ${tokensText(tokens)}.`;
+      `can never fire${name && ` with ${name}`}, because Claude Code compacts at about ${tokensText(tokens)}.`;
     const lower = `${Math.floor(tokens * ADVISED_SHARE / 1000)}k`;
     const finding = ofModels.length > 0 ? warn : fail;
     return finding("threshold", text, ours("Raise the auto-compact window, or run", "config", "threshold", lower));

@@ -1,108 +1,63 @@
-/** Whether our hooks are wired in and run, and whether they will tomorrow. */
-import { existsSync, lstatSync } from "node:fs";
+/** Whether the Stop hook and the mod are in place and run, and whether they will tomorrow. */
+import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { env, messageOf, object, peekJson } from "../../core/runtime.ts";
+import { env, object, peekJson } from "../../core/runtime.ts";
 import type { Dirs } from "../../base/paths.ts";
 import type { Runtime } from "../../base/processes.ts";
-import { ours, REINSTALL, type Remedy } from "../../base/remedy.ts";
-import type { HookCommand } from "../../claude/hook_settings.ts";
+import { ours, REINSTALL } from "../../base/remedy.ts";
 import { buildOf, currentBuild, currentPath } from "../copies.ts";
 import { differs } from "../edits.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "../finding.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "../launcher.ts";
-import { RUNTIME_TITLES, runtimeFault } from "../machine.ts";
 import { modFiles } from "../mod_files.ts";
 import { isFragile } from "../runtime.ts";
 import { tryScripts } from "../trial.ts";
-import { gateEntry, ourHooks, readClaudeSettings, runtimeOf, scriptOf } from "../wiring.ts";
+import { foreignCommand, gateCommand, hasGate, readClaudeSettings } from "../wiring.ts";
 
-/** Whether the recorded runtime is still there, and new enough. */
-export function runtimeFinding(runtime: Runtime, version: string | undefined): Finding {
-  const { name, path } = runtime;
-  if (!existsSync(path)) return fail("runtime", `The hooks run ${path}, which is gone.`, REINSTALL);
-  if (!version) {
-    return fail("runtime", `${path} does not tell its version.`, {
-      text: "See why with",
-      commands: [[path, "--version"]],
-    });
-  }
-  const fault = runtimeFault(runtime, version);
-  if (fault) return fail("runtime", fault, { text: "Upgrade it, as with", commands: [[path, "upgrade"]] });
-  return ok("runtime", `${RUNTIME_TITLES[name]} ${version}, at ${path}.`);
+/** The hooks of another machine that shares settings.json, with the way to keep both machines working. */
+export function foreignFinding(dirs: Dirs, runtimes: (Runtime | undefined)[]): Finding | undefined {
+  const path = `${dirs.claude}/settings.json`;
+  const foreign = foreignCommand(readClaudeSettings(path), dirs, runtimes);
+  if (!foreign) return;
+  const isLink = lstatSync(path).isSymbolicLink();
+  const copying = isLink ? [["cp", path, `${path}.own`], ["mv", `${path}.own`, path]] : [];
+  return fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, {
+    text: `${
+      isLink ? "Give this machine its own copy of the file" : "Stop syncing it and skills/next-cycle"
+    }. In a clone, run`,
+    commands: [...copying, ["next-cycle", "install", "--replace-hooks"]],
+    where: "clone",
+  });
 }
 
-/** The Stop hook as settings.json has it, if it is this install's and passes a trial run; and the finding about that. */
-export async function checkGate(dirs: Dirs, runtime: Runtime): Promise<{ gate?: HookCommand; finding: Finding }> {
+/** Whether settings.json has this install's Stop hook. It throws if that fails a trial run. */
+export async function gateFinding(dirs: Dirs, runtime: Runtime): Promise<Finding> {
   const path = `${dirs.claude}/settings.json`;
-  const text = readClaudeSettings(path);
-  const foreign = foreignCommand(text, dirs, [runtime]);
-  if (foreign) {
-    return {
-      finding: fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, unshareRemedy(dirs)),
-    };
+  if (!hasGate(readClaudeSettings(path), gateCommand(runtime, currentPath(dirs), dirs))) {
+    const remedy = currentBuild(dirs) === buildOf() ? REINSTALL : INSTALL_FROM_CLONE;
+    return foreignFinding(dirs, [runtime]) ??
+      fail("hooks", `${path} lacks our Stop hook, or has it in another form.`, remedy);
   }
-  const remedy = currentBuild(dirs) === buildOf() ? REINSTALL : INSTALL_FROM_CLONE;
-  const gate = gateEntry(text)?.hook as HookCommand | undefined;
-  if (!gate) return { finding: fail("hooks", `${path} lacks our Stop hook, or something has rewritten it.`, remedy) };
-  const fault = await tryScripts(gate).catch(messageOf);
-  return {
-    gate,
-    finding: fault ? fail("hooks", fault, INSTALL_FROM_CLONE) : ok("hooks", "The Stop hook passed a trial run."),
-  };
+  await tryScripts(dirs, runtime, currentPath(dirs));
+  return ok("hooks", "The Stop hook passed a trial run.");
 }
 
 /** Whether the mod's files are as the installed copy wrote them. */
 export function modFinding(dirs: Dirs, runtime: Runtime): Finding {
   const changed = modFiles(dirs, runtime, currentPath(dirs)).find(differs);
-  return changed
-    ? fail("mod", `${changed.path} is not as it was installed.`, REINSTALL)
-    : ok("mod", "It is installed.");
-}
-
-/** What the hooks of another install run, if the settings have any. `runtimes` are this machine's, where known. */
-export function foreignCommand(
-  settingsText: string,
-  dirs: Dirs,
-  runtimes?: (Runtime | undefined)[],
-): string | undefined {
-  for (const { hook } of ourHooks(settingsText)) {
-    const [command, script] = [runtimeOf(hook), scriptOf(hook)];
-    if (!script) continue;
-    const isOwnRuntime = runtimes?.some((runtime) => runtime?.path === command) ?? true;
-    if (!isOwnRuntime || !script.startsWith(`${currentPath(dirs)}/`)) return `${command} ${script}`;
-  }
-}
-
-/** How to keep both machines working. */
-export function unshareRemedy(dirs: Dirs): Remedy {
-  const path = `${dirs.claude}/settings.json`;
-  const install = ["next-cycle", "install", "--replace-hooks"];
-  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) {
-    return {
-      text: "If machines share this file, stop syncing it and skills/next-cycle. Then run",
-      commands: [install],
-    };
-  }
-  const commands = [["cp", path, `${path}.own`], ["mv", `${path}.own`, path], install];
-  return { text: "Give this machine its own copy of the file, with", commands };
+  return changed ? fail("mod", `${changed.path} is missing or changed.`, REINSTALL) : ok("mod", "It is installed.");
 }
 
 /** The runtime's path and the launcher's. Over SSH, PATH is not the user's own, and is not judged. */
 export function pathFindings(dirs: Dirs, runtime: Runtime, { overSsh }: { overSsh: boolean }): Finding[] {
   const findings = [];
   if (isFragile(runtime.path)) {
-    findings.push(warn(
-      "runtime",
-      `The hooks run ${runtime.path}, which an upgrade or a deleted folder may take away.`,
-      ours(`Install ${RUNTIME_TITLES[runtime.name]} in its usual place, then run`, "install"),
-    ));
+    const text = `The Stop hook runs ${runtime.path}, which an upgrade or a deleted folder may take away.`;
+    findings.push(warn("runtime", text, ours(`Install ${runtime.name} in its usual place, then run`, "install")));
   }
   if (!ownsLauncher(dirs)) {
-    findings.push(warn(
-      "launcher",
-      `${launcherPath(dirs)} is not ours, and is left as it is.`,
-      "Move it away and install again, if it does not run next-cycle.",
-    ));
+    const text = `${launcherPath(dirs)} is not ours, and is left as it is.`;
+    findings.push(warn("launcher", text, "If it does not run next-cycle, move it away and install again."));
   }
   const bin = dirname(launcherPath(dirs));
   const isOnPath = env.PATH?.split(":").some((dir) => dir.replace(/\/+$/, "") === bin);

@@ -34,15 +34,11 @@ export function stateFindings(dir: string, check: string): Finding[] {
 /** The sessions that run with no mod, whatever the cause, with the work that waits there. */
 export function modlessFindings(dirs: Dirs): Finding[] {
   return presentLanes(dirs).filter((lane) => !lane.end && isModless(dirs, lane)).map((lane) => {
-    const work = isWatched(lane)
-      ? ` Its loop, goal or jobs wait for that (${counted(lane.queue.length, "job")} queued).`
-      : "";
-    const text = `The session in ${lane.place.project} has not loaded the mod, so it is not cleared.${work}`;
-    return fail(
-      `lane ${lane.key}`,
-      text,
-      "Type /reload-plugins there. If that does not help, a setting or a policy has turned mods off.",
-    );
+    const jobs = lane.queue.length > 0 ? ` Its queue has ${counted(lane.queue.length, "job")}.` : "";
+    const work = isWatched(lane) ? ` Its work is not looked after until then.${jobs}` : "";
+    const text = `The session in ${lane.place.project} is not cleared until it loads the mod.${work}`;
+    const advice = "Type /reload-plugins there. If that does not help, a setting or a policy has turned mods off.";
+    return fail(`lane ${lane.key}`, text, advice);
   });
 }
 
@@ -58,7 +54,7 @@ export function laneFindings(dirs: Dirs): Finding[] {
 async function testFinding(dirs: Dirs, target: Target, number: number): Promise<Finding> {
   const name = `Target ${number} (${target.type})`;
   const problem = await sendMessage(target, testMessage(nodeName(dirs)), { tries: 1 });
-  if (problem) return fail("notify", `${name}: ${problem}.`, `Check it in ${configPath(dirs)}.`);
+  if (problem) return fail("notify", `${name} did not take the test: ${problem}.`, `Check it in ${configPath(dirs)}.`);
   return ok("notify", `${name} took the test.`);
 }
 
@@ -73,7 +69,7 @@ export async function notifyFindings(dirs: Dirs, { test = false }): Promise<Find
   const valid = stored.flatMap(({ target, number }) => target ? { target, number } : []);
   const findings = test
     ? await Promise.all(valid.map(({ target, number }) => testFinding(dirs, target, number)))
-    : [ok("notify", `Targets: ${valid.map(({ target }) => target.type).join(", ") || "none that is valid"}.`)];
+    : [ok("notify", `Alerts go to ${valid.map(({ target }) => target.type).join(", ") || "no target"}.`)];
   for (const { number, problem } of stored.filter(({ problem }) => problem)) {
     const text = `Target ${number} in ${configPath(dirs)} is not valid: ${problem}.`;
     findings.push(fail("notify", text, "Mend or remove it. Its alerts wait for a day."));

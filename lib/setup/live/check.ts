@@ -1,107 +1,117 @@
 /** `doctor --live`: each way of clearing takes the node's own Claude Code through a whole cycle, with a scripted model. */
-import { type Json, messageOf, object, peekJson, replaceFile, string } from "../../core/runtime.ts";
+import { createHash } from "node:crypto";
+import { resolve } from "node:path";
+import { array, type Json, messageOf, object, peekJson, replaceFile } from "../../core/runtime.ts";
 import { findProgram } from "../../base/processes.ts";
-import { ours, type Remedy } from "../../base/remedy.ts";
-import type { Settings } from "../../config/settings.ts";
-import type { HookCommand } from "../../claude/hook_settings.ts";
+import { ours } from "../../base/remedy.ts";
 import { claudeSettingsFiles } from "../../claude/own_files.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "../finding.ts";
-import type { Machine } from "../machine.ts";
+import { type Machine, runtimeVersion } from "../machine.ts";
+import type { InstallRecord } from "../record.ts";
 import { withScratch } from "../scratch.ts";
-import { startScriptedApi } from "./scripted_api.ts";
+import { startModel } from "./model.ts";
 import { type Installed, startSession } from "./session.ts";
-import { loopModel, STEPS } from "./steps.ts";
+import { STEPS } from "./steps.ts";
 
 const RUN_LIVE = ours("Run", "doctor", "--live");
+/** An administrator's settings: those from the server, which are in Claude's config folder, and the machine's own. */
+const POLICIES = [
+  "remote-settings.json",
+  "/etc/claude-code/managed-settings.json",
+  "/Library/Application Support/ClaudeCode/managed-settings.json",
+];
+const MEND = {
+  ...INSTALL_FROM_CLONE,
+  text: `See whether a setting or a policy turns hooks or mods off. If not, install again. ${INSTALL_FROM_CLONE.text}`,
+};
 
-function remedyFor(step: string, { claude }: Installed): Remedy {
-  if (step === "start") return { text: "See whether it starts inside tmux, with", commands: [[claude]] };
-  const text =
-    `A setting or a policy may have turned hooks or mods off, or the install is damaged or too old. ${INSTALL_FROM_CLONE.text}`;
-  return { ...INSTALL_FROM_CLONE, text };
+/** All that a live check holds for. */
+export interface Setup {
+  machine: Machine;
+  record: InstallRecord;
+  driver: string;
 }
 
 async function checkDriver(root: string, installed: Installed, driver: string, tell: (text: string) => void) {
   const check = `live ${driver}`;
-  const api = await startScriptedApi(loopModel);
+  const requests: string[] = [];
+  const api = await startModel(requests);
   let step = "start";
   try {
     const session = await startSession(root, api.url, installed, driver);
     for (const [name, perform] of Object.entries(STEPS)) {
       step = name;
       tell(`${check}: ${step}`);
-      await perform({ driver, session, requests: api.requests });
+      await perform({ ...session, requests });
     }
     const aside = driver === "marker" ? " The check typed /clear itself, and your script was not run." : "";
-    return ok(check, `A whole cycle passed: ${Object.keys(STEPS).join(", ")}.${aside}`);
+    return ok(check, `A whole cycle passed.${aside}`);
   } catch (error) {
-    return fail(
-      check,
-      `The step "${step}" failed. ${messageOf(error).replace(/\.$/, "")}.`,
-      remedyFor(step, installed),
-    );
+    const tryIt = { text: "See whether it starts inside tmux, with", commands: [[installed.claude]] };
+    const cause = messageOf(error).replace(/\.$/, "");
+    return fail(check, `The step "${step}" failed. ${cause}.`, step === "start" ? tryIt : MEND);
   } finally {
     api.close();
   }
 }
 
-/** The user's settings that can turn hooks or mods off. The check takes these over, and nothing else of theirs. */
-function switchesOf({ dirs, project, variables }: Machine): Installed["switches"] {
-  const merged: Json = Object.assign({}, ...claudeSettingsFiles(dirs.claude, project).toReversed().map(peekJson));
-  const enabledPlugins = Object.fromEntries(
-    Object.entries(object(merged.enabledPlugins)).filter(([name]) => name.startsWith("next-cycle@")),
-  );
-  const env = {
-    CLAUDE_CODE_SIMPLE: variables.CLAUDE_CODE_SIMPLE,
-    CLAUDE_CODE_SAFE_MODE: variables.CLAUDE_CODE_SAFE_MODE,
-  };
-  return { disableAllHooks: merged.disableAllHooks, enabledPlugins, env };
+/** Hooks of the same shape that do nothing. Claude Code stops at a dialog when one has a shape that it refuses. */
+function disarmed(hooks: unknown): unknown {
+  const disarm = (key: string, value: unknown): unknown =>
+    object(value).type ? { type: "command", command: "true" } : key === "command" ? "true" : value;
+  return JSON.parse(JSON.stringify(hooks ?? {}), disarm);
 }
 
-/** What a live check holds for. When any of it changes, the check is to be run again. */
-function conditionsOf(machine: Machine, runtime: string): Record<string, string> {
+/** The user's settings that can keep hooks, mods or the handoff tool from working. The check takes over no others. */
+function switchesOf({ dirs, project, variables }: Machine): Json {
+  const files = claudeSettingsFiles(dirs.claude, project).toReversed().map(peekJson);
+  const plugins = files.flatMap(({ enabledPlugins }) => Object.entries(object(enabledPlugins)));
+  const { CLAUDE_CODE_SIMPLE, CLAUDE_CODE_SAFE_MODE } = variables;
   return {
-    claude: `Claude Code ${machine.claude?.version ?? "unknown"}`,
-    runtime,
-    switches: JSON.stringify(switchesOf(machine)),
+    disableAllHooks: files.findLast((file) => "disableAllHooks" in file)?.disableAllHooks,
+    enabledPlugins: Object.fromEntries(plugins.filter(([name]) => name.startsWith("next-cycle@"))),
+    permissions: { deny: files.flatMap(({ permissions }) => array(object(permissions).deny)) },
+    env: { CLAUDE_CODE_SIMPLE, CLAUDE_CODE_SAFE_MODE },
+    hooks: disarmed(files[0]?.hooks),
+  };
+}
+
+/** When any of these changes, the check is to be run again. Each is named as the user is told of it. */
+function conditionsOf({ machine, record, driver }: Setup): Json {
+  const policies = POLICIES.map((path) => peekJson(resolve(machine.dirs.claude, path)));
+  const hashOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+  return {
+    "the version of next-cycle": record.build,
+    "the version of Claude Code": machine.claude?.version,
+    "the runtime": `${record.runtime.name} ${runtimeVersion(record.runtime)}`,
+    "the driver": driver,
+    "Claude Code's settings": hashOf([switchesOf(machine), policies]),
   };
 }
 
 /** Runs the live check and remembers how it ended, or says what it lacks. */
-export async function liveFindings(
-  machine: Machine,
-  { gate, runtime, driver = "auto" }: { gate?: HookCommand; runtime: string; driver?: Settings["driver"] },
-  tell: (text: string) => void,
-): Promise<Finding[]> {
-  const { dirs, claude } = machine;
-  const tmux = findProgram("tmux");
-  const cannotStart = (
-    cause: string,
-    remedy: string,
-  ): Finding[] => [fail("live", `The step "start" failed. ${cause}`, remedy)];
-  if (!claude || !gate) {
-    return cannotStart(`There is no ${claude ? "Stop hook" : "claude"} to start.`, "Mend what failed above.");
+export async function liveFindings(setup: Setup, tell: (text: string) => void): Promise<Finding[]> {
+  const { machine, record: { runtime }, driver } = setup;
+  const [claude, tmux] = [machine.claude?.path, findProgram("tmux")];
+  if (!claude || !tmux || !findProgram("ps")) {
+    return [fail("live", 'The step "start" failed. The check needs claude, tmux and ps.', "Install what is missing.")];
   }
-  if (!tmux || !findProgram("ps")) return cannotStart("The check needs tmux and ps.", "Install them.");
-  const installed = { claude: claude.path, tmux, gate, claudeDir: dirs.claude, switches: switchesOf(machine) };
+  const installed = { dirs: machine.dirs, runtime, claude, tmux, switches: switchesOf(machine) };
   const drivers = driver === "auto" ? ["mod", "clear"] : [driver];
   const checkAll = (dir: string) =>
     Promise.all(drivers.map((name) => checkDriver(`${dir}/${name}`, installed, name, tell)));
   const findings = await withScratch("live", checkAll);
-  const last = { version: 1, passed: findings.every(({ level }) => level === "ok"), ...conditionsOf(machine, runtime) };
-  replaceFile(`${dirs.state}/live-check.json`, `${JSON.stringify(last, null, 2)}\n`);
+  const last = { version: 2, passed: findings.every(({ level }) => level === "ok"), ...conditionsOf(setup) };
+  replaceFile(`${machine.dirs.state}/live-check.json`, `${JSON.stringify(last, null, 2)}\n`);
   return findings;
 }
 
 /** What the last live check still says about what is here now. */
-export function lastLiveFinding(machine: Machine, runtime: string): Finding {
-  const last = peekJson(`${machine.dirs.state}/live-check.json`);
-  if (last.version !== 1) return warn("live", "The live check has never run.", RUN_LIVE);
-  const changes = Object.entries(conditionsOf(machine, runtime)).filter(([key, now]) => last[key] !== now)
-    .map(([key, now]) =>
-      key === "switches" ? "the settings for hooks and mods have changed" : `${string(last[key])} has become ${now}`
-    );
-  if (changes.length > 0) return warn("live", `Since the last live check, ${changes.join(", and ")}.`, RUN_LIVE);
+export function lastLiveFinding(setup: Setup): Finding {
+  const last = peekJson(`${setup.machine.dirs.state}/live-check.json`);
+  if (last.version !== 2) return warn("live", "The live check has never run on this install.", RUN_LIVE);
+  const changed = Object.entries(conditionsOf(setup)).filter(([name, now]) => last[name] !== now).map(([name]) => name);
+  if (changed.length > 0) return warn("live", `Since the last live check, ${changed.join(" and ")} changed.`, RUN_LIVE);
   if (!last.passed) return fail("live", "The live check failed when it last ran.", RUN_LIVE);
-  return ok("live", `It last passed with these very versions: ${last.claude} and ${runtime}.`);
+  return ok("live", "It last passed with these versions and settings.");
 }

@@ -3,11 +3,12 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { env, ifExists, type Json } from "../../core/runtime.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
-import { dirsOf } from "../../base/processes.ts";
-import type { HookCommand } from "../../claude/hook_settings.ts";
+import { dirsOf, type Runtime } from "../../base/processes.ts";
+import { currentPath } from "../copies.ts";
 import { applyEdit } from "../edits.ts";
 import { modDir, siteFile } from "../mod_files.ts";
-import { withFolders } from "../wiring.ts";
+import { gateCommand } from "../wiring.ts";
+import { THRESHOLD } from "./model.ts";
 
 const KEY = "sk-ant-dummy-key-for-a-scripted-api";
 
@@ -35,56 +36,50 @@ export function noAccountVariables(url: string, tmp: string): Record<string, str
   };
 }
 
-/** The start of the input box's first line. A dialog shows the arrow too, but never the no-break space. */
-export const INPUT_MARK = "❯\u00a0";
-
-/** It is in tokens, and far below any model's window or auto-compaction. */
-const THRESHOLD = "50k";
-
-/** What is taken from the node. Nothing else of the user's is used: no other hook, and no account. */
+/** What is taken from the node. No hook of the user's is run, and their account is not used. */
 export interface Installed {
+  dirs: Dirs;
+  runtime: Runtime;
   claude: string;
   tmux: string;
-  gate: HookCommand;
-  /** The folder that has the installed mod. */
-  claudeDir: string;
+  /** The user's settings that can keep the cycle from working. */
   switches: Json;
 }
 
 /** A running session. It ends with its scratch folder. */
 export interface Session {
   dirs: Dirs;
+  driver: string;
   marker: string;
-  /** The pane's text, and whether Claude Code has exited. */
-  look(): Promise<{ screen: string; exited: boolean }>;
-  type(text: string): Promise<void>;
-  pressEnter(): Promise<void>;
+  /** Runs a command of its private tmux server, and gives what that prints. */
+  tmux(...args: string[]): Promise<string>;
 }
 
-function furnishHome(dirs: Dirs, project: string, installed: Installed, config: { driver: string; marker: string }) {
-  const gate = withFolders(installed.gate, dirs);
+function furnishHome({ dirs, driver, marker }: Session, project: string, installed: Installed): void {
   const write = (path: string, value: Json) => applyEdit({ path, text: JSON.stringify(value) });
-  write(`${dirs.claude}/settings.json`, { ...installed.switches, hooks: { Stop: [{ hooks: [gate] }] } });
+  const gate = gateCommand(installed.runtime, currentPath(installed.dirs), dirs);
+  const { hooks, ...switches } = installed.switches;
+  write(`${dirs.claude}/settings.json`, { ...switches, hooks: { Stop: [{ hooks: [gate] }] } });
+  write(`${project}/.claude/settings.json`, { hooks });
   write(`${dirs.claude}/.claude.json`, firstRunAnswers([project]));
-  write(configPath(dirs), { version: 1, threshold: THRESHOLD, ...config });
+  write(configPath(dirs), { version: 1, threshold: `${THRESHOLD / 1000}k`, driver, marker });
   // An administrator's policy may come from the server, and Claude Code keeps that in this file.
   const policy = "remote-settings.json";
-  ifExists(() => fs.copyFileSync(`${installed.claudeDir}/${policy}`, `${dirs.claude}/${policy}`));
-  // Links are followed, or the next edit would go through one into the real mod.
-  fs.cpSync(modDir(installed.claudeDir), modDir(dirs.claude), { recursive: true, dereference: true });
-  const site = siteFile(dirs, [gate.command, ...gate.args.map((arg) => arg.replace(/stop\.ts$/, "watcher.ts"))]);
-  fs.rmSync(site.path, { force: true });
-  applyEdit(site);
+  ifExists(() => fs.copyFileSync(`${installed.dirs.claude}/${policy}`, `${dirs.claude}/${policy}`));
+  // The files are read and written anew, or the last edit could go through a link into the real mod.
+  const mod = modDir(installed.dirs.claude);
+  for (const name of fs.readdirSync(mod, { recursive: true, encoding: "utf8" })) {
+    const path = `${modDir(dirs.claude)}/${name}`;
+    if (fs.statSync(`${mod}/${name}`).isFile()) applyEdit({ path, text: fs.readFileSync(`${mod}/${name}`) });
+  }
+  applyEdit(siteFile({ ...dirs, data: installed.dirs.data }, installed.runtime));
   fs.mkdirSync(dirs.state, { recursive: true });
 }
 
 /** Starts Claude Code below `root`, against the API at `url`. */
-export async function startSession(root: string, url: string, installed: Installed, driver: string) {
-  const [home, project, tmp, marker] = [`${root}/home`, `${root}/project`, `${root}/tmp`, `${root}/marker`];
+export async function startSession(root: string, url: string, installed: Installed, driver: string): Promise<Session> {
+  const [home, project, tmp] = [`${root}/home`, `${root}/project`, `${root}/tmp`];
   const dirs = dirsOf({ HOME: home });
-  for (const dir of [project, tmp]) fs.mkdirSync(dir, { recursive: true });
-  furnishHome(dirs, project, installed, { driver, marker });
-
   const variables = {
     PATH: env.PATH,
     LANG: env.LANG ?? "C.UTF-8",
@@ -101,20 +96,12 @@ export async function startSession(root: string, url: string, installed: Install
         else resolve(stdout);
       });
     });
+  const session = { dirs, driver, marker: `${root}/marker`, tmux };
+  fs.mkdirSync(tmp, { recursive: true });
+  furnishHome(session, project, installed);
   await tmux(
     ...["start-server", ";", "set-option", "-g", "remain-on-exit", "on", ";"],
     ...["new-session", "-d", "-x", "100", "-y", "40", installed.claude, "--permission-mode", "acceptEdits"],
   );
-
-  return {
-    dirs,
-    marker,
-    async look() {
-      const said = await tmux("display-message", "-p", "#{pane_dead}", ";", "capture-pane", "-p", "-J", "-S", "-");
-      const [dead, ...lines] = said.split("\n");
-      return { screen: lines.join("\n"), exited: dead === "1" };
-    },
-    type: async (text) => void await tmux("send-keys", "-l", text),
-    pressEnter: async () => void await tmux("send-keys", "Enter"),
-  } satisfies Session;
+  return session;
 }
