@@ -4,7 +4,7 @@ import { installed, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
-const GOAL = 'all tests pass; "모든 것" @done in C:\\out\\\nand the second line returns :ok';
+const GOAL = 'all tests pass; "모든 것" @done in C:\\out\\\nand the second line returns :ok as well';
 const goalsSet = (session) => session.requests.filter(({ news }) => own(news).includes("<command-name>/goal"));
 const noWatcher = (box, session) => session.until("the watcher to leave", () => watchers(box).length === 0);
 
