@@ -2,7 +2,7 @@
 import { abridge, clockText, counted, durationText } from "../base/format.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { forceClear } from "./clearing.ts";
-import { type Change, hasStopCome, isLimited, isPaused, type Lane, type Receipt } from "./lane.ts";
+import { type Change, hasStopCome, isLimited, isPaused, type Lane, owesRound, type Receipt } from "./lane.ts";
 import { ESCAPED } from "./problems.ts";
 import { jobsBeforeStop } from "./steps.ts";
 import { endJob } from "./turn.ts";
@@ -16,6 +16,9 @@ export type Order =
   | { verb: "stop" | "pause"; ms?: number }
   | { verb: "cancel" | "stop-never" | "resume" | "clear" | "uninstall" };
 export type Command = Order & { id: string; at: number };
+
+/** A step that Claude Code has been handed, with the id of its job. */
+export type Acting = { jobId?: string };
 
 /** What a command is answered with. */
 export type Answer = Sentence & Partial<Receipt>;
@@ -67,6 +70,8 @@ function dropJobs(change: Change, onItsWay?: string): string | undefined {
   if (lane.job?.isCutOff && (!onItsWay || lane.job.id !== onItsWay)) {
     names.unshift(beginningOf(lane.job.text));
     addWord(lane, { at: now, text: `I took this job back, so do not finish it: ${names[0]}`, note: "command" });
+    if (/^\/loop\b/.test(lane.job.text) && owesRound(lane)) lane.round = undefined;
+    if (/^\/goal\b/.test(lane.job.text)) Object.assign(lane, { goal: undefined, isSyncOwed: true });
     endJob(change, why);
   }
   if (names.length === 0) return;
@@ -84,8 +89,10 @@ export function beginStop(change: Change): void {
   lane.stopped = { work: stopped && !hadWork ? stopped.work : { round, crons, goal }, holds: { missed: 0 } };
   Object.assign(lane, { round: undefined, crons: [], goal: undefined, start: undefined, isSyncOwed: true });
   if (lane.job) endJob(change, "The lane was stopped.");
-  if (!isLimited(lane, now)) lane.outage = undefined;
-  else if (lane.outage) lane.outage.final = "stopped";
+  // An error that has just ended the last job for good is still to be reported.
+  const isUntold = lane.outage?.final && !lane.reports["api-error"] && !lane.reports["gave-up"];
+  if (lane.outage && isLimited(lane, now)) lane.outage.final = "stopped";
+  else if (!isUntold) lane.outage = undefined;
   if (lane.clear?.waitsFor === "ask") lane.clear = undefined;
   if (lane.loop) lane.loop.endedAt ??= now;
   delete lane.noted["not-restarted"];
@@ -96,7 +103,7 @@ export function beginStop(change: Change): void {
   notes.push({ event: "halt", reason: "done", ...STOPPED });
 }
 
-function stop(change: Change, at: number, ms = 0): Answer {
+function stop(change: Change, at: number, ms = 0, acting?: Acting): Answer {
   const { lane, now, notes } = change;
   if (lane.stopped?.holds && lane.queue.length === 0) return { text: "It is stopped already." };
   lane.stopAt = at + ms;
@@ -115,7 +122,7 @@ function stop(change: Change, at: number, ms = 0): Answer {
     const cause = `It stops after ${counted(jobs, "job")} that you sent before. ${obstacle}`.trim();
     return sentence(cause, ours("To take back the jobs that wait, run", "send", "--cancel"));
   }
-  if (lane.turn) return { text: `It stops once no turn is under way. ${obstacle}`.trim() };
+  if (lane.turn || acting) return { text: `It stops once no turn is under way. ${obstacle}`.trim() };
   beginStop(change);
   return STOPPED;
 }
@@ -182,14 +189,14 @@ function uninstall(change: Change): Answer {
   return { text: losses.filter(Boolean).join(" ") };
 }
 
-function answerTo(change: Change, command: Command, onItsWay?: string): Answer {
+function answerTo(change: Change, command: Command, acting?: Acting): Answer {
   switch (command.verb) {
     case "send":
       return send(change, command.id, command.at, command.text);
     case "cancel":
-      return { text: dropJobs(change, onItsWay) ?? "No job was waiting." };
+      return { text: dropJobs(change, acting?.jobId) ?? "No job was waiting." };
     case "stop":
-      return stop(change, command.at, command.ms);
+      return stop(change, command.at, command.ms, acting);
     case "stop-never":
       return takeStopBack(change);
     case "pause":
@@ -203,8 +210,8 @@ function answerTo(change: Change, command: Command, onItsWay?: string): Answer {
   }
 }
 
-/** Carries a command out, and leaves its receipt in the lane. `onItsWay` is a job that Claude Code has been handed. */
-export function obey(change: Change, command: Command, onItsWay?: string): void {
-  const answer = answerTo(change, command, onItsWay);
+/** Carries a command out, and leaves its receipt in the lane. */
+export function obey(change: Change, command: Command, acting?: Acting): void {
+  const answer = answerTo(change, command, acting);
   change.lane.receipts.push({ id: command.id, at: change.now, ok: true, ...answer });
 }

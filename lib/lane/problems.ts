@@ -55,7 +55,8 @@ const ERROR_ADVICE: Record<string, string> = {
   billing_error: "Top up the account's credit.",
 };
 
-function outageProblem({ error, status, failures, outlook, resetAt, refused, final }: Outage): Problem | undefined {
+function outageProblem(outage: Outage, isTold: boolean): Problem | undefined {
+  const { error, status, failures, outlook, resetAt, refused, final } = outage;
   const code = "api-error";
   const failed = `A turn ended in an API error (${error === "unknown" && status ? status : error})`;
   const goOn = "When the API works again, send the loop, the goal or the job again.";
@@ -90,7 +91,7 @@ function outageProblem({ error, status, failures, outlook, resetAt, refused, fin
     const advice = `${ERROR_ADVICE[error] ?? "Look at the session."} It is tried again meanwhile.`;
     return { code, ...trouble(`${failed} that is unlikely to pass by itself.`, advice), patienceMs: refused && 20_000 };
   }
-  if (failures < TOLD_FAILURES) return;
+  if (failures < TOLD_FAILURES && !isTold) return;
   const advice = "It is tried again by itself. Check the API and the network.";
   return { code, ...trouble(`Turn after turn has ended in an API error (${error}).`, advice), mending: true };
 }
@@ -126,7 +127,7 @@ export function problemsOf(lane: Lane, seen: Snapshot, settings: Settings, now: 
     const told = trouble("The model says that it needs you.", ours("To read why, run", "show"));
     add("needs-you", { ...told, sign: handoff.needsYou }, 0);
   }
-  const failing = outage?.final !== "stopped" && outage && outageProblem(outage);
+  const failing = outage?.final !== "stopped" && outage && outageProblem(outage, "api-error" in lane.reports);
   if (failing) problems.push(failing);
   if (isWatched(lane) && !seen.hasGate) add("hooks-gone", GATE_GONE, Math.max(SAVING_MS, stallMs));
   if (isWatched(lane) && seen.dialog) add("dialog", dialogProblem(lane, seen));

@@ -15,7 +15,9 @@ export function settle(change: Change, seen: Snapshot): void {
   // A mod that is loaded again just as a turn ends does not hear of that.
   if (lane.turn && seen.isAtRest) onTurnEnded(change, "answer");
   const isStopDue = hasStopCome(lane, now) && jobsBeforeStop(lane) === 0;
-  if (isStopDue && !lane.turn && !seen.hasQueuedPrompt) beginStop(change);
+  // A prompt of ours that is on its way would start the work again.
+  const isSubmitting = seen.isActing && lane.clear?.waitsFor !== "us";
+  if (isStopDue && !lane.turn && !seen.hasQueuedPrompt && !isSubmitting) beginStop(change);
 
   if (lane.isSyncOwed || lane.stopped?.holds) lane.isSyncOwed = !differences(lane, seen).isNone || undefined;
   if (!lane.isSyncOwed) {

@@ -54,7 +54,7 @@ function promptStep(lane: Lane, seen: Snapshot, now: number): Step | undefined {
   if (turn || !start || now < start.at) return;
   if (outage && (isPaused(lane, now) || seen.fault)) return;
   const step = startStep(lane);
-  if (!isStopping || (step === "finish" && job?.id)) return step;
+  if (!isStopping || (step === "finish" && jobsBeforeStop(lane) > 0)) return step;
 }
 
 /** The steps that are wanted now, the most urgent first. */

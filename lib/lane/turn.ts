@@ -42,7 +42,7 @@ export function isKeptBack(lane: Lane, { by, isRetry }: Prompt, now: number): bo
   if (by === "user" || by === "us") return false;
   if (lane.stopped?.holds) return true;
   if (!hasStopCome(lane, now)) return false;
-  return isRetry ? !lane.job?.id || jobsBeforeStop(lane) === 0 : by === "schedule";
+  return isRetry ? jobsBeforeStop(lane) === 0 : by === "schedule";
 }
 
 /** A stop has kept a prompt back. If the stop is taken back, a wake-up that was used up is made good. */
@@ -64,7 +64,7 @@ function onUsersPrompt(change: Change, { text, command, jobId, row }: Prompt): v
   addWord(lane, { at: now, text, row });
   if (lane.stopped) lane.stopped.holds = undefined;
   if (lane.handoff && !isUnattended(lane)) lane.handoff.needsYou = undefined;
-  if (lane.outage?.final) lane.outage = undefined;
+  if (lane.outage?.final) lane.outage.since = now;
   delete lane.noted.unprompted;
   if (lane.job?.isCutOff) endJob(change, "Someone typed a prompt in the session, which took the place of this job.");
   if (queued) {
@@ -74,7 +74,9 @@ function onUsersPrompt(change: Change, { text, command, jobId, row }: Prompt): v
     return;
   }
   lane.start = undefined;
-  if (inScope(lane, settings) && !startsWork(command)) lane.job ??= { at: now, text };
+  // The lane holds one round, so a `/loop` that comes while a wake-up is pending is kept as a job.
+  const isSecondLoop = command?.name === "loop" && lane.round?.at !== undefined && !lane.round.lapse;
+  if (inScope(lane, settings) && (!startsWork(command) || isSecondLoop)) lane.job ??= { at: now, text };
 }
 
 /** A prompt begins a turn, or joins the one that is under way. */
@@ -153,7 +155,7 @@ export function onTurnEnded(change: Change, ending: Ending, answer = ""): void {
     if (lane.start) lane.start.at = now;
     lane.outage = undefined;
   }
-  if (round && owesRound(lane) && (turn?.isRound || !lane.start)) {
+  if (round && owesRound(lane) && (turn?.isRound || !lane.start || lane.start.cause === "held")) {
     round.lapse = ending === "answer" ? "dropped" : ending;
   }
   followLoop(change);

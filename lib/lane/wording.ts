@@ -73,25 +73,33 @@ function roundLine(lane: Lane, { tokens, window }: Reading, settings: Settings):
     "step as this round's last tool call (such as ScheduleWakeup), not in a step of its own.";
 }
 
+/** What a typed prompt is told of work that was cut off. It may have been typed before that, and have waited. */
+export function cutOffLines(lane: Lane, { by, jobId }: Prompt): string[] {
+  const { job, start } = lane;
+  const lines: string[] = [];
+  if (by !== "user" || jobId) return lines;
+  if (job?.isCutOff) {
+    const cutOff = tagged("prompt", abridge(job.text, 2000));
+    lines.push(`next-cycle: this job was cut off. Finish it, unless the new prompt says otherwise.\n${cutOff}`);
+  }
+  if (start && owesRound(lane)) {
+    const round = tagged("prompt", abridge(lane.round?.prompt ?? "", 2000));
+    lines.push(
+      `next-cycle: this round was cut off. Finish or schedule it, unless the new prompt says otherwise.\n${round}`,
+    );
+  }
+  return lines;
+}
+
 /** What a turn is told beside its prompt. */
 export function linesFor(lane: Lane, prompt: Prompt, settings: Settings, now: number): string[] {
-  const { job, start, stopped, view: { reading } } = lane;
+  const { stopped, view: { reading } } = lane;
   const lines = [];
   if (prompt.by === "user" && stopped?.holds) {
     const { missed } = stopped.holds;
     const events = missed > 0 ? ` Since then you have missed ${counted(missed, "event")} of background tasks.` : "";
     lines.push(
       `next-cycle: the user stopped the loop or goal. Do not start it again unless you are asked to.${events}`,
-    );
-  }
-  if (prompt.by === "user" && !prompt.jobId && job?.isCutOff) {
-    const cutOff = tagged("prompt", abridge(job.text, 2000));
-    lines.push(`next-cycle: this job was cut off. Finish it, unless the new prompt says otherwise.\n${cutOff}`);
-  }
-  if (prompt.by === "user" && !prompt.jobId && start && owesRound(lane)) {
-    const round = tagged("prompt", abridge(lane.round?.prompt ?? "", 2000));
-    lines.push(
-      `next-cycle: this round was cut off. Finish or schedule it, unless the new prompt says otherwise.\n${round}`,
     );
   }
   const isRound = prompt.by !== "event" && (startsWork(prompt.command) || inScope(lane, settings));

@@ -50,7 +50,7 @@ async function takeCommands($: Api, owner: Owner): Promise<void> {
     if (name !== `${id}.json`) continue;
     if (!await $.fs.rename(`${inbox}/${name}`, taken).then(() => true, () => false)) continue;
     const command = parseObject(await $.fs.read(taken)) as Command;
-    apply(owner, (change) => obey(change, command, owner.acting?.jobId));
+    apply(owner, (change) => obey(change, command, owner.acting));
     if (command.verb === "uninstall") owner.isLeaving = true;
     if (command.verb === "pause" || command.verb === "uninstall") await removeMarker($, owner);
     await publish($, owner);

@@ -7,7 +7,7 @@ import { sharedHandoffs } from "../base/paths.ts";
 import { onHandoff } from "../lane/clearing.ts";
 import { inScope, isPaused } from "../lane/lane.ts";
 import { onPrompt, onReply, type Prompt } from "../lane/turn.ts";
-import { WRAP_UP } from "../lane/wording.ts";
+import { cutOffLines, WRAP_UP } from "../lane/wording.ts";
 import { addWord } from "../lane/words.ts";
 import { type Api, apply, hear, type Owner, publish, read, replaceFile, tell } from "./owner.ts";
 
@@ -119,7 +119,9 @@ export async function onRow($: Api, owner: Owner, row: SessionAppendInput): Prom
     owner.entering = owner.entering.filter((other) => other !== prompt);
     owner.idleSince = undefined;
     if (prompt.command?.name === "goal") owner.goal = prompt.command.args.trim();
+    const lines = cutOffLines(lane, prompt);
     hear(owner, (change) => onPrompt(change, { ...prompt, row: uuid }));
+    await tell($, lines);
   }
 }
 
