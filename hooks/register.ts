@@ -4,7 +4,15 @@ import { onAutoCompaction } from "../lib/lane/clearing.ts";
 import { isWatched } from "../lib/lane/lane.ts";
 import { GATE_GONE } from "../lib/lane/problems.ts";
 import { onExit } from "../lib/lane/succession.ts";
-import { isKeptBack, onKeptBack, onPrompt, onTurnEnded, type Prompt, startsWork } from "../lib/lane/turn.ts";
+import {
+  type Ending,
+  isKeptBack,
+  onKeptBack,
+  onPrompt,
+  onTurnEnded,
+  type Prompt,
+  startsWork,
+} from "../lib/lane/turn.ts";
 import { HANDOFF_TOOL, linesFor } from "../lib/lane/wording.ts";
 import { askPlace, askUsage } from "../lib/mod/ask.ts";
 import { answerCompaction, followClear, leaveConversation, OUR_COMPACTION, PUT_OFF } from "../lib/mod/clear.ts";
@@ -47,6 +55,8 @@ function followPrompts(on: On): void {
     const isOurs = event.origin.kind === "plugin" && event.origin.name === "next-cycle";
     const prompt = (isOurs && owner.entering.findLast(({ command }) => command)) || promptOf(event);
     if (isUsers(event.origin)) onTyping($, owner);
+    // Escape at an idle prompt cancels the wake-up, and no event tells of that.
+    if (prompt.command?.name === "loop" && prompt.by === "user") owner.schedule = undefined;
     if (isKeptBack(lane, prompt, Date.now())) {
       owner.schedule = undefined;
       hear(owner, (change) => onKeptBack(change, prompt));
@@ -92,6 +102,13 @@ function followPrompts(on: On): void {
   });
 }
 
+/** Claude Code calls it an answer also where a dialog or another tool's hook has ended the turn. */
+function endingOf({ lane, repliedAt, wasRefused }: Owner, reason: "answer" | "aborted" | "error" | "refusal"): Ending {
+  if (reason === "aborted" || (reason === "answer" && wasRefused)) return "interrupted";
+  const hadStop = repliedAt !== undefined || Boolean(lane.turn?.stops.length);
+  return reason === "answer" && !hadStop ? "hook" : reason;
+}
+
 function followTurns(on: On): void {
   on("turn.start", (_$, event, next) => {
     const owner = current();
@@ -107,12 +124,7 @@ function followTurns(on: On): void {
     const owner = current();
     if (!owner || event.agentId) return next(event);
     const { lane, repliedAt, errorRow } = owner;
-    const hadStop = repliedAt !== undefined || Boolean(lane.turn?.stops.length);
-    const ending = event.reason === "aborted"
-      ? "interrupted"
-      : event.reason === "answer" && !hadStop
-      ? "hook"
-      : event.reason;
+    const ending = endingOf(owner, event.reason);
     const word = lane.context.words.findLast(({ at }) => at >= (lane.turn?.since ?? Infinity));
     if (ending === "answer" && repliedAt && isWatched(lane)) lane.noted["hooks-gone"] = GATE_GONE;
     if (ending === "error" && errorRow) owner.unread.errors.push(errorRow);
@@ -205,8 +217,9 @@ export function register(on: On): void {
   });
   on("session.end", async ($, event, next) => {
     const owner = current();
-    if (!owner || ["clear", "resume", "unload"].includes(event.reason)) return next(event);
+    if (!owner) return next(event);
     const isMoved = (await movedSessions($)).some(({ from }) => from === event.sessionId);
+    if (!isMoved && ["clear", "resume", "unload"].includes(event.reason)) return next(event);
     hear(owner, (change) => onExit(change, isMoved ? "moved" : event.reason === "other" ? "signal" : "exit"));
     await publish($, owner);
     await record($, owner);

@@ -32,6 +32,7 @@ delete env.TMPDIR;
 env.BUN_RUNTIME_TRANSPILER_CACHE_PATH = `${box.root}/bun-cache`;
 if (process.env.CI) env.CI = process.env.CI;
 if (process.env.SEED) env.SEED = process.env.SEED;
+if (process.env.SEEDS) env.SEEDS = process.env.SEEDS;
 if (process.env.TEST_TMPDIR) env.TEST_TMPDIR = process.env.TEST_TMPDIR;
 if (process.env.TEST_TMUX) env.TEST_TMUX = which("tmux");
 

@@ -85,7 +85,11 @@ export function followSchedule({ lane, now }: Change, schedule: Cron[]): void {
   const isInDoubt = round?.at === undefined && Boolean(turn || start || outage);
   if (wakeUp && (!round || !isInDoubt)) {
     lane.round = { prompt: wakeUp.prompt, began: round?.began, at: wakeUp.nextFireAt };
-  } else if (!wakeUp && round?.at && now < round.at - FIRING_MS) round.lapse ??= "cancelled";
+  } else if (!wakeUp && round?.at) {
+    const mayHaveFired = now > round.at - FIRING_MS && (turn !== undefined || now < round.at + FIRING_MS);
+    if (turn?.isRound && !mayHaveFired) round.at = undefined;
+    else if (!mayHaveFired) round.lapse ??= "cancelled";
+  }
 }
 
 /** What must be done to Claude Code's schedule and goal, for them to be what the lane wants. */

@@ -3,8 +3,8 @@ import { abridge, counted, tagged } from "../base/format.ts";
 import type { Lane } from "./lane.ts";
 
 /** The most characters that are kept of one prompt, and of all that was said in a lane. */
-const LONGEST = 20_000;
-export const KEPT_ROOM = 200_000;
+const LONGEST = 100_000;
+const KEPT_ROOM = 200_000;
 /** A prompt of this length may be a standing rule. */
 const SHORT = 300;
 
@@ -31,15 +31,26 @@ export function parseWords(file: string): Word[] {
     .map(([, time = "", note, text = ""]) => ({ at: Date.parse(time) || 0, text, note: note as Word["note"] }));
 }
 
+const GAP_WORD = "I said more here, which is no longer kept. It may have changed what is above.";
+
+/** The words that are stored. A gap is marked, or a permission could outlast the prompt that took it back. */
+function kept(words: Word[]): Word[] {
+  const chosen = new Set(fitting(words, KEPT_ROOM));
+  const gap = words.findLast((word) => !chosen.has(word));
+  if (!gap) return words;
+  const others = words.filter((word) => word === gap || (chosen.has(word) && word.text !== GAP_WORD));
+  return others.map((word) => word === gap ? { at: gap.at, text: GAP_WORD, note: "command" } : word);
+}
+
 /** The text of that file. */
 export function wordsFile(words: Word[]): string {
-  return fitting(words, KEPT_ROOM).map((word) => `${wordText(word)}\n`).join("");
+  return kept(words).map((word) => `${wordText(word)}\n`).join("");
 }
 
 /** Adds a word to the current context. Only the newest few keep their answers. */
 export function addWord({ context }: Lane, word: Word): void {
   for (const old of context.words.slice(0, -10)) old.answer = undefined;
-  context.words = fitting([...context.words, { ...word, text: abridge(word.text, LONGEST) }], KEPT_ROOM);
+  context.words = kept([...context.words, { ...word, text: abridge(word.text, LONGEST) }]);
 }
 
 /** A stop is one of the user's words too. */

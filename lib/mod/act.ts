@@ -74,10 +74,11 @@ async function probe($: Api, owner: Owner): Promise<void> {
   apply(owner, (change) => onProbed(change, Boolean(answer?.isAnswered || answer?.reason === "empty-reply")));
 }
 
-/** A `/loop` or a `/goal` that was sent and cut off is simply run again. */
+/** A `/loop` or a `/goal` that was sent and cut off is simply run again, unless it has made its cron. */
 function retryOf(lane: Lane): Prompt {
   const text = lane.job?.text ?? "";
-  return { by: "us", text: commandIn(text) ? text : finishText(lane), isRetry: true };
+  const hasCron = lane.crons.some(({ prompt }) => text.includes(prompt));
+  return { by: "us", text: commandIn(text) && !hasCron ? text : finishText(lane), isRetry: true };
 }
 
 /** Takes a step. */

@@ -161,8 +161,9 @@ export async function takeSnapshot($: Api, owner: Owner): Promise<Snapshot | und
     askUsage($, owner),
     readTranscript($, owner),
   ]);
-  const isRoundLate = !lane.turn && Date.now() > (nextRoundAt(lane) ?? Infinity) && !lane.reports["wake-late"];
-  const known = isRoundLate && !lane.round?.lapse ? undefined : owner.schedule;
+  const isRoundLate = !lane.turn && Date.now() > (nextRoundAt(lane) ?? Infinity);
+  const isLateForGood = lane.round ? lane.round.lapse : lane.reports["wake-late"];
+  const known = isRoundLate && !isLateForGood ? undefined : owner.schedule;
   // Where crons are turned off or denied, what the lane has heard of is all that can be known.
   const wakeUp = lane.round?.at ? [{ id: "", cron: "", prompt: lane.round.prompt, nextFireAt: lane.round.at }] : [];
   const schedule = known ?? await askSchedule($).catch(() => undefined) ?? [...lane.crons, ...wakeUp];

@@ -138,6 +138,9 @@ export async function followClear(
   else {
     const hasWords = isOurs && lane.place.permissionMode === "auto";
     await tell($, [hasWords && gathered ? gathered.briefing : text]);
+    // `/clear` wipes the screen, perhaps before a person has read the answer to their prompt.
+    const last = lane.context.words.at(-1);
+    if (isOurs && last?.answer && !last.text.startsWith("/")) $.ui.log(`The last answer was: ${last.answer}`);
     hear(owner, (change) => {
       // `/clear` removes the goal. Whoever clears by hand means that, unless it was we who had held the goal.
       if (!lane.clear && !lane.start) onGoalEnded(change, "removed");

@@ -46,7 +46,9 @@ async function takeCommands($: Api, owner: Owner): Promise<void> {
   for (const name of names) {
     const [id] = name.split(".");
     const taken = `${inbox}/${id}.taken`;
-    if (name === `${id}.taken` && !lane.queue.some((job) => job.id === id)) await remove($, taken);
+    // A job's file stays as long as its receipt, since after a crash the lane on disk may still have the job queued.
+    const isInUse = [...lane.queue, ...lane.receipts].some((job) => job.id === id);
+    if (name === `${id}.taken` && !isInUse) await remove($, taken);
     if (name !== `${id}.json`) continue;
     if (!await $.fs.rename(`${inbox}/${name}`, taken).then(() => true, () => false)) continue;
     const command = parseObject(await $.fs.read(taken)) as Command;

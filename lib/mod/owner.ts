@@ -35,6 +35,8 @@ export interface Owner {
   calls: Map<unknown, Lane["view"]["calls"][number] & { at: number; namesHandoff: boolean; hadDialog?: boolean }>;
   /** When the model gave what may be its turn's last reply, until the gate has decided that Stop. */
   repliedAt?: number;
+  /** The last tool call was refused in a dialog, which ends a turn with no Stop. */
+  wasRefused?: boolean;
   idleSince?: number;
   /** Someone has pressed Escape, and nobody has typed since. */
   wasStopped?: boolean;
@@ -95,7 +97,8 @@ export function apply<Result>(owner: Owner, rule: (change: Change) => Result): R
   const result = rule(change);
   const entries = change.notes.map((note) => entryOf(note, lane));
   unwritten.journal = [...unwritten.journal, ...entries].slice(-MOST_UNWRITTEN);
-  if (settings.notify.length > 0) {
+  // Settings that have never been readable may still name targets. The sender drops what nobody wants.
+  if (settings === DEFAULTS || settings.notify.length > 0) {
     unwritten.alerts = [...unwritten.alerts, ...entries.filter(isAlert)].slice(-MOST_UNWRITTEN);
   }
   return result;

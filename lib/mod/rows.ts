@@ -67,6 +67,7 @@ async function onResponse($: Api, owner: Owner, blocks: readonly Json[]): Promis
     const shown = excerpt(inputText(object(input)), INPUT_LENGTH, lane.place.transcript);
     owner.calls.set(id, { name: string(name), input: shown, limitMs, at: Date.now(), namesHandoff });
   }
+  owner.wasRefused = false;
   apply(owner, onReply);
   owner.repliedAt = calls.length > 0 ? undefined : Date.now();
   // The gate may run next, and it reads the lane.
@@ -85,8 +86,9 @@ async function onResult($: Api, owner: Owner, { tool_use_id, is_error, content }
   const call = owner.calls.get(tool_use_id);
   owner.calls.delete(tool_use_id);
   if (!is_error) lane.context.barrenStops = 0;
+  owner.wasRefused = Boolean(is_error && call?.hadDialog);
   // A tool could print the same words, so they count only after a dialog.
-  const said = is_error && call?.hadDialog && REFUSAL.exec(textOf(content))?.[1];
+  const said = owner.wasRefused && REFUSAL.exec(textOf(content))?.[1];
   if (said) addWord(lane, { at: Date.now(), text: `I refused a tool call, and said: ${said}`, note: "dialog" });
   if (!call?.namesHandoff) return;
   // A prompt of the user's own may have the model write next-cycle.md. What it has just written there is its handoff.

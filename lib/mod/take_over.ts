@@ -3,7 +3,7 @@ import { parseObject } from "../core/json.ts";
 import { lanePaths } from "../base/paths.ts";
 import { psArguments, showsExit } from "../base/ps.ts";
 import { restartNote } from "../lane/briefing.ts";
-import { isUnattended, type Lane, newLane } from "../lane/lane.ts";
+import { hasStopCome, isUnattended, type Lane, newLane } from "../lane/lane.ts";
 import { trouble } from "../lane/reports.ts";
 import { onResumed, parseLane, startsWorkOf } from "../lane/succession.ts";
 import { askPlace, askSettings, goalRowIn, readTail } from "./ask.ts";
@@ -97,17 +97,13 @@ export async function takeOverWork($: Api, owner: Owner, prompt: string): Promis
   const messages = await $.session.messages({ id: dead.place.session }).catch(() => []);
   // Its crons and its background tasks died with it.
   const old = { ...dead, crons: [], clear: undefined, context: { ...dead.context, tasks: [] } };
-  const { words, briefing, archived } = await gather(
-    $,
-    owner,
-    "new-start",
-    messages,
-    old,
-  );
+  const { words, briefing, archived } = await gather($, owner, "new-start", messages, old);
   hear(owner, ({ notes }) => {
     lane.handoff = dead.handoff && { ...dead.handoff, isCurrent: false, archived };
     lane.reports = { ...dead.reports, ...lane.reports };
     lane.cost += dead.cost;
+    lane.job ??= dead.job && { ...dead.job, isCutOff: true };
+    if (!hasStopCome(dead, Date.now())) lane.stopAt ??= dead.stopAt;
     lane.queue.push(...dead.queue);
     lane.receipts.push(...dead.receipts);
     const text = `It takes up the work of process ${dead.key}.`;

@@ -1,5 +1,5 @@
 import { createServer } from "node:http";
-import { startScriptedApi } from "../../lib/setup/live/scripted_api.ts";
+import { startScriptedApi } from "./scripted_api.ts";
 
 /** An HTTP server on loopback that ends with the box. `handle` gets the request, its parsed body and the response. */
 export async function serve(box, handle) {

@@ -203,13 +203,15 @@ async function attach(box, api, options, { pane, command, isIt }) {
 
 /** What a wait that has failed prints: the screen, the input box with its styles and cursor, the lane and the log. */
 function evidenceOf(box, { screen, tmux, pane, pid }) {
+  const log = box.journal().map(({ ts, text }) => `${ts} ${text}`);
+  if (!tmux("list-panes", "-a", "-F", "#{pane_id}").split("\n").includes(pane)) return log.join("\n");
   const input = screen("-e").split("\n").findLast((line) => line.includes("❯"));
   return [
     screen().trimEnd().replace(/\n{3,}/g, "\n\n"),
     `${JSON.stringify(input)}, cursor at ${tmux("display", "-p", "-t", pane, "#{cursor_x},#{cursor_y}").trim()}`,
     `Watchers: ${watchers(box).map(({ pid }) => pid)}`,
     JSON.stringify(box.lane(pid))?.slice(0, 3000),
-    ...box.journal().map(({ ts, text }) => `${ts} ${text}`),
+    ...log,
   ].join("\n");
 }
 

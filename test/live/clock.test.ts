@@ -43,7 +43,7 @@ for (const [driver, claude] of [["mod"], ["clear"], ["mod", OLD_CLAUDE]]) {
       const round = await session.request("TICK", 180);
       assert.match(round.all, /Between rounds/);
       assert.doesNotMatch(own(round.all), /BEGIN/);
-      assert.equal(session.journal("cleared").length, 1);
+      await session.told("cleared", ["confirmed"]);
     },
   );
 }

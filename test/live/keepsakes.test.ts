@@ -7,7 +7,9 @@ import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
 const askedIn = (text) =>
-  [...text.matchAll(/<asked at="[\d\-T:.]+Z">\n([\s\S]*?)\n<\/asked>/g)].map(([, words]) => words);
+  [...text.matchAll(/<asked at="[\d\-T:.]+Z">\n([\s\S]*?)\n<\/asked>/g)]
+    // Claude Code marks a long paste as such, and the mark is carried with it.
+    .map(([, words]) => words.replace(/<\/?pasted_content[^>]*>/g, "").trim());
 
 function git(box, ...args) {
   const identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
@@ -113,7 +115,7 @@ test(
     assert.deepEqual(askedIn(await afterClear(1)), ["/loop work", long("ONE"), long("TWO"), `1 ${FULL}`]);
     assert.match(
       await afterClear(2),
-      /\/loop work\n<\/asked>\n\(This leaves out 1 prompt, which may change what is above.\)\n.*\nTWO/,
+      /\/loop work\n<\/asked>\n\(This leaves out 1 prompt, which may change what is above.\)\n<asked.*\s*<pasted.*\s*TWO/,
     );
     await session.turn("LOOK IT UP");
     assert.match(session.requests.at(-1).news, /ONE 아주[^]*TWO 아주/);

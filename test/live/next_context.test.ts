@@ -105,8 +105,9 @@ for (const [driver, claude] of [["mod"], ["clear"], ["mod", OLD_CLAUDE]]) {
       session.send(FULL);
       const { body } = await session.request("next step, if it names one");
       await session.idle();
-      // The classifier is the API's own, which takes the user's part of the request for theirs.
-      const judged = JSON.stringify(body.messages.filter(({ role }) => role === "user"));
+      // The classifier is the API's own, which takes the user's part of the request for theirs, but for reminders.
+      const judged = JSON.stringify(body.messages.filter(({ role }) => role === "user"))
+        .replace(/<system-reminder>.*?<\/system-reminder>/g, "");
       assert.ok(judged.includes("NEVER PUSH") && !judged.includes("Handoff number"), judged.slice(-2000));
     },
   );

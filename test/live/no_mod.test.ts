@@ -72,8 +72,8 @@ test(
     );
     const session = await pendingClear(box, async (session) => {
       assert.match((await box.install([], { from })).stdout, /9\.0\.0\S+ is upgraded/);
-      await session.until("the reload", () => /reloaded/i.test(session.screen()));
     });
+    await session.until("the reload", () => /reloaded/i.test(session.screen("-S", "-")));
     assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
     assert.deepEqual([session.reasons("sent"), session.reasons()], [["mod"], []]);
   },

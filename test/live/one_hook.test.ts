@@ -62,14 +62,11 @@ test(
     const env = { PATH: `${box.env.PATH}:${dirname(which("node"))}`, npm_config_update_notifier: "false" };
     const npm = (...args) => run(box, [which("npm"), ...args], { cwd: REPO, env });
     const tarball = await npm("pack", "--silent", "--pack-destination", box.root);
-    await run(box, ["tar", "-xzf", tarball], { cwd: box.root });
-    await npm(
-      "install",
-      "--offline",
-      "--prefix",
-      `${box.root}/app`,
-      `${box.root}/${RUNTIME === "bun" ? tarball : "package"}`,
-    );
+    if (RUNTIME === "bun") await npm("install", "--offline", "--prefix", `${box.root}/app`, `${box.root}/${tarball}`);
+    else {
+      box.write("app/deno.json", blocksOf("docs/one-hook.md", "json")[1]);
+      await run(box, ["tar", "-xzf", `../${tarball}`], { cwd: `${box.root}/app` });
+    }
 
     const example = box.write("app/example.ts", blocksOf("README.md", "ts")[0]);
     const printed = (tokens) =>

@@ -70,7 +70,7 @@ test("a round that another hook ends is reported, and a job that it ends is not"
 
   // As if the wake-up had fired.
   session.keys("Escape");
-  await session.until("the wake-up to be gone", () => session.loops().length === 0);
+  assert.deepEqual(await session.scheduled(), []);
   session.send("/loop a round with BASH");
   const { reason, text } = await session.event("report");
   assert.equal(reason, "wake-late");

@@ -31,7 +31,7 @@ for (const [driver, signal, claude] of [["mod", "SIGKILL"], ["clear", "SIGTERM"]
       const session = await first.restart(undefined, { byId: true });
       await session.request("<command-args>carry on");
       await session.event("stop");
-      assert.deepEqual(session.reasons("recovered"), ["crashed"]);
+      await session.told("recovered", ["crashed"]);
       assert.deepEqual((await lanesOf(box)).lanes.map(({ stuck, phase }) => [stuck, phase]), [[false, "paused"]]);
       await session.turn("a directive");
       assert.deepEqual([rounds(session).length, session.loops().length], [2, 1]);
@@ -107,8 +107,7 @@ for (const [driver, claude] of [["mod"], ["clear", OLD_CLAUDE]]) {
       for (const restart of [1, 2]) {
         const count = session.requests.length;
         session = await session.restart("SIGKILL");
-
-        await session.event("restored");
+        await session.until("the crons", () => !session.lane().isSyncOwed);
         assert.equal(session.requests.length, count, `restart ${restart} needs no model`);
         await session.idle();
         await session.turn("LIST");

@@ -168,7 +168,11 @@ test("a failed round goes on after a /clear by hand", { needs }, async (box) => 
 });
 
 test("a try leaves a draft as it is", { needs }, async (box) => {
-  const script = model(async () => session.journal("failure")[0] ? undefined : (await typeDraft(session), OVERLOADED));
+  let typing;
+  const script = model(async () => {
+    await (typing ??= typeDraft(session));
+    return session.journal("failure")[0] ? undefined : OVERLOADED;
+  });
   const session = await installed(box, QUICK, script, { env });
   session.send("/loop work");
   await session.event("stop");

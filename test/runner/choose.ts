@@ -5,8 +5,8 @@ const usesSsh = ({ needs }) => needs.includes("sshd");
 
 export const isSlow = (test) => isLive(test) || test.needs.length > 0;
 
-/** Tests that differ only in their driver or their Claude Code have one subject, and all but the first repeat it. */
-const subjectOf = ({ name }) => name.replace(/\b(mod|tmux|marker)\b|\bon 2\.\d+\.\d+/g, "");
+/** Tests that differ only in their Claude Code have one subject, and all but the first repeat it. */
+const subjectOf = ({ name }) => name.replace(/\bon 2\.\d+\.\d+/g, "");
 
 /** Deno repeats a live or SSH test only if that asks for it, or is its file's first with SSH. */
 function suitsDeno(test, ofFile) {
