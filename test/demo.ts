@@ -46,7 +46,7 @@ try {
     console.log("          over 30%: the model is asked for a handoff");
     clears++;
     await wait("the clear", () => box.journal("cleared")[clears - 1]);
-    console.log(`          cleared, by the ${box.journal("sent").at(-1).reason} driver\n`);
+    console.log("          cleared in place\n");
   }
   console.log(`Three clears in ${Math.round((Date.now() - began) / 1000)} s.`);
 } finally {

@@ -11,7 +11,7 @@ import { crashProblem, hasCrashed } from "../lane/succession.ts";
 import { record } from "../notify/outbox.ts";
 import { archiveUnused, trimArchive } from "../state/handoffs.ts";
 import { isExpired } from "../state/lanes.ts";
-import { failureOf, type Launch, relaunch } from "./relaunch.ts";
+import { failureOf, isResumedElsewhere, type Launch, relaunch } from "./relaunch.ts";
 
 /** Time for a wrapper of the user's own to start Claude Code first. */
 const GRACE_MS = 2000;
@@ -71,6 +71,13 @@ function followCrash(change: Change, launch: Launch): void {
       isTooOften ? "It has been started again three times within the hour, and now is not." : undefined,
     );
   } else if (end.relaunch === "due" && Math.abs(now - end.at) >= GRACE_MS) {
+    if (isResumedElsewhere(lane)) {
+      // Its mod takes the lane over in a moment, unless it has none.
+      if (now - end.at > patienceMs) {
+        reportCrash(change, "Another Claude Code has its session, and has not taken up the work.");
+      }
+      return;
+    }
     const failure = relaunch(lane, settings.relaunch ?? "", launch);
     if (failure) return reportCrash(change, failure);
     end.relaunch = "started";

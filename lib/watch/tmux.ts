@@ -1,5 +1,6 @@
 /** Running Claude Code in a tmux pane, for a relaunch and for `start`. No key is ever pressed there. */
 import { spawnSync } from "node:child_process";
+import { env } from "../core/runtime.ts";
 import { findProgram } from "../base/processes.ts";
 
 /** Runs one tmux command, or several with `THEN` between them. It gives what that prints, and throws if it fails. */
@@ -7,27 +8,39 @@ export type Tmux = (words: (string | typeof THEN)[], input?: string) => string;
 
 export const THEN = Symbol("then");
 
+/** The variables that Claude Code sets for its children. A new session, or a new tmux server, must not inherit them. */
+export const OF_A_CHILD =
+  /\b(CLAUDECODE|AI_AGENT|CLAUDE_(PID|PROJECT_DIR)|CLAUDE_CODE_(ENTRYPOINT|(SESSION|CHILD|MESSAGING|STARTER|PERSONS)_\w+))\b/g;
+
 /** The tmux server at that socket, or else the user's usual one. */
 export function tmuxAt(socket?: string): Tmux {
   const program = findProgram("tmux");
+  const unsetting = ["TMUX_PANE", ...Object.keys(env).join(" ").match(OF_A_CHILD) ?? []].flatMap((
+    name,
+  ) => ["-u", name]);
   return (words, input = "") => {
     if (!program) throw new Error("tmux was not found");
     // An argument that ends in a semicolon would end tmux's command.
     const argv = words.map((word) => word === THEN ? ";" : word.replace(/;$/, "\\;"));
-    const command = ["-u", "TMUX_PANE", program, "-u", ...socket ? ["-S", socket] : [], ...argv];
+    const command = [...unsetting, program, "-u", ...socket ? ["-S", socket] : [], ...argv];
     const { status, stdout, stderr } = spawnSync("/usr/bin/env", command, { input, encoding: "utf8", timeout: 10_000 });
     if (status !== 0) throw new Error(`tmux failed (${stderr?.trim()})`);
     return stdout.replace(/\n$/, "");
   };
 }
 
-/** What tmux says of a pane or a window, in that format; undefined if there is none. */
-export function describe(tmux: Tmux, target: string, format: string): string | undefined {
+/** Runs a command whose pane, window or server may have gone. Then it gives undefined. */
+export function attempt(tmux: Tmux, words: Parameters<Tmux>[0]): string | undefined {
   try {
-    return tmux(["has-session", "-t", target, THEN, "display-message", "-p", "-t", target, format]);
+    return tmux(words);
   } catch {
     return undefined;
   }
+}
+
+/** What tmux says of a pane or a window, in that format; undefined if there is none. */
+export function describe(tmux: Tmux, target: string, format: string): string | undefined {
+  return attempt(tmux, ["has-session", "-t", target, THEN, "display-message", "-p", "-t", target, format]);
 }
 
 /** tmux expands formats in the names that it is given. */
@@ -42,21 +55,22 @@ export function literal(name: string): string {
 export function paneCommand(command: string, folder: string, args: string[], prelude = ""): string[] {
   const script = [
     prelude,
-    "began=$(date +%s)",
+    "next_cycle_began=$(date +%s)",
     `(cd "$1" || exit 126; shift; ${command} "$@"\n)`,
     "status=$?",
-    '[ "$(date +%s)" -gt $((began + 60)) ] && exit',
-    `echo "${ENDED} $status"; sleep 5`,
+    '[ "$(date +%s)" -gt $((next_cycle_began + 60)) ] && exit',
+    `echo; echo "${ENDED}$status"; sleep 5`,
   ];
   return ["/bin/sh", "-c", script.join("\n"), "sh", folder, ...args];
 }
 
-const ENDED = "next-cycle: the command ended with";
+const ENDED = "next-cycle: the command ended with ";
 
-/** The last lines of such a pane, and its command's exit code once that has ended. */
-export function lookAtPane(tmux: Tmux, pane: string): { lines: string[]; code?: number } {
-  if (describe(tmux, pane, "#{pane_id}") !== pane) return { lines: [], code: 1 };
-  const all = tmux(["capture-pane", "-p", "-J", "-t", pane]).split("\n").map((line) => line.trimEnd()).filter(Boolean);
-  const code = all.at(-1)?.split(`${ENDED} `)[1];
-  return code === undefined ? { lines: all } : { lines: all.slice(0, -1), code: Number(code) };
+/** The lines of such a pane, and its command's exit code once that has ended. Undefined if the pane has gone. */
+export function lookAtPane(tmux: Tmux, pane: string): { lines: string[]; code?: number } | undefined {
+  const screen = attempt(tmux, ["capture-pane", "-p", "-J", "-t", pane]);
+  if (screen === undefined) return;
+  const lines = screen.split("\n").map((line) => line.trimEnd()).filter(Boolean);
+  const end = lines.findLastIndex((line) => line.startsWith(ENDED));
+  return end < 0 ? { lines } : { lines: lines.slice(0, end), code: parseInt(lines[end]?.slice(ENDED.length) ?? "") };
 }

@@ -1,9 +1,11 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { userInfo } from "node:os";
 import { dirname } from "node:path";
-import { BUN, CLAUDE, DENO, scratch, until, which } from "./scratch.ts";
+import { widthOf } from "../../lib/cli/wrap.ts";
+import { readLanes } from "../../lib/state/lanes.ts";
+import { BUN, CLAUDE, DENO, processes, scratch, until, which } from "./scratch.ts";
 
 export const NEEDS_SSH = ["sshd", "ssh", "ssh-keygen"];
 
@@ -29,6 +31,7 @@ export async function listen(box, onSocket = () => {}) {
 /**
  * Starts an sshd for each node, with its own keys and scratch home. A forced command stands for the login: it empties
  * the environment and hands the command to the node's shell, after its `login` file, on a PATH of POSIX tools alone.
+ * That file may set `shell`, and `more` variables.
  */
 export async function startNodes(box, runtimes = FIVE) {
   const keygen = (
@@ -49,8 +52,8 @@ export async function startNodes(box, runtimes = FIVE) {
         fs.symlinkSync(binary, `${node.home}/${runtime}`);
       }
       for (const tool of ["sh", "tar", "mkdir", "rm"]) fs.symlinkSync(which(tool), `${node.root}/bin/${tool}`);
-      const variables =
-        `HOME=${node.home} PATH=${node.root}/bin TMPDIR=${node.env.TMPDIR} NEXT_CYCLE_MARKER=${node.home}/marker`;
+      const variables = `HOME=${node.home} PATH=${node.root}/bin TMPDIR=${node.env.TMPDIR} ` +
+        `TMUX_TMPDIR=${node.env.TMUX_TMPDIR} NEXT_CYCLE_MARKER=${node.home}/marker $more`;
       node.write("login", "shell=/bin/sh\n");
       node.write(
         "enter",
@@ -84,6 +87,33 @@ export async function startNodes(box, runtimes = FIVE) {
     );
   box.write("known_hosts", Object.entries(nodes).map(([name, { hostKey }]) => `${name} ${hostKey}`).join(""));
   return { nodes, configure, flags: ["--nodes", Object.keys(runtimes).join(), "--ssh-config", configure()] };
+}
+
+/**
+ * The tmux server that `start` opens in a box, whose socket is in the box's TMUX_TMPDIR. It ends with the box. A command
+ * gives what it printed, or undefined if it fails, as when no server runs.
+ */
+export function usualTmux(box) {
+  const socket = `${box.env.TMUX_TMPDIR}/tmux-${userInfo().uid}/default`;
+  const tmux = (...args) => {
+    const { status, stdout } = spawnSync(which("tmux"), ["-u", "-S", socket, ...args], {
+      env: box.env,
+      encoding: "utf8",
+    });
+    return status === 0 ? stdout.trim() : undefined;
+  };
+  box.onClose(async () => {
+    const pids = readLanes(box.dirs).map(({ key }) => key);
+    tmux("kill-server");
+    await until("Claude Code to exit", () => !processes().some(({ pid }) => pids.includes(`${pid}`)));
+  });
+  return tmux;
+}
+
+/** The lines that do not fit a phone. One word, such as a path or a quoted argument, stays whole so that it can be copied. */
+export function tooWide(screen) {
+  const isOneWord = (line) => /^ *(\S+|'[^']*')( \\)?$/.test(line);
+  return screen.split("\n").filter((line) => widthOf(line) > 45 && !isOneWord(line));
 }
 
 /** A port on loopback that refuses connections. */

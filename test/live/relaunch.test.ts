@@ -1,64 +1,176 @@
-import { FINISH, latch, model, own } from "../harness/model.ts";
-import { until } from "../harness/scratch.ts";
-import { installed, run, startSession, watchers, wrapperOf } from "../harness/session.ts";
+// After a crash, the watcher gives back the same session: its place in tmux, its variables and its model.
+import { lanePaths } from "../../lib/base/paths.ts";
+import { bash, FINISH, FULL, latch, model, own, steps } from "../harness/model.ts";
+import { processes, snapshot, until, which } from "../harness/scratch.ts";
+import { installed, run, startSession, tmuxOf, watchers, wrapperOf } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { wire } from "../harness/wire.ts";
 
 const needs = ["tmux"];
 const reported = (box) => box.journal("report").map(({ text }) => text);
 const allow = (box, session, before) => run(box, ["config", "relaunch", `'${wrapperOf(box, session, before)}'`]);
-const noWatcher = (box) => until("the watchers to leave", () => watchers(box).length === 0);
+const placeOf = ({ tmux, pane }) => tmux("display", "-p", "-t", pane, "#S:#I.#P #{pane_active}").trim();
+const hangsAt = (job) =>
+  model(({ news }) => own(news).includes(job) && !news.includes("cut off") ? latch() : undefined);
 
-for (const { driver, claude, title } of TYPISTS) {
-  test(`a crashed Claude Code is started again in its tmux session, and its loop goes on once, with ${title}`, {
-    needs,
-    claude,
-    everyRuntime: driver === "mod",
-  }, async (box) => {
-    const project = `${box.root}/내 #{host} $(x); 'p'`;
-    const inShell = driver === "mod";
-    await wire(box, ["--driver", driver]);
-    const first = await startSession(box, model(), { inShell, project, args: ["--name", "billing"] });
-    const name = first.tmux("display", "-p", "-t", first.pane, "#{session_name}");
-    await allow(box, first);
-    await first.turn("/loop work");
+/** It is not the default. */
+const OTHER_MODEL = "claude-sonnet-5";
+
+/** Plain Claude Code. If the variables that name the scripted API were lost, it must not start. */
+const PLAIN = 'test -n "$ANTHROPIC_BASE_URL" && claude --permission-mode acceptEdits';
+
+/** Waits until a watcher has the lane, which it holds the variables for. */
+const watched = (box, { pid }) =>
+  until("its watcher", () => box.read(lanePaths(box.dirs, `${pid}`).watcher) !== undefined);
+
+test("a crashed Claude Code is started again in its pane's place, with its variables, and its loop goes on once", {
+  needs,
+  everyRuntime: true,
+}, async (box) => {
+  const project = `${box.root}/내 #{host} $(x); 'p'`;
+  const stage = `STAGING-7 '한 "$(touch pwned)" \\\n#{host};`;
+  const logging = `#!/bin/sh\necho "$@" >> '${box.root}/arguments'\nexec '${which("tmux")}' "$@"\n`;
+  box.write("bin/tmux", logging, { mode: 0o755 });
+  box.write(box.settingsPath, { permissions: { allow: ["Bash"] } });
+  await wire(box, ["--relaunch", PLAIN]);
+  const tmux = tmuxOf(box);
+  tmux("set-environment", "-g", "STAGE", `${stage} `);
+  const script = model(steps("PASTED", [bash('printenv STAGE LATER > variables; echo "$TMUX_PANE" > pane')]));
+  const first = await startSession(box, script, { inShell: true, project, args: ["--name", "billing"] });
+  tmux("set-environment", "-g", "STAGE", "production", ";", "set-environment", "-g", "LATER", "not ours");
+  tmux("split-window", "-d", "-b", "-l", "3", "-t", first.pane, "cat");
+  const place = placeOf(first);
+  await first.turn("/loop work");
+  await watched(box, first);
+  await first.end("SIGKILL");
+  const second = await first.successor();
+  await second.event("stop");
+  await second.idle();
+  assert.deepEqual([placeOf(second), second.lane().place.project], [place, project]);
+  assert.equal(own(second.requests.at(-1).all).match(/<command-name>\/loop/g).length, 2);
+  assert.deepEqual(reported(box), ["Claude Code has died. It is being started again."]);
+  assert.notEqual(second.requests.at(-1).model, OTHER_MODEL);
+  assert.deepEqual([second.loops().length, box.journal("recovered").length], [1, 1]);
+  assert.match(await run(box, ["report"]), /nothing needs you[^]*billing[^]*started Claude Code again 1 time/);
+
+  tmux("send-keys", "-t", place.split(" ")[0], "-l", "\x1b[200~PASTED\x1b[201~\r");
+  assert.equal(await second.until("the pasted job", () => box.read(`${project}/pane`)), `${second.pane}\n`);
+  assert.equal(box.read(`${project}/variables`), `${stage} \n`);
+  const commands = tmux("list-panes", "-a", "-F", "#{pane_start_command}");
+  const stored = Object.keys(snapshot(box.dirs.state)).map(box.read);
+  assert.match(box.read("arguments"), /swap-pane/);
+  for (const text of [box.read("arguments"), commands, ...stored, ...processes().map(({ args }) => args)]) {
+    assert.doesNotMatch(text ?? "", /STAGING-7/);
+  }
+  assert.equal(tmux("list-buffers"), "");
+
+  assert.doesNotMatch(first.screen(), /--resume|PASTED/);
+  first.keys("C-u", "touch shell-lives", "Enter");
+  await until("the user's shell", () => box.read(`${project}/shell-lives`) === "");
+});
+
+for (const driver of ["mod", "clear"]) {
+  test(`a crash right after a clear keeps the model and the window, with driver ${driver}`, { needs }, async (box) => {
+    const flags = ["--driver", driver, "--relaunch", PLAIN];
+    const first = await installed(box, flags, undefined, { args: ["--model", OTHER_MODEL] });
+    first.tmux("new-window", "-d", "-t", `${placeOf(first).split(":")[0]}:`, "cat");
+    first.tmux("rename-window", "-t", first.pane, "api", ";", "move-window", "-s", first.pane, "-t", "1:7");
+    const place = placeOf(first);
+    first.send(`/loop work ${FULL}`);
+    await first.event("cleared");
+    await first.idle();
+    await watched(box, first);
+    const count = first.requests.length;
     await first.end("SIGKILL");
     const second = await first.successor();
     await second.event("stop");
-    assert.deepEqual(
-      [second.tmux("display", "-p", "-t", second.pane, "#{session_name}"), second.lane().place.project],
-      [name, project],
-    );
-    assert.equal(own(second.requests.at(-1).all).match(/<command-name>\/loop/g).length, 2);
-    assert.deepEqual(reported(box), ["Claude Code has died. It is being started again."]);
-    assert.deepEqual([second.loops().length, box.journal("recovered").length], [1, 1]);
-    assert.match(await run(box, ["report"]), /nothing needs you[^]*billing[^]*1 time, next-cycle started/);
-    if (inShell) assert.doesNotMatch(first.screen(), /--resume/);
+    assert.deepEqual([...new Set(second.requests.map(({ model }) => model))], [OTHER_MODEL]);
+    assert.match(JSON.stringify(second.requests[count].body), /Handoff number 1/);
+    assert.deepEqual([placeOf(second), second.tmux("display", "-p", "-t", second.pane, "#W")], [place, "api\n"]);
   });
 }
 
-test("with tmux gone too, a job that the crash cut off is finished; the fourth crash in an hour is left", {
+test("with tmux gone too, a job that was cut off is finished, and then one that was sent after the crash", {
   needs,
 }, async (box) => {
-  const script = model(({ news }) => own(news).includes("JOB-1") && !news.includes("cut off") ? latch() : undefined);
-  const first = await installed(box, [], script);
-  await allow(box, first);
+  const first = await installed(box, [], hangsAt("JOB-1"));
+  await allow(box, first, `until [ -e '${box.root}/go' ]; do sleep 0.1; done`);
   first.tmux("kill-session", "-t", "keep");
-  await run(box, ["send", "JOB-1"]);
+  await run(box, ["send", "JOB-1", "--wait", "0"], { code: 3 });
+  await first.request("JOB-1");
+  await first.until("the job in hand", () => first.lane().job);
+  await watched(box, first);
   await first.end("SIGKILL");
-  const second = await first.successor();
-  await second.request(FINISH);
-  second.tmux("new-session", "-d", "-s", "keep", "cat");
-  await second.idle();
-  await second.turn("/loop work");
-  editLane(box, second.pid, ({ relaunches }) => relaunches.push(Date.now(), Date.now()));
-  await second.end("SIGKILL");
   assert.match(
-    (await until("the report", () => box.journal("report")[1])).text,
+    await run(box, ["send", "JOB-2", "--wait", "0"], { code: 3 }),
+    /It is queued\. Claude Code is not running/,
+  );
+  box.write("go", "");
+  const second = await first.successor();
+  second.tmux("new-session", "-d", "-s", "keep", "cat");
+  const [finish, next] = [await second.request(FINISH), await second.request("JOB-2")];
+  assert.ok(second.requests.indexOf(finish) < second.requests.indexOf(next));
+  // A Claude Code that the user starts in this new server must not take itself for a child of the dead one.
+  assert.doesNotMatch(second.tmux("show-environment", "-g"), /^(CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_SESSION_ID)=/m);
+});
+
+test("the fourth crash in an hour is left to the user", { needs, together: true }, async (box) => {
+  let session = await installed(box, []);
+  await allow(box, session);
+  await session.turn("/loop work");
+  for (let crashes = 0; crashes < 3; crashes++) {
+    await watched(box, session);
+    await session.end("SIGKILL");
+    session = await session.successor();
+    await session.event("stop");
+  }
+  await session.end("SIGKILL");
+  assert.match(
+    (await until("the report", () => box.journal("report")[3])).text,
     /three times within the hour.*`claude --resume \S+ --permission-mode acceptEdits`\. Add any other flags/,
   );
-  await noWatcher(box);
-  assert.equal(box.journal("relaunched").length, 1);
+  assert.deepEqual([box.journal("relaunched").length, session.lane().end.relaunch], [3, undefined]);
+});
+
+test("a relaunch program that is missing is told at once and not counted, and resume tries again", {
+  needs,
+  everyRuntime: true,
+}, async (box) => {
+  const first = await installed(box, ["--relaunch", "my-claude"], undefined, { inShell: true });
+  const place = placeOf(first);
+  await first.turn("/loop work");
+  await watched(box, first);
+  await first.end("SIGKILL");
+  const { text } = await until("the failure", () => box.journal("report")[1]);
+  assert.match(text, /exit code 127: .*my-claude: (command )?not found.*resume/);
+  assert.deepEqual([placeOf(first), first.lane().relaunches], [place, []]);
+  const report = await run(box, ["report"]);
+  assert.match(report, /1 lane needs you[^]*my-claude/);
+  assert.doesNotMatch(report, /started Claude Code again|being started again/);
+
+  box.write("bin/my-claude", `#!/bin/sh\n${PLAIN} "$@"\n`, { mode: 0o755 });
+  assert.match(await run(box, ["resume"]), /being started again/);
+  const second = await first.successor();
+  await second.event("stop");
+  assert.equal(placeOf(second), place);
+  assert.match(await run(box, ["report"]), /nothing needs you[^]*started Claude Code again 1 time/);
+});
+
+test("a crash's alert says that a job was waiting; stop prints that job, and it never runs", { needs }, async (box) => {
+  const script = model(({ news }) => own(news).includes("SLOW") ? latch() : undefined);
+  const first = await installed(box, [], script);
+  first.send("SLOW");
+  await first.request("SLOW");
+  await run(box, ["send", "DEPLOY it", "--wait", "0"], { code: 3 });
+  await watched(box, first);
+  await first.end("SIGKILL");
+  const { text } = await until("the report", () => box.journal("report")[0]);
+  assert.match(text, /has died\. 1 job that you sent is waiting\./);
+  assert.doesNotMatch(text, /DEPLOY/);
+  assert.match(await run(box, ["stop"]), /1 job was taken back: "DEPLOY it"/);
+  const second = await first.restart("SIGKILL", { byId: true });
+  await run(box, ["send", "LATER", "--wait", "30s"]);
+  assert.deepEqual([second.runs("DEPLOY"), second.lane().queue], [0, []]);
 });
 
 const MEANT = {
@@ -86,8 +198,8 @@ test("it is not started again after SIGTERM, a closed pane, a pause or /exit", {
     if (session.journal("exit")[0]) return true;
     if (/Enter to confirm/.test(session.screen())) session.keys("Enter");
   });
-  await noWatcher(box);
-  assert.deepEqual(box.journal("relaunched"), []);
+  await until("its watcher to leave", () => !watchers(box).some(({ args }) => args.endsWith(` ${session.pid}`)));
+  assert.deepEqual([box.journal("relaunched"), reported(box).filter((text) => /being started/.test(text))], [[], []]);
 });
 
 test("it is not started again where a wrapper of the user's has done so", { needs }, async (box) => {
@@ -101,7 +213,7 @@ test("it is not started again where a wrapper of the user's has done so", { need
 });
 
 test(
-  "a relaunch that stops at a dialog is told",
+  "a relaunch that stops at a dialog is told, and resume replaces it",
   { needs, together: true },
   async (box) => {
     const first = await installed(box, ["--stall-after", "1s"]);
@@ -116,5 +228,16 @@ test(
     await until("the second report", () => box.journal("report")[1], { seconds: 60 });
     assert.match(reported(box)[1], /has not come up: it may wait at a dialog/);
     assert.match(await run(box, ["report"]), /1 lane needs you/);
+
+    const waiting = first.tmux("list-panes", "-a", "-F", "#{pane_id}").trim().split("\n").filter((id) => id !== "%0");
+    await allow(
+      box,
+      first,
+      `sed -i.old 's/"hasTrustDialogAccepted": *false/"hasTrustDialogAccepted": true/' '${file}'`,
+    );
+    await run(box, ["resume"]);
+    const second = await first.successor();
+    assert.equal(waiting.length, 1);
+    assert.deepEqual(first.tmux("list-panes", "-a", "-F", "#{pane_id}").trim().split("\n").sort(), ["%0", second.pane]);
   },
 );

@@ -1,5 +1,6 @@
 import { durationText } from "../../base/format.ts";
 import type { Dirs } from "../../base/paths.ts";
+import { withoutRemedy } from "../../base/remedy.ts";
 import type { NodeTask } from "../command.ts";
 import { type Fleet, fromNodes, printFailures, runOn } from "../fleet.ts";
 import { chooseLane, fleetForLane, LANE_FLAG, rowOf } from "../lane_command.ts";
@@ -13,7 +14,7 @@ function lanesOnNode(dirs: Dirs) {
   const lanes = lanesWithStatus(dirs).map(({ lane, row }) => ({
     ...row,
     ...rowOf(lane),
-    calls: lane.view.calls.map(({ name, input }) => ({ name, input })),
+    calls: lane.end ? [] : lane.view.calls.map(({ name, input }) => ({ name, input })),
     dialog: lane.end ? null : lane.view.dialog ?? null,
     answer: lane.answer?.text ?? null,
     answerAge: lane.answer ? Math.round((Date.now() - lane.answer.at) / 1000) : null,
@@ -39,9 +40,11 @@ function printLane(
   if (nextWakeIn !== null && nextWakeIn > 0) print(`The next round is in ${durationText(nextWakeIn * 1000)}.`);
   if (stopIn) print(`It stops in ${durationText(stopIn * 1000)}.`);
   for (const said of stuck ? sentences : []) {
-    if (!said.fix?.commands[0]?.includes("show")) {
-      print(hanging("", fromNodes(fleet, [node], said, lane.lane), { style: "red" }));
-    }
+    // The advice to run `show` has just been followed.
+    const text = said.fix?.commands[0]?.[1] === "show"
+      ? withoutRemedy(said)
+      : fromNodes(fleet, [node], said, lane.lane);
+    print(hanging("", text, { style: "red" }));
   }
   for (const { name, input } of calls) {
     printPart(dialog ? `The dialog is about ${name}:` : `${name} is running:`, input);
