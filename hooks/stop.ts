@@ -8,7 +8,7 @@ import { decide, mustEndTurn } from "../lib/lane/gate.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
 import { NO_MOD } from "../lib/lane/problems.ts";
 import { ASKS, END_OF_TURN } from "../lib/lane/wording.ts";
-import { handOver, logDecision, logPassed, setMarker, tellFault, tellModless } from "../lib/gate/tell.ts";
+import { closeFault, handOver, logDecision, logPassed, setMarker, tellFault, tellModless } from "../lib/gate/tell.ts";
 import { hasLateScript, observe } from "../lib/gate/observe.ts";
 import { catchUp } from "../lib/state/lanes.ts";
 
@@ -24,7 +24,6 @@ async function gate(event: Json): Promise<object | undefined> {
   const { lane, settings, facts } = stop;
   let decision = decide(lane, facts, settings, Date.now());
   logDecision(dirs, stop, decision);
-  catchUp(dirs);
 
   // With `driver marker` the user's script clears. That is the base rule, and it needs no mod.
   const isOn = settings.mode === "on";
@@ -33,6 +32,10 @@ async function gate(event: Json): Promise<object | undefined> {
   const systemMessage = isMarked ? markerMessage : undefined;
   // A script that is a Stop hook beside ours has looked already, so the turn goes on to a second Stop.
   if (isMarked && hasLateScript(stop)) decision = { ...decision, action: "ask", reason: "marker" };
+
+  // What is left over from earlier: a fault that has passed, dead lanes, and alerts that wait.
+  closeFault(dirs, lane);
+  catchUp(dirs);
 
   // Everything else is the mod's to do. The turn ends only once it has the verdict, so no round can come between.
   const isAsking = isOn && decision.action === "ask";

@@ -1,8 +1,9 @@
 /** Whom the gate tells of a Stop: the journal, the user's script and the mod. */
 import { runnerOf } from "../core/input.ts";
-import { type Json, messageOf, readText, remove, replaceFile, sleep, stat } from "../core/runtime.ts";
+import { type Json, makeDir, messageOf, readText, remove, replaceFile, sleep, stat } from "../core/runtime.ts";
+import { create } from "../base/lock.ts";
 import { type Dirs, lanePaths } from "../base/paths.ts";
-import { RUN_DOCTOR, sentence } from "../base/remedy.ts";
+import { RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
@@ -70,6 +71,23 @@ export function tellModless(dirs: Dirs, lane: Lane): boolean {
   }
 }
 
+/** The file that is there once a fault has been reported without the mod, until a Stop works again. */
+function faultStamp(dirs: Dirs, { key }: Lane): string {
+  return `${lanePaths(dirs, key).dir}/fault`;
+}
+
+function reportFault(dirs: Dirs, lane: Lane, fault: Sentence): void {
+  makeDir(lanePaths(dirs, lane.key).dir);
+  if (!create(faultStamp(dirs, lane), "")) return;
+  record(dirs, [entryOf({ event: "report", reason: "fault", ...fault }, lane)]);
+}
+
+/** Takes back the report of a fault, if the gate has made one. */
+export function closeFault(dirs: Dirs, lane: Lane): void {
+  if (!remove(faultStamp(dirs, lane))) return;
+  record(dirs, [entryOf({ event: "recovered", reason: "fault", text: "The Stop hook works again." }, lane)]);
+}
+
 /** Tells of a fault of the gate's, as far as that can be done, and gives the message for the session. */
 export async function tellFault(dirs: Dirs, event: Json | undefined, error: unknown): Promise<string> {
   const fault = sentence(`The Stop hook did nothing: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
@@ -82,7 +100,8 @@ export async function tellFault(dirs: Dirs, event: Json | undefined, error: unkn
     record(dirs, [entryOf({ event: "fault", reason: "fault", ...fault }, lane)]);
     const reading = { tokens: null, window: 0, windowSource: "guess" } as const;
     const verdict = { ...fault, action: "report", reason: "fault", reading, answer: "", tasks: [] };
-    if (lane.view.at > 0) await leaveVerdict(dirs, lane, verdict as Verdict);
+    const isTaken = lane.view.at > 0 && await leaveVerdict(dirs, lane, verdict as Verdict);
+    if (!isTaken) reportFault(dirs, lane, fault);
   } catch (error) {
     tellUnwritable(dirs, lane, error);
   }

@@ -77,8 +77,9 @@ test("a broken config never turns into a clear at some other threshold", async (
     /NEXT_CYCLE_THRESHOLD: "150" could mean 150k or 150 tokens/,
   );
   await assertRefused(box, lane.stop({}, { NEXT_CYCLE_TRESHOLD: "50%" }), /Did you mean NEXT_CYCLE_THRESHOLD/);
-  assert.equal(box.journal("fault").length, 9);
+  assert.equal(box.journal("report").length, 1);
   assert.equal((await lane.stop({}, { NEXT_CYCLE_FILE: "someone else's", NEXT_CYCLE_WINDOW: " " })).action, "clear");
+  assert.equal(box.journal("recovered").length, 1);
 });
 
 test("a variable beats the config file", async (box) => {
