@@ -70,6 +70,11 @@ export function excerpt(text: string, length: number, source: string): string {
   return `${cutText(text, length)}…\n(This is cut at ${length} characters. The rest is in ${source})`;
 }
 
+/** JSON text in which the characters that match are written as escapes. */
+export function escapeInJson(json: string, characters: RegExp): string {
+  return json.replace(characters, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 /** The known word that `word` is most likely a slip for, if it is within `slips` edits. */
 export function nearest(word: string, known: readonly string[], slips = Infinity): string | undefined {
   const plain = (text: string): string => text.toLowerCase().replace(/[-_]/g, "").slice(0, 64);

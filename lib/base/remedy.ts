@@ -6,8 +6,8 @@ export interface Remedy {
   text: string;
   /** The words of each command. Ours start with `next-cycle`. */
   commands: string[][];
-  /** They are run on the node that has the trouble, perhaps at a `terminal`; else `here`, or in a `clone`. */
-  where?: "terminal" | "here" | "clone";
+  /** They are run on the node that has the trouble, perhaps at a `terminal`; or else here, in a `clone`. */
+  where?: "terminal" | "clone";
 }
 
 /** Words for the user. `text` is whole as it stands, and ends in the wording of `fix`, if there is one. */
@@ -49,9 +49,7 @@ export function ours(text: string, ...words: string[]): Remedy {
 
 /** A remedy's commands as they are typed. A program that has no `--nodes` is run on each node through ssh. */
 export function commandLines({ commands, where }: Remedy, aim: Aim = {}): string[] {
-  const { program = "next-cycle", nodeFlags, ssh = [], lane } = where === "here"
-    ? { program: aim.program } as Aim
-    : aim;
+  const { program = "next-cycle", nodeFlags, ssh = [], lane } = aim;
   return commands.map(([first = "", ...words]) => {
     const rest = words.map(shellWord);
     if (first !== "next-cycle") {

@@ -79,12 +79,11 @@ export function parseCall(verb: string, { flags, takes }: Command, args: string[
   };
   const unknown = parseArgs({ args, options, strict: false, tokens: true }).tokens
     .filter((token) => token.kind === "option").find(({ name }) => !Object.hasOwn(options, name));
-  if (unknown) refuse(`Unknown flag ${unknown.rawName}.${suggest(unknown.name, Object.keys(options), "--")}`);
+  if (unknown) refuse(`There is no flag ${unknown.rawName}.${suggest(unknown.name, Object.keys(options), "--")}`);
   const { values, positionals } = usage(() => parseArgs({ args, options, allowPositionals: true }));
   const extra = positionals[takes?.split(" ").length ?? 0];
-  if (extra !== undefined) {
-    refuse(`Did not expect ${quoted(extra)}.${takes?.includes("TEXT") ? " Put the whole text in quotes." : ""}`);
-  }
+  const advice = takes?.includes("TEXT") ? " Put the whole text in quotes." : "";
+  if (extra !== undefined) refuse(`${verb} does not take ${quoted(extra)}.${advice}`);
   if (takes && !takes.startsWith("[") && positionals.length === 0) refuse(`${takes.split(" ")[0]} is missing.`);
   return {
     words: positionals,

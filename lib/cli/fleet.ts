@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import process from "node:process";
 import { parseSeconds } from "../core/input.ts";
-import { env, type Json } from "../core/runtime.ts";
+import { env } from "../core/runtime.ts";
 import { expandHome, quoted } from "../core/values.ts";
 import { dirsOf, ROOT } from "../base/processes.ts";
 import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";
@@ -11,13 +11,13 @@ import { aliasOf, nodeName } from "../notify/message.ts";
 import { buildOf, currentBuild, otherInstalledCopy } from "../setup/copies.ts";
 import { realPath } from "../setup/edits.ts";
 import { launcherPath } from "../setup/launcher.ts";
-import { askNodes } from "../remote/ask_nodes.ts";
+import { askNodes, type Listeners } from "../remote/ask_nodes.ts";
 import { allNodes, chooseNodes, type NodeList } from "../remote/node_list.ts";
 import { type NodeResult, PROTOCOL } from "../remote/protocol.ts";
 import { sshToType } from "../remote/ssh.ts";
 import { type Call, type NodeTask, usage, UsageError } from "./command.ts";
 import { runTask } from "./node_task.ts";
-import { hanging, print } from "./terminal.ts";
+import { hanging, print, type Style } from "./terminal.ts";
 
 const USUAL_SECONDS = 60;
 
@@ -30,24 +30,14 @@ export interface Fleet extends NodeList {
   isUnasked?: boolean;
 }
 
-/** Who hears from a task before it ends, and whether it ends with its caller. */
-export interface Listeners {
-  interruptible?: boolean;
-  onStep?(node: string, text: string): void;
-  onPart?(node: string, part: Json): void;
-}
-
 /** Reads the node flags. */
 export function fleetOf(
   call: Call,
   usualTimeout = `${USUAL_SECONDS}s`,
   names = call.value("nodes"),
 ): Fleet | undefined {
+  if (names === undefined) return undefined;
   const config = call.value("ssh-config");
-  if (names === undefined) {
-    if (config) throw new UsageError("--ssh-config needs --nodes.");
-    return undefined;
-  }
   const dirs = dirsOf(env);
   const remembered = allNodes(dirs);
   const chosen = usage(() => chooseNodes(remembered, names));
@@ -105,7 +95,7 @@ export async function runOn<Options extends object, Answer>(
 }
 
 /** The flags that reach some of the fleet's nodes from this machine. */
-export function nodeFlagsOf(fleet: Fleet | undefined, nodes: string[]): string | undefined {
+function nodeFlagsOf(fleet: Fleet | undefined, nodes: string[]): string | undefined {
   if (!fleet || `${nodes}` === "local") return undefined;
   const isAll = nodes.length > 1 && `${nodes}` === `${fleet.remembered.nodes}`;
   const names = isAll ? "all" : nodes.join(",");
@@ -141,9 +131,12 @@ export function failureOf(fleet: Fleet | undefined, { node, error = "", fix }: N
   return fromNodes(fleet, [node], { text: error, fix });
 }
 
+/** Prints what a node has to say, after its name where there may be several. */
+export function printOfNode(fleet: Fleet | undefined, node: string, text: string, style?: Style): void {
+  print(hanging("", fleet ? `${node}: ${text}` : text, { indent: 2, style }));
+}
+
 /** Prints a row for each node that gave no answer. */
 export function printFailures(fleet: Fleet | undefined, results: NodeResult<object>[]): void {
-  for (const result of results.filter(({ error }) => error)) {
-    print(hanging("", `${result.node}: ${failureOf(fleet, result)}`, { indent: 2, style: "red" }));
-  }
+  for (const result of results) if (result.error) printOfNode(fleet, result.node, failureOf(fleet, result), "red");
 }

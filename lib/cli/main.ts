@@ -12,6 +12,9 @@ import { wrapCommand } from "./wrap.ts";
 /** Descriptions go below their names where they would get less room than this. */
 const LEAST_ROOM = 28;
 
+const EXIT_CODES = "It exits with 0 when it is done, with 1 when it has failed, with 2 for a wrong command line, " +
+  "and with 3 when a job or its answer is still to come.";
+
 function list(entries: [name: string, text: string][]): string[] {
   const width = Math.max(...entries.map(([name]) => name.length));
   if (columns() - width - 4 < LEAST_ROOM) {
@@ -33,13 +36,13 @@ function overview(): string {
     ...list([...VERBS].map(([name, { about }]) => [name, about])),
     ...exampleLines(["status", "log --help", "--version"]),
     "",
-    hanging("", "Exit codes: 0 done, 1 failed, 2 a wrong command line, 3 a job is still queued."),
+    hanging("", EXIT_CODES),
   ].join("\n");
 }
 
 /** The text of `next-cycle VERB --help`. */
 function verbHelp(verb: string, { about, takes, flags, examples }: Command): string {
-  const described = Object.entries({ ...flags, help: "Show this" });
+  const described = Object.entries({ ...flags, help: "Show this help" });
   return [
     hanging("", `${about}.`),
     "",
@@ -65,7 +68,7 @@ function run([verb = "help", ...args]: string[]): number | Promise<number> {
     return 0;
   }
   if (command) return command.run(parseCall(verb, command, args));
-  throw new UsageError(`Unknown verb "${verb}".${suggest(verb, [...VERBS.keys()])}`, ours("See", "--help"));
+  throw new UsageError(`There is no verb "${verb}".${suggest(verb, [...VERBS.keys()])}`, ours("See", "--help"));
 }
 
 /** Runs a command line, and sets the exit code: 0 done, 1 failed, 2 a wrong command line. */

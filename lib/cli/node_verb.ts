@@ -1,13 +1,13 @@
 /** The one runner of the verbs that can reach other machines: it chooses the nodes, prints JSON, and gives the exit code. */
 import type { NodeResult } from "../remote/protocol.ts";
-import { type Call, type Command, JSON_FLAG, type NodeTask } from "./command.ts";
+import { type Call, type Command, JSON_FLAG, type NodeTask, UsageError } from "./command.ts";
 import { type Fleet, fleetOf, startOn } from "./fleet.ts";
 import { printJson, showProgress } from "./terminal.ts";
 
 const NODE_FLAGS = {
-  "nodes A,B": "SSH aliases; local is this machine; all is those installed",
+  "nodes A,B": "Run it on these SSH aliases, on local (this machine) or on all",
   "ssh-config FILE": "Use this file instead of ~/.ssh/config",
-  "timeout TIME": "The limit for each node (60s)",
+  "timeout TIME": "Wait this long for each node (60s)",
 };
 
 /** What a verb has found. It is the verb's JSON too, in which `ok` is also false if a node gave no answer. */
@@ -39,6 +39,7 @@ export function isOk({ ok = true, nodes }: Found): boolean {
 export function nodeVerb<Outcome extends Found>(verb: NodeVerb<Outcome>): Command {
   async function run(call: Call): Promise<number> {
     const fleet = fleetOf(call, verb.timeout?.(call)) ?? verb.usualFleet?.(call);
+    if (!fleet && call.value("ssh-config")) throw new UsageError("--ssh-config needs --nodes.");
     const outcome = await verb.ask(call, fleet);
     if (call.flag("json") && !verb.printsJson) printJson({ ...outcome, ok: isOk(outcome) });
     else verb.print(outcome, fleet, call);

@@ -2,6 +2,7 @@
 import process from "node:process";
 import { styleText } from "node:util";
 import { codeOf, env } from "../core/runtime.ts";
+import { escapeInJson } from "../base/format.ts";
 import { clip, fill, widthOf, wrap } from "./wrap.ts";
 
 /** The colours and weights in use. */
@@ -36,9 +37,9 @@ export function printText(text: string): void {
   print(lines.flatMap((line) => widthOf(line) > columns() ? fill(line.split(" "), columns()) : line).join("\n"));
 }
 
-/** Prints a value as indented JSON. */
-export function printJson(value: unknown): void {
-  print(JSON.stringify(value, null, 2));
+/** Prints a value as JSON, with an escape for each character that a terminal would obey. */
+export function printJson(value: unknown, indent = 2): void {
+  print(escapeInJson(JSON.stringify(value, null, indent), /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g));
 }
 
 /** Prints a sentence on standard error. */
@@ -69,14 +70,8 @@ export function hanging(lead: string, text: string, options: { style?: Style; in
   return lead + lines.map((line) => paint(line, style)).join(`\n${" ".repeat(indent)}`);
 }
 
-/** Shows what each node is doing. */
-export interface StepDisplay {
-  onStep(node: string, text: string): void;
-  end(): void;
-}
-
-/** On a terminal, a line for each node that is redrawn and at last removed. Otherwise a line for each step. */
-export function showProgress(): StepDisplay {
+/** Shows what the nodes are doing: on a terminal in one line for each, which is redrawn, and else in one for each step. */
+export function showProgress(): { onStep(node: string, text: string): void; end(): void } {
   if (!isTerminal) return { onStep: (node, text) => print(plain(`${node}: ${text}`)), end: () => print("") };
   const steps = new Map<string, string>();
   let drawn = 0;

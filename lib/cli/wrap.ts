@@ -4,8 +4,8 @@ const WIDE =
   /^[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]|\p{Emoji_Presentation}|\ufe0f/u;
 /** A word of prose. A command in backticks counts as one, with the punctuation around it. */
 const PROSE_WORD = /[^ `]*`[^`]+`[^ ]*|[^ ]+/g;
-/** A word of a command. A flag and its value count as one. */
-const COMMAND_WORD = /(?:--?\w[\w-]* (?!-))?(?:'[^']*'|\\.|[^ ])+/g;
+/** A word of a command, with the flag that it is the value of. */
+const COMMAND_WORD = /(?:(--?\w[\w-]*) (?!-))?((?:'[^']*'|\\.|[^ ])+)/g;
 
 function graphemes(text: string): string[] {
   return /^[ -~]*$/.test(text) ? [...text] : [...new Intl.Segmenter().segment(text)].map(({ segment }) => segment);
@@ -36,8 +36,11 @@ export function clip(text: string, width: number): string {
 /** Breaks a command into lines that a shell reads as one. */
 export function wrapCommand(command: string, width: number): string[] {
   if (widthOf(command) <= width) return [command];
-  const lines = fill(command.match(COMMAND_WORD) ?? [], width - 4);
-  return lines.join(" \\\n  ").split("\n");
+  const room = width - 4;
+  const pieces = [...command.matchAll(COMMAND_WORD)].flatMap(([both, flag, value = ""]) =>
+    flag && widthOf(both) > room ? [flag, value] : both
+  );
+  return fill(pieces, room).join(" \\\n  ").split("\n");
 }
 
 /** Breaks prose into lines. No path or word is broken, and a command can still be pasted. */

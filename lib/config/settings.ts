@@ -13,7 +13,7 @@ import {
 } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import { parseTree } from "../base/parse_tree.ts";
-import { parseTargets, type Target } from "./targets.ts";
+import { targetEntries } from "./targets.ts";
 
 /** The settings in force. Lengths of time are in seconds. */
 export interface Settings {
@@ -31,14 +31,14 @@ export interface Settings {
   revive: "on" | "off";
   /** The shell command that starts Claude Code. */
   relaunch: string | undefined;
-  notify: Target[];
+  /** The targets, unchecked. One that is not valid stops nothing else: the sender and doctor name it. */
+  notify: unknown[];
 }
 
 /** A setting that is one value, and has a flag: all but `notify`. */
 export type Key = Exclude<keyof Settings, "notify">;
 
 interface Setting<Value> {
-  default: Value;
   /** The default, as a person would type it. */
   usual: string;
   help: string;
@@ -76,62 +76,26 @@ function parseDriver(value: unknown): Settings["driver"] {
 }
 
 function choice<const Word extends string>(words: [Word, ...Word[]], help: string): Setting<Word> {
-  return { default: words[0], usual: words[0], help, parse: (value) => parseChoice(value, words) };
+  return { usual: words[0], help, parse: (value) => parseChoice(value, words) };
 }
 
 /** Every setting's default, help and parser. */
 export const SETTINGS: { [K in Key]: Setting<Settings[K]> } = {
-  threshold: {
-    default: { percent: 30 },
-    usual: "30%",
-    help: "Clear at this percent or token count",
-    parse: parseThreshold,
-  },
-  handoffMaxAge: {
-    default: 600,
-    usual: "10m",
-    help: "The age at which a handoff is stale",
-    parse: parseSeconds,
-  },
-  handoffWhen: choice(["always", "near"], "Which rounds write a handoff: always, or near the threshold"),
-  window: {
-    default: undefined,
-    usual: "auto",
-    help: "The context window, in tokens",
-    parse: parseWindow,
-  },
-  driver: { default: "auto", usual: "auto", help: "How to clear: auto, mod, clear or marker", parse: parseDriver },
-  marker: {
-    default: "/tmp/do-session-clear",
-    usual: "/tmp/do-session-clear",
-    help: "The file that the marker driver creates",
-    parse: parsePath,
-  },
-  scope: choice(["loops", "all"], "Who is cleared: loops and goals, or all"),
-  mode: choice(["on", "observe", "off"], "on, observe or off"),
-  maxClearsPerHour: {
-    default: 6,
-    usual: "6",
-    help: "The most clears that a lane gets in an hour",
-    parse: parseCount,
-  },
-  minGrowth: {
-    default: 20_000,
-    usual: "20k",
-    help: "The least growth between two clears",
-    parse: parseTokens,
-  },
-  stallAfter: {
-    default: 300,
-    usual: "5m",
-    help: "How long anything may be late or blocked before it is reported",
-    parse: parseSeconds,
-  },
-  revive: choice(["on", "off"], "Go on after a passing API fault: on, or off to report it only"),
+  threshold: { usual: "30%", help: "Clear at this percent or number of tokens", parse: parseThreshold },
+  handoffMaxAge: { usual: "10m", help: "Ask for a new handoff if the last is this old", parse: parseSeconds },
+  handoffWhen: choice(["always", "near"], "Have a handoff written always, or only near the threshold"),
+  window: { usual: "auto", help: "Take the context window to be this many tokens", parse: parseWindow },
+  driver: { usual: "auto", help: "Choose how to clear: auto, mod, clear or marker", parse: parseDriver },
+  marker: { usual: "/tmp/do-session-clear", help: "Have the marker driver create this file", parse: parsePath },
+  scope: choice(["loops", "all"], "Clear only loops and goals, or all sessions"),
+  mode: choice(["on", "observe", "off"], "Set next-cycle to on, observe or off"),
+  maxClearsPerHour: { usual: "6", help: "Clear a lane at most this often in an hour", parse: parseCount },
+  minGrowth: { usual: "20k", help: "Clear again only after the context has grown this much", parse: parseTokens },
+  stallAfter: { usual: "5m", help: "Report work that is late or blocked for this long", parse: parseSeconds },
+  revive: choice(["on", "off"], "Try again after an API error if on, and only report it if off"),
   relaunch: {
-    default: undefined,
     usual: "none",
-    help: "The command that starts Claude Code again after a crash",
+    help: "Start Claude Code again with this command after a crash",
     fileOnly: true,
     parse: parseRelaunch,
   },
@@ -142,7 +106,7 @@ export const KEYS = Object.keys(SETTINGS) as Key[];
 
 /** The settings when nothing is set. */
 export const DEFAULTS = {
-  ...Object.fromEntries(KEYS.map((key) => [key, SETTINGS[key].default])),
+  ...Object.fromEntries(KEYS.map((key) => [key, SETTINGS[key].parse(SETTINGS[key].usual, "")])),
   notify: [],
 } as unknown as Settings;
 
@@ -190,7 +154,7 @@ export function settingsFrom(config: Json, path: string, variables: Env, home: s
   for (const [name, value] of Object.entries(config)) {
     const key = KEYS.find((key) => key === name);
     if (key) parsed[key] = parseSetting(key, value, `${name} in ${path}`, home);
-    else if (name === "notify") parsed.notify = parseTargets(value, path);
+    else if (name === "notify") parsed.notify = targetEntries(value, path);
     else if (name !== "version") {
       throw new Error(
         `${path}: unknown setting ${quoted(name)}. The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`,

@@ -95,14 +95,3 @@ export function targetEntries(value: unknown, path: string): unknown[] {
   if (!Array.isArray(value)) throw new Error(`notify in ${path} must be a list, like [{"type": "webhook", …}].`);
   return value;
 }
-
-/** The valid targets of the `notify` setting. One that is not valid stops nothing else: the sender and doctor name it. */
-export function parseTargets(value: unknown, path: string): Target[] {
-  return targetEntries(value, path).flatMap((entry) => {
-    try {
-      return parseTarget(entry);
-    } catch {
-      return [];
-    }
-  });
-}

@@ -33,7 +33,7 @@ export interface Message {
 export function messageOfEntry(dirs: Dirs, entry: Entry): Message {
   const { ts, lane, project, name, tokens, window, percent, reason } = entry;
   const alias = aliasOf(dirs);
-  const node = alias || hostName();
+  const node = nodeName(dirs);
   const event = SENT_AS[entry.event] ?? entry.event;
   const aim = alias ? { nodeFlags: `--nodes ${alias}`, ssh: [`ssh ${alias}`], lane } : { lane };
   const when = Date.now() - Date.parse(ts) > LATE_MS ? ` (This happened at ${clockText(Date.parse(ts))}.)` : "";
@@ -84,10 +84,11 @@ export function storedTargets(dirs: Dirs): StoredTarget[] {
 }
 
 /** The SSH alias that this node was installed under. A damaged record gives none. */
-export const aliasOf = (dirs: Dirs): string => string(peekJson(recordPath(dirs)).node);
-const hostName = (): string => hostname().replace(/\..*/, "");
+export function aliasOf(dirs: Dirs): string {
+  return string(peekJson(recordPath(dirs)).node);
+}
 
 /** This node's name in tables and notifications. */
 export function nodeName(dirs: Dirs): string {
-  return aliasOf(dirs) || hostName();
+  return aliasOf(dirs) || hostname().replace(/\..*/, "");
 }

@@ -11,7 +11,7 @@ import {
   stat,
   write,
 } from "../core/runtime.ts";
-import { durationText } from "../base/format.ts";
+import { counted, durationText } from "../base/format.ts";
 import { isLocked } from "../base/lock.ts";
 import { configPath, type Dirs, outboxDir, pin, recordPath } from "../base/paths.ts";
 import { detach, ROOT, RUNNING, type Runtime, runtimeFlags } from "../base/processes.ts";
@@ -129,5 +129,7 @@ export function backlogOf(dirs: Dirs): Backlog | null {
 
 /** A backlog in words. */
 export function backlogText({ alerts, seconds }: Backlog): string {
-  return `Alerts that wait to be sent: ${alerts}. The oldest has waited for ${durationText(seconds * 1000)}.`;
+  return `${counted(alerts, "alert")} could not be sent yet. The oldest has waited for ${
+    durationText(seconds * 1000)
+  }.`;
 }

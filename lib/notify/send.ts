@@ -4,36 +4,42 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import process from "node:process";
 import { codeOf, type Json, object, parseObject, sleep, string } from "../core/runtime.ts";
+import { cutText } from "../base/format.ts";
 import { type Address, NODE_IN_URL } from "../config/targets.ts";
 import { type Message, messageOfVerb } from "./message.ts";
 
 /** How often and how long to try. */
-export interface SendOptions {
+interface SendOptions {
   tries?: number;
   limitMs?: number;
   /** The first pause between tries; each further one is twice as long. */
   pauseMs?: number;
 }
 
+type Telegram = Address & { type: "telegram" };
+
 const TRY_MS = 10_000;
 const LONGEST_PAUSE_MS = 300_000;
 
 /** What `doctor --notify` sends. */
 export function testMessage(node: string): Message {
-  return messageOfVerb(node, "test", "doctor", `${node}: a test message from next-cycle.`);
+  return messageOfVerb(node, "test", "doctor", `${node}: This is a test message from next-cycle.`);
 }
 
 /** One try. Gives what went wrong, or nothing if all went well. */
 export async function sendOnce(target: Address, message: Message, limitMs = TRY_MS): Promise<Failure | undefined> {
   try {
     if (target.type === "command") return await runCommand(target.command, message, limitMs);
-    if (target.type === "webhook") return await postToWebhook(target, message, limitMs);
-    return await postToTelegram(target, message, limitMs);
+    if (target.type === "telegram") return await postToTelegram(target, message, limitMs);
+    const url = target.url.replaceAll(NODE_IN_URL, encodeURIComponent(message.node));
+    const response = await post(url, target.headers, message, limitMs);
+    await response.body?.cancel().catch(() => {});
+    return failureOf(response);
   } catch (error) {
     // A runtime's own message may hold the URL or the arguments, so only its kind is passed on.
     if (target.type === "command") return { problem: "the command could not start", retryMs: 0 };
     const timedOut = error instanceof Error && ["TimeoutError", "AbortError"].includes(error.name);
-    return { problem: timedOut ? "no answer in time" : "the connection failed", retryMs: 0 };
+    return { problem: timedOut ? "no answer came in time" : "the connection failed", retryMs: 0 };
   }
 }
 
@@ -54,7 +60,7 @@ export async function sendMessage(
 }
 
 /** Why a try failed, with no secret in it. */
-export interface Failure {
+interface Failure {
   problem: string;
   /** The least pause before another try; absent if another cannot help. */
   retryMs?: number;
@@ -93,22 +99,6 @@ function post(url: string, extraHeaders: Record<string, string>, body: unknown, 
   return fetch(url, { ...options, signal: AbortSignal.timeout(limitMs) });
 }
 
-/** Posts the message as JSON. It throws if no answer comes. */
-async function postToWebhook(
-  { url, headers }: Address & { type: "webhook" },
-  message: Message,
-  limitMs: number,
-): Promise<Failure | undefined> {
-  const response = await post(url.replaceAll(NODE_IN_URL, encodeURIComponent(message.node)), headers, message, limitMs);
-  await response.body?.cancel().catch(() => {});
-  return failureOf(response);
-}
-
-function cutForTelegram(text: string): string {
-  if (text.length <= TELEGRAM_CHARACTERS) return text;
-  return `${text.slice(0, TELEGRAM_CHARACTERS - 1).replace(/[\ud800-\udbff]$/, "")}…`;
-}
-
 /** Telegram's answer, which is short. A server that is not Telegram may send without end. */
 async function answerOf({ body }: Response): Promise<Json> {
   const parts: Uint8Array[] = [];
@@ -122,12 +112,15 @@ async function answerOf({ body }: Response): Promise<Json> {
 }
 
 async function callTelegram(
-  { baseUrl, token, chatId }: Address & { type: "telegram" },
+  { baseUrl, token, chatId }: Telegram,
   message: Message,
   limitMs: number,
 ): Promise<(Failure & { movedTo?: number }) | undefined> {
   const isSilent = ROUTINE.includes(message.event) || BY_THE_USER[message.event]?.includes(message.reason);
-  const body = { chat_id: chatId, text: cutForTelegram(message.text), disable_notification: isSilent || undefined };
+  const text = message.text.length > TELEGRAM_CHARACTERS
+    ? `${cutText(message.text, TELEGRAM_CHARACTERS - 1)}…`
+    : message.text;
+  const body = { chat_id: chatId, text, disable_notification: isSilent || undefined };
   const response = await post(`${baseUrl}/bot${token}/sendMessage`, {}, body, limitMs);
   // An answer that is cut off after a good status must not make us send twice.
   const answer = await answerOf(response).catch(() => object({ ok: response.ok }));
@@ -145,7 +138,7 @@ async function callTelegram(
 
 /** Sends the message's text. A group that became a supergroup gets it at its new id, and the failure names that id. */
 async function postToTelegram(
-  target: Address & { type: "telegram" },
+  target: Telegram,
   message: Message,
   limitMs: number,
 ): Promise<Failure | undefined> {

@@ -2,7 +2,7 @@
 import { list, messageOf, peekJson, remove, sleep, write } from "../core/runtime.ts";
 import { tryLock } from "../base/lock.ts";
 import { type Dirs, outboxDir } from "../base/paths.ts";
-import { ALERT_FILE, type Entry, SENT_AS } from "../lane/entry.ts";
+import { ALERT_FILE, type Entry, entryOf, SENT_AS } from "../lane/entry.ts";
 import { isEntry, journal } from "../state/journal.ts";
 import { messageOfEntry, type StoredTarget, storedTargets } from "./message.ts";
 import { SENDER_STALE_MS, senderLock, waitingAlerts } from "./outbox.ts";
@@ -42,15 +42,12 @@ function tryToWrite(action: () => void): void {
   } catch { /* `status` says that the state folder cannot be written. */ }
 }
 
-function logTrouble(dirs: Dirs, entry: Entry, trouble: string): void {
-  const { v, lane, session, project, name, tokens, window, percent } = entry;
-  const about = { v, ts: new Date().toISOString(), lane, session, project, name };
-  const text = `Trouble sending "${SENT_AS[entry.event]}"${trouble}.`;
-  tryToWrite(() => journal(dirs, [{ ...about, event: "notify", reason: "failed", text, tokens, window, percent }]));
-}
-
-function toTarget({ number, target }: StoredTarget): string {
-  return ` to notify target ${number}${target ? ` (${target.type})` : ""}`;
+/** Says in the journal why an entry has not reached a target, or with no target why it has been given up. */
+function logTrouble(dirs: Dirs, entry: Entry, problem: string, stored?: StoredTarget): void {
+  const whither = stored ? ` to target ${stored.number}${stored.target ? ` (${stored.target.type})` : ""}` : "";
+  const text = `The event "${SENT_AS[entry.event]}" could not be sent${whither}: ${problem}.`;
+  const note = entryOf({ event: "notify", reason: "failed", text }, { key: entry.lane, place: entry });
+  tryToWrite(() => journal(dirs, [note]));
 }
 
 /** Sends entries that are not kept, with a few tries. */
@@ -59,7 +56,7 @@ export async function sendAtOnce(dirs: Dirs, entries: Entry[]): Promise<void> {
     storedTargets(dirs).map(async (stored) => {
       for (const entry of entries.filter((entry) => wants(stored, entry))) {
         const problem = stored.target && await sendMessage(stored.target, messageOfEntry(dirs, entry));
-        if (problem) logTrouble(dirs, entry, `${toTarget(stored)}: ${problem}`);
+        if (problem) logTrouble(dirs, entry, problem, stored);
       }
     }),
   );
@@ -117,7 +114,7 @@ function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
     const isTooOld = Date.now() - Date.parse(alert.entry.ts) > KEPT_MS || index < alerts.length - MOST_ALERTS;
     if (isWanted && !isTooOld) return true;
     if (isWanted) {
-      logTrouble(dirs, alert.entry, `: it is given up, as ${MOST_ALERTS} alerts are kept, for a day at most`);
+      logTrouble(dirs, alert.entry, `it is given up, as ${MOST_ALERTS} alerts are kept, for a day at most`);
     }
     for (const suffix of ["", ...[...alert.done].map((id) => `.${id}`)]) {
       remove(`${outboxDir(dirs)}/${alert.name}${suffix}`);
@@ -135,10 +132,10 @@ function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
 
 async function attempt(dirs: Dirs, stored: StoredTarget, { name, entry, done }: Alert, line: Line): Promise<void> {
   const message = { ...messageOfEntry(dirs, entry), id: ALERT_FILE.exec(name)?.[2] ?? name };
-  const failure = stored.target ? await sendOnce(stored.target, message) : { problem: stored.problem, retryMs: 0 };
+  const failure = stored.target ? await sendOnce(stored.target, message) : { problem: `${stored.problem}`, retryMs: 0 };
   const now = performance.now();
   if (failure?.retryMs === undefined) {
-    if (failure) logTrouble(dirs, entry, `${toTarget(stored)}: ${failure.problem}`);
+    if (failure) logTrouble(dirs, entry, failure.problem, stored);
     line.failures = 0;
     done.add(stored.id);
     tryToWrite(() => write(`${outboxDir(dirs)}/${name}.${stored.id}`, "", true));
@@ -146,7 +143,7 @@ async function attempt(dirs: Dirs, stored: StoredTarget, { name, entry, done }: 
   }
   if (line.failures === 0) {
     line.since = now;
-    logTrouble(dirs, entry, `${toTarget(stored)}: ${failure.problem}. It is kept, and tried again`);
+    logTrouble(dirs, entry, `${failure.problem}. It is kept, and tried again`, stored);
   }
   const pause = Math.min(1000 * 2 ** line.failures++, Math.max(PAUSE_MS, (now - line.since) / 10));
   line.nextAt = now + Math.min(Math.max(pause, failure.retryMs), LONGEST_PAUSE_MS);

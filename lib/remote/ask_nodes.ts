@@ -15,21 +15,26 @@ import {
 } from "./protocol.ts";
 import { type Copy, CUT_SHORT, NOT_INSTALLED, packProduct, sshCommand, sshToType } from "./ssh.ts";
 
-/** How to reach the nodes, and who hears from them meanwhile. */
-export interface AskOptions {
+/** Who hears from a task before it ends, and whether it ends with its caller. */
+export interface Listeners {
+  interruptible?: boolean;
+  onStep?(node: string, text: string): void;
+  onPart?(node: string, part: Json): void;
+}
+
+/** How to reach the nodes. */
+interface AskOptions extends Listeners {
   copy: Copy;
   /** The copy that answers for `local`, if not the running one. */
   root?: string;
   sshConfig?: string;
   /** The time limit for each node. */
   seconds: number;
-  onStep?(node: string, text: string): void;
-  onPart?(node: string, part: Json): void;
 }
 
 const SSH_FAILED = 255;
 
-function failure(errorCode: FailureCode, cause: string, advice?: Remedy): Json {
+function failure(errorCode: FailureCode, cause: string, advice?: string | Remedy): Json {
   const { text: error, fix } = sentence(cause, advice);
   return { error, errorCode, fix };
 }
@@ -42,31 +47,28 @@ function lastComplaint(stderr: string): string | undefined {
 }
 
 function failureOf(node: string, ending: Ending, { copy, sshConfig, seconds }: AskOptions): Json {
-  const trySsh = node === "local" ? "Allow it longer with --timeout." : `Try \`${sshToType(node, sshConfig)}\`.`;
-  if (ending.type === "timed-out") return failure("timeout", `No answer within ${seconds} s. ${trySsh}`);
-  if (ending.type === "flooded") return failure("failed", `Its answer is above the limit of 32 MB. ${trySsh}`);
+  const advice = node === "local" ? "Allow it longer with --timeout." : `Try \`${sshToType(node, sshConfig)}\`.`;
+  if (ending.type === "timed-out") return failure("timeout", `It gave no answer within ${seconds} s.`, advice);
+  if (ending.type === "flooded") return failure("failed", "Its answer is above the limit of 32 MB.", advice);
   if (ending.type === "not-started") {
-    return failure("failed", `Cannot run ssh (${ending.cause}). Install OpenSSH's client.`);
+    return failure("failed", `Cannot run ssh (${ending.cause}).`, "Install OpenSSH's client.");
   }
-  // cmd.exe says that in its own language, and PowerShell by this name.
+  // cmd.exe says that it has no `sh` in its own language, and PowerShell by this name.
   if (/^['"]sh['"]|CommandNotFoundException/m.test(ending.stderr)) {
-    return failure("failed", "That alias leads to a Windows shell. Point it at the sshd inside WSL.");
+    return failure("failed", "That alias leads to a Windows shell.", "Point it at the sshd inside WSL.");
   }
   const complaint = lastComplaint(ending.stderr);
   if (ending.code === SSH_FAILED) {
     const code = ending.stderr.includes("Could not resolve hostname") ? "unknown-host" : "unreachable";
-    return failure(code, `Unreachable: ${complaint ?? "the connection dropped"}. ${trySsh}`);
+    return failure(code, `It cannot be reached: ${complaint ?? "the connection dropped"}.`, advice);
   }
   if (ending.code === NOT_INSTALLED) {
-    return failure(
-      "not-installed",
-      "next-cycle is not installed. Uninstalling takes such a node out of all.",
-      ours("To install it, run", "install"),
-    );
+    const cause = "next-cycle is not installed. If you no longer use that node, uninstall takes it off the list.";
+    return failure("not-installed", cause, ours("To install it, run", "install"));
   }
   if (ending.code === CUT_SHORT) {
-    const cause = complaint ?? "cut short";
-    return failure("failed", `The copy did not arrive whole (${cause}). Nothing was changed; try again.`);
+    const cause = `The copy did not arrive whole (${complaint ?? "cut short"}).`;
+    return failure("failed", cause, "Nothing was changed; try again.");
   }
   const cause = complaint ?? `It exited with ${ending.code} and no answer`;
   if (copy === "sent") return failure("failed", `${cause}.`);
@@ -119,7 +121,7 @@ type Ending =
 
 /** A proxy or a shared connection may hold the pipes open long after ssh has gone. */
 const DRAIN_MS = 500;
-/** A timer that is set for longer fires at once. */
+/** This is 24 days. A timer that is set for longer fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_LINE = 32 << 20;
 
@@ -146,12 +148,7 @@ function exchange(
     child.removeAllListeners("exit").kill("SIGKILL");
     end(ending);
   };
-  let limit: ReturnType<typeof setTimeout>;
-  const allow = (ms: number): void => {
-    const expire = (): void => ms > LONGEST_TIMER_MS ? allow(ms - LONGEST_TIMER_MS) : abort({ type: "timed-out" });
-    limit = setTimeout(expire, Math.min(ms, LONGEST_TIMER_MS));
-  };
-  allow(seconds * 1000);
+  const limit = setTimeout(() => abort({ type: "timed-out" }), Math.min(seconds * 1000, LONGEST_TIMER_MS));
 
   child.on("error", (error) => end({ type: "not-started", cause: `${codeOf(error)}` }));
   child.on("exit", (code) => {

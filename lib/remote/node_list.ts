@@ -22,7 +22,7 @@ function listPath(dirs: Dirs): string {
 }
 
 /** The remembered nodes. A damaged file throws, so that it is never taken for an empty one and overwritten. */
-export function readNodeList(dirs: Dirs): NodeList {
+function readNodeList(dirs: Dirs): NodeList {
   const path = listPath(dirs);
   const text = readUtf8(path);
   if (text === undefined) return { nodes: [] };

@@ -1,5 +1,6 @@
 /** One request to a node, and its replies. */
 import { type Json, parseShallow } from "../core/runtime.ts";
+import { escapeInJson } from "../base/format.ts";
 import type { Remedy } from "../base/remedy.ts";
 
 /** What `next-cycle node-job` reads on standard input. */
@@ -40,8 +41,7 @@ const TAG = "@next-cycle@";
 
 /** A request as one line of ASCII, since a node's `read` may run in any locale. */
 export function requestLine(request: NodeRequest): string {
-  const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return `${JSON.stringify(request).replace(/[^ -~]/g, escape)}\n`;
+  return `${escapeInJson(JSON.stringify(request), /[^ -~]/g)}\n`;
 }
 
 /** A reply, on a line of its own even after a banner with no line end. */

@@ -99,13 +99,13 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
   for (
     const [args, cause] of [
       [["stauts"], /Did you mean status\?/],
-      [["constructor"], /Unknown verb/],
+      [["constructor"], /no verb/],
       [["log", "--folow"], /Did you mean --follow\?/],
       [["log", "--since"], /--since <value>. argument missing/],
       [["log", "--since", "whenever"], /like 600s/],
       [["measure"], /FILE is missing/],
       [["send", "작업", "배포", "확인"], /"배포".* Put the whole text in quotes\./],
-      [["resume", "now"], /Did not expect "now"/],
+      [["resume", "now"], /does not take "now"/],
       [["pause", "a while"], /length of time/],
       [["report", "--since", "dusk"], /like 600s/],
       [["notify", "ad"], /did you mean add/],

@@ -9,14 +9,14 @@ test("config shows each setting with its source, and a lane that was started wit
   box.write(box.settingsPath, { env: { NEXT_CYCLE_MODE: "on" } });
   standIn(box, "project", { variables: { NEXT_CYCLE_DRIVER: "marker" } });
   const text = await output(box.cli(["config"], { env: { NEXT_CYCLE_SCOPE: "all" } }));
-  for (const key of KEYS) assert.match(text, new RegExp(`^${key} `, "m"));
-  assert.match(text, /^threshold +25% +config\.json$/m);
-  assert.match(text, /^mode +on +NEXT_CYCLE_MODE in settings\.json$/m);
-  assert.match(text, /^scope +all +NEXT_CYCLE_SCOPE$/m);
-  assert.match(text, /^driver +auto +default\n +marker +NEXT_CYCLE_DRIVER, in project \d+$/m);
+  for (const key of KEYS) assert.match(text, new RegExp(`^${key}:`, "m"));
+  assert.match(text, /^threshold: 25% \(config\.json\)$/m);
+  assert.match(text, /^mode: on \(NEXT_CYCLE_MODE in settings\.json\)$/m);
+  assert.match(text, /^scope: all \(NEXT_CYCLE_SCOPE\)$/m);
+  assert.match(text, /^driver:\n +auto \(default\)\n +marker \(NEXT_CYCLE_DRIVER, in project \d+\)$/m);
   assert.match(
     await output(box.cli(["config", "mode", "off"])),
-    /set to off \(was observe\)\. But NEXT_CYCLE_MODE .*wins/,
+    /set to off\. It was observe\. But NEXT_CYCLE_MODE .*wins/,
   );
 });
 

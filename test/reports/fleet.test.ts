@@ -31,7 +31,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   /** The three good nodes do their share, and the other two get a row with a remedy. */
   const onAll = async (args, options) => {
     const text = await output(box.cli([...args, "--nodes", "all"], options), 1);
-    assert.match(text, /^laptop: Unreachable: .*refused\. Try `ssh -F \S+ laptop`\.$/m);
+    assert.match(text, /^laptop: It cannot be reached: .*refused\. Try `ssh -F \S+ laptop`\.$/m);
     assert.match(text, /^gpu: Its next-cycle is too old for \w+\. Run `\S+ install --nodes gpu`\.$/m);
     return text;
   };
@@ -71,7 +71,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   mini.write(mini.configPath, { threshold: 25, scope: "all" });
   assert.match(
     await onAll(["config"]),
-    /^scope +loops +default, on mac, desk\n +all +config\.json, on mini$.*differ in scope\./ms,
+    /^scope:\n +loops \(default, on mac, desk\)\n +all \(config\.json, on mini\)$.*differ in scope\./ms,
   );
 
   const bot = await server(box, [200, { ok: true }]);
@@ -84,10 +84,10 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
 
   assert.match(
     await onAll(["report", "--notify"]),
-    /^mac +project +\d+ +2 +1 .*Handoff number 1\.$.*Sent to 1 target\./ms,
+    /^mac +project +\d+ +2 +1 .*Handoff number 1\.$.*sent to 1 target\./ms,
   );
   assert.equal(bot.got.length, 1);
-  assert.match(bot.got[0].body.text, /2 nodes need you.*^laptop: Unreachable.*^mini · 학습 \d+: 2 rounds/ms);
+  assert.match(bot.got[0].body.text, /2 nodes need you.*^laptop: It cannot be reached.*^mini · 학습 \d+: 2 rounds/ms);
   const removal = await onAll(["notify", "remove", "2"]);
   assert.deepEqual([mac, mini, desk].map((node) => node.json(node.configPath).notify.length), [0, 0, 1]);
 
@@ -95,7 +95,7 @@ test("every verb reaches five nodes: Bun with a live Claude Code, Deno, Bun, the
   laneOn(gpu, "old");
   assert.match(
     await output(box.cli(["pause", "--nodes", "gpu"])),
-    /^gpu · old \d+: It is paused until `\S+ resume --lane \d+ --nodes gpu`/,
+    /^gpu · old \d+: It is paused\. .*`\S+ resume --lane \d+ --nodes gpu`/,
   );
 });
 
@@ -109,7 +109,7 @@ test(
     const lanes = [laneOn(nodes.mini, "api"), laneOn(nodes.mac, "web")];
     const run = box.start([...CLI, "log", "--follow", ...flags, "--timeout", "6s"]);
     const context = () => run.stdout + run.stderr;
-    await until("the time limit", () => run.stderr.includes("hangs: No answer within 6 s"), { context });
+    await until("the time limit", () => run.stderr.includes("hangs: It gave no answer within 6 s"), { context });
     lanes[0].round(61_000);
     lanes[1].round(62_000);
     await until("both rounds", () => /mini · api.*61k/.test(run.stdout) && /mac · web.*62k/.test(run.stdout), {

@@ -89,10 +89,14 @@ test("an open stall has one figure, one that is over has no remedy, and an outag
   assert.match(headline, /nothing needs you/);
   assert.deepEqual(lines.map((line) => line.replace(/[\d-]+ [\d:]+/, "T")), [
     "  T Claude Code has died. It was over after 10 min.",
-    "  7 API errors (7 overloaded), 6 revivals, 6 of which failed. It is still being tried.",
+    "  7 turns ended in an API error (7 overloaded). next-cycle tried again 6 times. 6 of those tries failed. " +
+    "The API still fails, and the tries go on.",
   ]);
   writeJournal(box, [entry(15, "report", dialog)]);
-  assert.match(await output(box.cli(["report"])), /, for 20 min: A permission dialog for Bash holds the work up\. /);
+  assert.match(
+    await output(box.cli(["report"])),
+    /stuck for 20 min, since .*\. A permission dialog for Bash holds the work up\. /,
+  );
   box.write(`${box.dirs.data}/install.json`, { node: "gpu" });
   assert.equal(
     messageOfEntry(box.dirs, entry(0, "report", dialog)).text,

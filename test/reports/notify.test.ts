@@ -102,7 +102,7 @@ test("retries are bounded; a message that is refused gets none, and no redirect 
   const never = await server(box, latch());
   assert.equal(
     await sendMessage(webhook(never.url), testMessage("n"), { ...QUICK, tries: 2, limitMs: 50 }),
-    "no answer in time, after 2 tries",
+    "no answer came in time, after 2 tries",
   );
 });
 

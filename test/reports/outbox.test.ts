@@ -54,9 +54,9 @@ test("through an outage, a killed sender and a reboot, each target gets each ale
   fs.utimesSync(`${box.dirs.state}/outbox/${oldest}`, new Date(), new Date(Date.now() - 600_000));
   assert.match(
     await output(box.cli(["status"])),
-    /Alerts that wait to be sent: 2\. The oldest has waited for 10 min\./,
+    /2 alerts could not be sent yet\. The oldest has waited for 10 min\./,
   );
-  assert.match(await doctor(box, 1), /warn notify: Alerts that wait to be sent: 2/);
+  assert.match(await doctor(box, 1), /warn notify: 2 alerts could not be sent yet/);
   const stored = fs.readdirSync(`${box.dirs.state}/outbox`).map((name) =>
     name + box.read(`${box.dirs.state}/outbox/${name}`)
   );
@@ -88,7 +88,7 @@ test("alerts are kept for a day and 500 at most; readings and heartbeats are not
   for (let count = 0; count < 502; count++) keepAlert(box, entry(count === 501 ? 1441 : 0, "report"));
   await piped(box).stop();
   await until("the limits", () => waitingAlerts(box.dirs).length === 499);
-  await until("their lines", () => box.journal("notify").filter(({ text }) => /given up/.test(text)).length === 4);
+  await until("their lines", () => box.journal("notify").filter(({ text }) => /given up/.test(text)).length === 3);
   const kept = waitingAlerts(box.dirs).map((name) => box.json(`${box.dirs.state}/outbox/${name}`).event);
   assert.deepEqual(new Set(kept), new Set(["report"]));
 });

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sumUp } from "../../lib/cli/night/sum_up.ts";
+import { trouble } from "../../lib/lane/reports.ts";
 import { assert, test } from "../harness/test.ts";
 import { entry, json, output, server, standIn, telegram, twoLanes, webhook, writeJournal } from "./fixtures.ts";
 
@@ -70,11 +71,14 @@ test("report puts what needs the user first, and says where the journal begins t
   assert.match(await output(box.cli(["report"])), /nothing needs you\.\nOn \S+ no lane ran\.\n$/);
   writeJournal(box, NIGHT);
   const text = await output(box.cli(["report"]));
-  assert.match(text, /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +Since .*, for 60 min: .*clear --lane 9`/);
+  assert.match(
+    text,
+    /^Since .*: 1 lane needs you\.\n.*\n.* web .*\n +This has lasted for 60 min, since .*clear --lane 9`/,
+  );
   assert.match(text, /api +8 +2 +1 +312k of 1M +gone/);
   assert.match(
     text,
-    /A dialog waits\. It was over after 50 min\..*3 API errors \(2 rate_limit, 1 server_error\), 1 revival\./s,
+    /A dialog waits\. It was over after 50 min\..*3 turns .* \(2 rate_limit, 1 server_error\)\. .* again 1 time\./s,
   );
   assert.doesNotMatch(text, /reaches back/);
   assert.doesNotMatch(await output(box.cli(["report", "--since", "2d"])), /reaches back/);
@@ -140,4 +144,19 @@ test("one lane's night is told in the order in which it happened, a line for eac
     "Fourth",
     "Fifth",
   ]);
+});
+
+test("a trouble that was being seen to hides neither its own turn for the worse nor a crash", async (box) => {
+  const lane = standIn(box, "api");
+  const retried = { ...trouble("The API fails.", "It is tried again."), mending: true };
+  const needs = async (report) => {
+    lane.lane.reports["api-error"] = report;
+    lane.save();
+    return (await json(box.cli(["report", "--json"]))).nodes[0].lanes[0].needs.join("|");
+  };
+  lane.note({ event: "report", reason: "api-error", ...retried });
+  assert.equal(await needs(retried), "");
+  assert.equal(await needs(trouble("The key is refused.", "Log in.")), "The key is refused. Log in.");
+  await lane.crash();
+  assert.match(await needs(retried), /^Claude Code has died\.[^|]*$/);
 });

@@ -48,8 +48,8 @@ test("wrapping keeps every word, and fits every line that has a space to break a
 
 test("a command that is broken over lines is the same command to a shell", async (box) => {
   const words = ["--lane", "학습", "--ssh-config", "/it's my/$(config) file", "--nodes", "mac,mini,desk"];
-  const lines = wrapCommand(`printf '%s|' ${words.map(shellWord).join(" ")}`, 30);
-  assert.ok(lines.length > 2);
+  const lines = wrapCommand(`printf '%s|' ${words.map(shellWord).join(" ")}`, 32);
+  assert.ok(lines.length > 2 && lines.every((line) => widthOf(line) <= 32), lines.join("\n"));
   assert.equal((await box.exec(["sh", "-c", lines.join("\n")])).stdout, `${words.join("|")}|`);
 });
 
@@ -73,5 +73,4 @@ test("a check's remedy runs other programs over ssh, and ours with --nodes", () 
     aim({ text: "Run", commands: [["rm", "~/x"], ["next-cycle", "install"]] }),
     "Run `ssh a 'rm ~/x'; ssh b 'rm ~/x'` and then `next-cycle install --nodes a,b`.",
   );
-  assert.equal(aim({ ...ours("Run there", "install"), where: "here" }), "Run there `next-cycle install`.");
 });

@@ -70,7 +70,7 @@ test("a fault in notify names the field, and never the value", () => {
       () => parseTarget(entry),
       ({ message }) => cause.test(message) && !message.includes("SECRET"),
     );
-    assert.deepEqual(settingsFrom({ notify: [entry] }, "c.json", {}, "/").notify, []);
+    assert.equal(settingsFrom({ mode: "off", notify: [entry] }, "c.json", {}, "/").mode, "off");
   }
 });
 

@@ -22,8 +22,8 @@ import { lookAtMachine } from "../../setup/machine.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import { type Call, type NodeTask, suggest, usage, UsageError } from "../command.ts";
 import { findingText } from "../findings.ts";
-import { type Fleet, printFailures, runOn } from "../fleet.ts";
-import { card, type Cell, laneTitle, table } from "../layout.ts";
+import { type Fleet, printFailures, printOfNode, runOn } from "../fleet.ts";
+import { card, laneTitle } from "../layout.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { hanging, print, printLines } from "../terminal.ts";
 
@@ -129,52 +129,42 @@ function differs(results: Result[], key: Key): boolean {
 }
 
 /** Each value that a setting has, with where it comes from. Nodes are named only if they are not all alike. */
-function valuesOf(fleet: Fleet | undefined, results: Result[], key: Key): { value: string; from: string }[] {
+function valuesOf(fleet: Fleet | undefined, results: Result[], key: Key): string[] {
   const found = results.flatMap(({ node, settings }) => settings?.[key] ? { node, ...settings[key] } : []);
   const groups = Map.groupBy(found, ({ value, source }) => `${source} ${value}`);
   const ofNodes = [...groups.values()].flatMap(([first, ...rest]) => {
     if (!first) return [];
     const nodes = groups.size > 1 ? `, on ${[first, ...rest].map(({ node }) => node).join(", ")}` : "";
-    return { value: first.value, from: sourceText(key, first) + nodes };
+    return `${first.value} (${sourceText(key, first)}${nodes})`;
   });
   const ofLanes = found.flatMap(({ node, lanes }) =>
-    lanes.map((lane) => ({ value: lane.value, from: `${variableOf(key)}, in ${laneTitle(fleet && node, lane)}` }))
+    lanes.map((lane) => `${lane.value} (${variableOf(key)}, in ${laneTitle(fleet && node, lane)})`)
   );
   return [...ofNodes, ...ofLanes];
 }
 
 function printSettings(fleet: Fleet | undefined, results: Result[], keys: Key[]): void {
-  const settings = keys.map((key) => ({ key, values: valuesOf(fleet, results, key), odd: differs(results, key) }));
-  const rows = settings.flatMap(({ key, values, odd }) =>
-    values.map(({ value, from }, index): Cell[] => [index === 0 ? key : "", [value, odd ? "yellow" : undefined], from])
-  );
-  if (rows.length === 0) return;
-  const cards = settings.map(({ key, values, odd }) => {
-    const texts = values.map(({ value, from }) => `${value} (${from})`);
-    if (texts.length === 1) return hanging("", `${key}: ${texts[0]}`, { indent: 2 });
-    return card(`${key}:`, texts.map((text): Cell => [text, odd ? "yellow" : undefined]));
-  });
-  const lines = table(["SETTING", "VALUE", "FROM"], rows);
-  printLines(lines && !lines.some((line) => line.includes("\n")) ? lines : cards);
-  const odd = settings.filter(({ odd }) => odd).map(({ key }) => key);
+  const odd = keys.filter((key) => differs(results, key));
+  for (const key of keys) {
+    const values = valuesOf(fleet, results, key);
+    const style = odd.includes(key) ? "yellow" : undefined;
+    if (values.length > 1) print(card(`${key}:`, values.map((text) => [text, style])));
+    if (values.length === 1) print(hanging("", `${key}: ${values[0]}`, { indent: 2 }));
+  }
   if (odd.length > 0) print(`\n${hanging("", `The nodes differ in ${odd.join(", ")}.`, { style: "yellow" })}`);
 }
 
 function changeText(key: Key, value: string, { before, settings }: Result): string {
   const shown = settings?.[key];
   const was = before ?? `${SETTINGS[key].usual}, the default`;
-  const sentences = [before === value ? `${key} was ${value} already.` : `${key} is set to ${value} (was ${was}).`];
+  const sentences = [before === value ? `${key} was ${value} already.` : `${key} is set to ${value}. It was ${was}.`];
   if (shown && shown.source !== "config.json") {
-    sentences.push(`But ${sourceText(key, shown)} wins, with ${shown.value}: remove it.`);
+    sentences.push(`But ${sourceText(key, shown)} wins, with ${shown.value}. Remove it.`);
   }
   for (const lane of shown?.lanes ?? []) {
-    sentences.push(`${laneTitle(undefined, lane)} keeps ${lane.value}: it was started with ${variableOf(key)}.`);
+    sentences.push(`${laneTitle(undefined, lane)} keeps ${lane.value}, as it was started with ${variableOf(key)}.`);
   }
   return sentences.join(" ");
-}
-
-function printForNode(fleet: Fleet | undefined, node: string, text: string, style?: "red"): void {
-  print(hanging("", (fleet ? `${node}: ` : "") + text, { indent: 2, style }));
 }
 
 function parseKey(word: string): Key {
@@ -182,7 +172,7 @@ function parseKey(word: string): Key {
   const name = nearest(word, KEYS, 0);
   const key = KEYS.find((key) => key === name);
   if (key) return key;
-  throw new UsageError(`Unknown setting "${word}".${suggest(word, KEYS)}`, ours("See", "config"));
+  throw new UsageError(`There is no setting "${word}".${suggest(word, KEYS)}`, ours("See", "config"));
 }
 
 function optionsOf({ words: [word, typed] }: Call): Options {
@@ -212,12 +202,12 @@ export const command = nodeVerb({
     if (key && value !== undefined) {
       for (const result of nodes.filter(({ error }) => !error)) {
         const { node, findings = [] } = result;
-        printForNode(fleet, node, changeText(key, value, result));
+        printOfNode(fleet, node, changeText(key, value, result));
         printLines(findings.map((finding) => findingText(fleet, [node], { ...finding, level: "warn" })));
       }
     } else printSettings(fleet, nodes, key ? [key] : KEYS);
     for (const { node, problem } of nodes) {
-      if (problem) printForNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");
+      if (problem) printOfNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");
     }
     printFailures(fleet, nodes);
   },

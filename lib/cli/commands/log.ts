@@ -22,6 +22,7 @@ import {
   plain,
   print,
   printError,
+  printJson,
   printLines,
   type Style,
 } from "../terminal.ts";
@@ -107,9 +108,8 @@ function merge(batches: NodeBatch[]): (Entry & { node: string })[] {
 function entryText(fleet: Fleet | undefined, entry: Entry & { node: string }): string {
   const { ts, node, lane, event, handoff } = entry;
   const lead = `${secondText(ts)} ${laneTitle(fleet && node, entry)}`;
-  const sentence = `${event === "report" ? "Reported: " : ""}${
-    fromNodes(fleet, [node], timed(entry, Date.parse(ts)), lane)
-  }`;
+  const said = fromNodes(fleet, [node], timed(entry, Date.parse(ts)), lane);
+  const sentence = event === "report" ? `Reported: ${said}` : said;
   const style = STYLES[event];
   const lines = columns() < WIDE
     ? [hanging("", lead, { style: "dim" }), hanging("  ", sentence, { style })]
@@ -120,10 +120,11 @@ function entryText(fleet: Fleet | undefined, entry: Entry & { node: string }): s
 
 function printBatches(fleet: Fleet | undefined, json: boolean, batches: NodeBatch[], newest = Infinity): void {
   const entries = merge(batches).slice(-newest);
-  if (json) return printLines(entries.map((entry) => JSON.stringify({ ...entry, node: fleet && entry.node })));
+  if (json) return entries.forEach((entry) => printJson({ ...entry, node: fleet && entry.node }, 0));
   const total = batches.reduce((sum, { total = 0 }) => sum + total, 0);
-  if (total > newest) print(hanging("", `The newest ${newest} of ${total}; --since shows more.`, { style: "dim" }));
-  if (total === 0 && batches.length > 0) print(paint("No entries.", "dim"));
+  const cutNote = `These are the newest ${newest} of ${total} entries. To see more, add --since.`;
+  if (total > newest) print(hanging("", cutNote, { style: "dim" }));
+  if (total === 0 && batches.length > 0) print(paint("There are no such entries.", "dim"));
   printLines(entries.map((entry) => entryText(fleet, entry)));
 }
 
@@ -182,13 +183,13 @@ function printHandoffs(fleet: Fleet | undefined, results: NodeResult<Answer>[]):
 export const command = nodeVerb({
   about: "Show each decision, with its figures",
   flags: {
-    [SINCE_FLAG]: "From then on: 2h, or 2026-12-25T09:00",
+    [SINCE_FLAG]: "Begin at this time, such as 2h or 2026-12-25T09:00",
     ...LANE_FLAG,
     follow: "Go on printing new entries",
     handoff: "Print each lane's newest handoff",
     json: "Print one JSON object a line",
   },
-  examples: ["log --since 8h", "log --nodes all --follow", "log --lane api --handoff"],
+  examples: ["log --since 8h", "log --follow", "log --lane api --handoff"],
   task,
   printsJson: true,
   usualFleet: hubFleet,

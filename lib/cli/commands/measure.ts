@@ -34,7 +34,9 @@ function run(call: Call): number {
   if (call.flag("json")) printJson({ ...reading, percent: percentOf(reading) });
   if (!stat(path)) throw new Error(`${path} is missing or not a file. Transcripts are in ${dirs.claude}/projects.`);
   if (!call.flag("json")) {
-    print(hanging("", `${readingText(reading)}; the window is from ${SOURCES[reading.windowSource]}.`));
+    print(
+      hanging("", `The context is at ${readingText(reading)}. The window is from ${SOURCES[reading.windowSource]}.`),
+    );
   }
   return 0;
 }

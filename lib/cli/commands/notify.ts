@@ -11,7 +11,7 @@ import { alone, editConfig } from "../../setup/config_file.ts";
 import { set, unset } from "../../setup/json_edit.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import { type NodeTask, usage, UsageError } from "../command.ts";
-import { aimAt, type Fleet, fromNodes, only, printFailures, runOn } from "../fleet.ts";
+import { aimAt, type Fleet, fromNodes, only, printFailures, printOfNode, runOn } from "../fleet.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { readTarget } from "../read_target.ts";
 import { hanging, print, printLines } from "../terminal.ts";
@@ -91,14 +91,8 @@ function printList(fleet: Fleet | undefined, results: Result[]): void {
     if (fleet) print(hanging("", nodes.join(", "), { style: "bold" }));
     printLines(targets.map(targetLine));
     if (targets.length === 0) {
-      print(hanging("  ", fromNodes(fleet, nodes, sentence("No targets.", ours("Run", "notify", "add")))));
+      print(hanging("  ", fromNodes(fleet, nodes, sentence("No target is set.", ours("Run", "notify", "add")))));
     }
-  }
-}
-
-function printOutcomes(fleet: Fleet | undefined, results: Result[], id: string): void {
-  for (const { node, result } of results) {
-    if (result) print(hanging("", `${fleet ? `${node}: ` : ""}Target ${id} ${OUTCOMES[result]}.`, { indent: 2 }));
   }
 }
 
@@ -158,7 +152,7 @@ async function removeTarget(fleet: Fleet | undefined, word: string): Promise<{ i
 
 /** `next-cycle notify`. */
 export const command = nodeVerb({
-  about: "List, add or remove the targets that are told",
+  about: "List, add or remove the targets that get alerts",
   takes: "[list|add|remove [N]]",
   flags: {},
   examples: ["notify add --nodes all", "notify add < target.json", "notify list", "notify remove 2"],
@@ -177,8 +171,8 @@ export const command = nodeVerb({
     return action === "add" ? addTarget(fleet) : { nodes: await runOn(fleet, task, {}) };
   },
   print({ id, nodes }, fleet) {
-    if (id) printOutcomes(fleet, nodes, id);
-    else printList(fleet, nodes);
+    if (!id) printList(fleet, nodes);
+    for (const { node, result } of nodes) if (result) printOfNode(fleet, node, `Target ${id} ${OUTCOMES[result]}.`);
     printFailures(fleet, nodes);
     const changed = nodes.filter(({ result }) => result === "added").map(({ node }) => node);
     const test = ours("To test it, run", "doctor", "--notify");

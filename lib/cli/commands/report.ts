@@ -136,8 +136,8 @@ async function notify(fleet: Fleet | undefined, results: Result[], text: string)
 export const command = nodeVerb({
   about: "Sum up the night, with what needs you first",
   flags: {
-    [SINCE_FLAG]: "From then on: 12h, the default, or 2026-12-25T22:00",
-    notify: "Send it too, once to each target that takes reports",
+    [SINCE_FLAG]: "Begin at this time, such as 24h or 2026-12-25T22:00 (12h)",
+    notify: "Also send it to each target that takes reports",
   },
   examples: ["report", "report --since 24h --notify"],
   task,
@@ -152,6 +152,6 @@ export const command = nodeVerb({
   print({ nodes, since, sent }, fleet) {
     printReport(fleet, nodes, since);
     printLines(sent?.problems.map((text) => hanging("", text, { style: "red", indent: 2 })) ?? []);
-    if (sent?.problems.length === 0) print(`Sent to ${counted(sent.targets, "target")}.`);
+    if (sent?.problems.length === 0) print(`It was sent to ${counted(sent.targets, "target")}.`);
   },
 });

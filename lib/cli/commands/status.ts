@@ -10,7 +10,7 @@ import { failureOf, type Fleet, fromNodes, hubFleet, startOn } from "../fleet.ts
 import { type LaneStatus, lanesWithStatus } from "../lane_status.ts";
 import { card, type Cell, laneName, laneTitle, table } from "../layout.ts";
 import { isOk, nodeVerb } from "../node_verb.ts";
-import { hanging, isTerminal, onOutputClosed, print, type Style } from "../terminal.ts";
+import { hanging, isTerminal, onOutputClosed, print, printJson, type Style } from "../terminal.ts";
 import { clip } from "../wrap.ts";
 
 interface Answer {
@@ -66,9 +66,9 @@ function timeText(seconds: number | null): string {
 function waiting(fleet: Fleet | undefined, node: string, row: LaneStatus): Cell {
   const { sentences, lane, stuck, needsYou, queued, stopIn } = row;
   const texts = [
-    needsYou && `Needs you: "${needsYou}"`,
+    needsYou && `It needs you: "${needsYou}"`,
     ...sentences.map((said) => fromNodes(fleet, [node], said, lane)),
-    queued.length > 0 && `Queued: ${queued.map((text) => `"${text}"`).join(", ")}.`,
+    queued.length > 0 && `These jobs wait: ${queued.map((text) => `"${text}"`).join(", ")}.`,
     stopIn !== null && `It stops ${stopIn > 0 ? `in ${timeText(stopIn)}` : "as soon as it can"}.`,
   ];
   return [texts.filter(Boolean).join(" "), stuck ? "red" : undefined];
@@ -76,8 +76,11 @@ function waiting(fleet: Fleet | undefined, node: string, row: LaneStatus): Cell 
 
 function whyNoLanes(fleet: Fleet | undefined, result: Result): Cell {
   if (result.error) return [failureOf(fleet, result), "red"];
-  if (result.installed) return ["No live lanes.", "dim"];
-  return [fromNodes(fleet, [result.node], sentence("No live lanes: next-cycle is not installed.", REINSTALL)), "dim"];
+  if (result.installed) return ["No lane is live.", "dim"];
+  return [
+    fromNodes(fleet, [result.node], sentence("No lane is live, and next-cycle is not installed.", REINSTALL)),
+    "dim",
+  ];
 }
 
 function rowsOf(fleet: Fleet | undefined, result: Result): Cell[][] {
@@ -102,7 +105,7 @@ function factsOf({ handoffAge, nextWakeIn, driver, clearsLastDay }: LaneStatus):
   const facts = [];
   if (nextWakeIn !== null) facts.push(nextWakeIn < 0 ? "wake due" : `wake in ${timeText(nextWakeIn)}`);
   if (handoffAge !== null) facts.push(`handoff ${durationText(handoffAge * 1000)} old`);
-  if (driver) facts.push(driver);
+  if (driver) facts.push(`driver ${driver}`);
   return [...facts, `${counted(clearsLastDay, "clear")} in 24 h`];
 }
 
@@ -131,7 +134,8 @@ async function watch(fleet: Fleet | undefined, json: boolean): Promise<never> {
   const eraseScreen = isTerminal ? "\x1b[H\x1b[J" : "";
   while (true) {
     const found = await look(fleet);
-    print(json ? JSON.stringify({ ...found, ok: isOk(found) }) : `${eraseScreen}${render(fleet, found.nodes)}\n`);
+    if (json) printJson({ ...found, ok: isOk(found) }, 0);
+    else print(`${eraseScreen}${render(fleet, found.nodes)}\n`);
     await sleep(fleet ? 5000 : 1000);
   }
 }
@@ -139,8 +143,8 @@ async function watch(fleet: Fleet | undefined, json: boolean): Promise<never> {
 /** `next-cycle status`. */
 export const command = nodeVerb({
   about: "Show each live lane, and what it waits for",
-  flags: { watch: "Refresh until interrupted" },
-  examples: ["status", "status --nodes all --watch"],
+  flags: { watch: "Refresh it until you press Ctrl-C" },
+  examples: ["status", "status --watch", "status --nodes local"],
   task,
   usualFleet: hubFleet,
   exitCode: ({ nodes }) => Number(hasCrash(nodes) || nodes.some(({ error }) => error)),

@@ -37,7 +37,10 @@ function stallSentence(stall: Stall): Sentence {
   if (seconds === null) return { text: `${start} ${cause} It is over.` };
   const length = durationText(seconds * 1000);
   if (until !== null) return { text: `${start} ${cause} It was over after ${length}.` };
-  return { text: `${kindOf(reason).work ? "Stuck since" : "Since"} ${start}, for ${length}: ${text}`, fix };
+  return {
+    text: `${kindOf(reason).work ? "It has been stuck" : "This has lasted"} for ${length}, since ${start}. ${text}`,
+    fix,
+  };
 }
 
 /** An outage that is seen to has no line but that of the errors. */
@@ -47,9 +50,12 @@ function isRetried({ reason, mending }: Stall): boolean {
 
 function errorsText({ errors, errorKinds, revivals, failedRevivals, stalls }: LaneNight): string {
   const kinds = Object.entries(errorKinds).map(([kind, count]) => `${count} ${kind}`).join(", ");
-  const failed = failedRevivals > 0 ? `, ${failedRevivals} of which failed` : "";
-  const goesOn = stalls.some((stall) => isRetried(stall) && isOpen(stall)) ? " It is still being tried." : "";
-  return `${counted(errors, "API error")}${kinds && ` (${kinds})`}, ${counted(revivals, "revival")}${failed}.${goesOn}`;
+  return [
+    errors > 0 && `${counted(errors, "turn")} ended in an API error (${kinds}).`,
+    revivals > 0 && `next-cycle tried again ${counted(revivals, "time")}.`,
+    failedRevivals > 0 && `${failedRevivals} of those tries failed.`,
+    stalls.some((stall) => isRetried(stall) && isOpen(stall)) && "The API still fails, and the tries go on.",
+  ].filter(Boolean).join(" ");
 }
 
 function pausedText({ since, unsaid }: NonNullable<LaneNight["paused"]>): string {
@@ -58,7 +64,7 @@ function pausedText({ since, unsaid }: NonNullable<LaneNight["paused"]>): string
 
 /** A lane's night, a sentence each: what still waits for the user, then what happened in its order, then the sums. */
 export function troublesOf(lane: LaneNight): (Sentence & { open: boolean })[] {
-  const { unlogged, stalls, errors, relaunches, endings, mode, paused } = lane;
+  const { unlogged, stalls, relaunches, endings, mode, paused } = lane;
   const told = stalls.filter((stall) => !isRetried(stall));
   const waiting = [...told.filter(needsHand).map(stallSentence), ...unlogged.filter(({ mending }) => !mending)];
   const happened = [
@@ -66,7 +72,7 @@ export function troublesOf(lane: LaneNight): (Sentence & { open: boolean })[] {
     ...endings.map(({ at, text }) => ({ at, text: `${minuteText(at)} ${text}` })),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const sums = [
-    (errors > 0 || stalls.some(isRetried)) && errorsText(lane),
+    errorsText(lane),
     relaunches > 0 && `next-cycle started Claude Code again ${counted(relaunches, "time")}.`,
     mode && mode !== "on" && `Mode is ${mode}, so nothing is cleared.`,
     paused && pausedText(paused),

@@ -4,29 +4,14 @@ import { stat } from "../../core/runtime.ts";
 import { cutText } from "../../base/format.ts";
 import type { Dirs } from "../../base/paths.ts";
 import type { Lane } from "../../lane/lane.ts";
-import type { Report } from "../../lane/reports.ts";
+import type { ReportCode } from "../../lane/reports.ts";
 import { handoffToShow } from "../../state/handoffs.ts";
 import { journalFiles, readJournal } from "../../state/journal.ts";
 import { type LaneStatus, lanesWithStatus } from "../lane_status.ts";
-import { countLane, isOpen, type LaneCounts, needsHand, sumUp } from "./sum_up.ts";
+import { countLane, isOpen, type LaneCounts, needsHand, type Stall, sumUp } from "./sum_up.ts";
 
 /** One lane in `report`. */
-export interface LaneNight extends Omit<LaneCounts, "ending" | "handoffPath" | "active" | "costBefore"> {
-  /** `gone` is a process that ended with no word in the journal. */
-  state: "live" | "paused" | "exited" | "crashed" | "gone";
-  /** The present reading of a live lane. */
-  now: { tokens: number; window: number | null } | null;
-  paused: LaneStatus["paused"];
-  mode: LaneStatus["mode"];
-  /** What its handoff says that it needs of the user. */
-  needsYou: string | null;
-  /** What waits for the user, a sentence each. */
-  needs: string[];
-  /** Those of them that the journal does not have. */
-  unlogged: Report[];
-  /** The first line of its newest handoff. */
-  handoff: string | null;
-}
+export type LaneNight = ReturnType<typeof laneNight>;
 
 /** What `report` learns from a node. */
 export interface Night {
@@ -53,22 +38,28 @@ function firstLine(read: () => HandoffFile | undefined): string | undefined {
   }
 }
 
-function stateOf(counts: LaneCounts, row?: LaneStatus): LaneNight["state"] {
+/** `gone` is a process that ended with no word in the journal. */
+function stateOf(counts: LaneCounts, row?: LaneStatus): "live" | "paused" | "exited" | "crashed" | "gone" {
   if (!row) return counts.ending ?? "gone";
   if (row.phase === "crashed" || row.phase === "paused") return row.phase;
   return "live";
 }
 
-function laneNight(dirs: Dirs, counts: LaneCounts, present?: { lane: Lane; row: LaneStatus }): LaneNight {
+/** A stall as it stands now. Its lane knows best, since a trouble may change, or end with no word in the journal. */
+function updated(stall: Stall, lane?: Lane, row?: LaneStatus): Stall {
+  if (!row || !isOpen(stall)) return stall;
+  const report = lane?.reports[stall.reason as ReportCode];
+  if (report) return { ...stall, text: report.text, fix: report.fix, cause: report.cause, mending: report.mending };
+  return row.stuck ? stall : { ...stall, seconds: null };
+}
+
+function laneNight(dirs: Dirs, counts: LaneCounts, present?: { lane: Lane; row: LaneStatus }) {
   const { lane, row } = present ?? {};
   const { ending: _ending, active: _active, costBefore, handoffPath, ...counted } = counts;
   const state = stateOf(counts, row);
-  // The lane knows best: version 0.1.0 let a report go with no word in the journal, and a write may fail.
-  const isWell = row && !row.stuck;
-  const stalls = counts.stalls.map((stall) => isWell && stall.until === null ? { ...stall, seconds: null } : stall);
-  const unlogged = row?.stuck && !stalls.some(isOpen) ? row.sentences : [];
-  const needs = [...stalls.filter(needsHand), ...unlogged.filter(({ mending }) => !mending)].map(({ text }) => text);
-  const hasReading = row && state !== "crashed" && row.tokens !== null;
+  const stalls = counts.stalls.map((stall) => updated(stall, lane, row));
+  const logged = stalls.filter(isOpen).map(({ cause, text }) => cause ?? text);
+  const unlogged = row?.stuck ? row.sentences.filter(({ cause, text }) => !logged.includes(cause ?? text)) : [];
   const own = lane && firstLine(() => handoffToShow(dirs, lane));
   return {
     ...counted,
@@ -78,10 +69,14 @@ function laneNight(dirs: Dirs, counts: LaneCounts, present?: { lane: Lane; row: 
     state,
     mode: row?.mode ?? null,
     needsYou: row?.needsYou ?? null,
-    now: hasReading ? { tokens: row.tokens ?? 0, window: row.window } : null,
+    /** The present reading of a live lane. */
+    now: row && state !== "crashed" && row.tokens !== null ? { tokens: row.tokens, window: row.window } : null,
     paused: row?.paused ?? null,
-    needs,
+    /** What waits for the user, a sentence each. */
+    needs: [...stalls.filter(needsHand), ...unlogged.filter(({ mending }) => !mending)].map(({ text }) => text),
+    /** What is wrong now, and is not in the journal. */
     unlogged,
+    /** The first line of its newest handoff. */
     handoff: own ?? firstLine(() => readHandoff(handoffPath ?? "")) ?? null,
   };
 }

@@ -23,42 +23,13 @@ export function isOpen({ until, seconds }: Stall): boolean {
 }
 
 /** What one lane did. A process that resumed a dead lane counts as that lane, under the new key. */
-export interface LaneCounts {
-  lane: string;
-  project: string;
-  name: string | null;
-  rounds: number;
-  clears: number;
-  /** In dollars: what it has cost in the time asked for, and what it had cost before. */
-  cost: number;
-  costBefore: number;
-  /** The highest reading. */
-  peak: { tokens: number; window: number | null } | null;
-  /** Turns that ended in an API error, and how many there were of each kind. */
-  errors: number;
-  errorKinds: Record<string, number>;
-  /** Tries that began a turn after an error. */
-  revivals: number;
-  /** Those of them whose turn failed too, and the times that Claude Code was started again. */
-  failedRevivals: number;
-  relaunches: number;
-  /** The keys of the dead processes that this one continues. */
-  resumes: string[];
-  stalls: Stall[];
-  /** Each end of a loop or a goal. */
-  endings: { at: string; reason: string; text: string }[];
-  /** How the journal last saw the process end, if it did. */
-  ending: "exited" | "crashed" | null;
-  /** The newest handoff in the archive, of any age. */
-  handoffPath: string | null;
-  /** Whether the journal has anything of this lane in the time asked for. */
-  active: boolean;
-}
+export type LaneCounts = ReturnType<typeof countLane>;
 
 /** Stops that are not a turn of the lane's own loop. */
 const NO_ROUND = ["subagent", "not-interactive"];
 
-function endingOf(rows: Entry[]): LaneCounts["ending"] {
+/** How the journal last saw the process end, if it did. */
+function endingOf(rows: Entry[]): "exited" | "crashed" | null {
   for (const { event, reason } of rows.toReversed()) {
     if (event === "exit") return "exited";
     if (event === "report" && reason === "crashed") return "crashed";
@@ -133,7 +104,7 @@ function secondsBetween(ts: string, end: number): number {
   return Math.max(0, Math.round((end - Date.parse(ts)) / 1000));
 }
 
-function peakOf(rows: Entry[]): LaneCounts["peak"] {
+function peakOf(rows: Entry[]): { tokens: number; window: number | null } | null {
   let peak = null;
   for (const { tokens, window } of rows) {
     if (typeof tokens === "number" && tokens > (peak?.tokens ?? -1)) peak = { tokens, window };
@@ -142,7 +113,7 @@ function peakOf(rows: Entry[]): LaneCounts["peak"] {
 }
 
 /** The counts of one lane's entries. */
-export function countLane(rows: Entry[], since: number, now: number): LaneCounts {
+export function countLane(rows: Entry[], since: number, now: number) {
   const isRecent = ({ ts }: Entry): boolean => Date.parse(ts) >= since;
   const recent = rows.filter(isRecent);
   const withEvent = (name: string): Entry[] => recent.filter(({ event }) => event === name);
@@ -157,20 +128,25 @@ export function countLane(rows: Entry[], since: number, now: number): LaneCounts
     name: rows.findLast(({ name }) => name)?.name ?? null,
     rounds: roundsIn(rows).filter(isRecent).length,
     clears: withEvent("cleared").length,
+    /** In dollars: what it has cost in the time asked for, and what it had cost before. */
     cost: Math.max(0, costUpTo(rows) - costBefore),
     costBefore,
     peak: peakOf(recent),
     errors: withEvent("failure").length,
     errorKinds: Object.fromEntries([...byKind].map(([kind, failures]) => [kind, failures.length])),
+    /** Tries that began a turn after an API error, and those of them whose turn failed too. */
     revivals: withEvent("revived").length,
     failedRevivals:
       turns.filter(({ event }, index) => event === "revived" && turns[index + 1]?.event === "failure").length,
     relaunches: withEvent("relaunched").length,
+    /** The keys of the dead processes that this one continues. */
     resumes: recent.flatMap(({ resumes }) => resumes ?? []),
     stalls: stallsIn(rows, now).filter(({ until }) => until === null || Date.parse(until) >= since),
     endings: withEvent("ended").map(({ ts, reason, text }) => ({ at: ts, reason, text })),
     ending: endingOf(rows),
+    /** The newest handoff in the archive, of any age. */
     handoffPath: rows.findLast(({ handoff }) => handoff)?.handoff ?? null,
+    /** Whether the journal has anything of this lane in the time asked for. */
     active: recent.some(({ event, reason }) => event !== "stop" || !NO_ROUND.includes(reason)),
   };
 }
