@@ -66,11 +66,14 @@ export function paneCommand(command: string, folder: string, args: string[], pre
 
 const ENDED = "next-cycle: the command ended with ";
 
-/** The lines of such a pane, and its command's exit code once that has ended. Undefined if the pane has gone. */
+const LAST_LINES = 15;
+
+/** The last lines of a pane, and the exit code of its `paneCommand` once that has ended. Undefined if the pane has gone. */
 export function lookAtPane(tmux: Tmux, pane: string): { lines: string[]; code?: number } | undefined {
   const screen = attempt(tmux, ["capture-pane", "-p", "-J", "-t", pane]);
   if (screen === undefined) return;
   const lines = screen.split("\n").map((line) => line.trimEnd()).filter(Boolean);
   const end = lines.findLastIndex((line) => line.startsWith(ENDED));
-  return end < 0 ? { lines } : { lines: lines.slice(0, end), code: parseInt(lines[end]?.slice(ENDED.length) ?? "") };
+  if (end < 0) return { lines: lines.slice(-LAST_LINES) };
+  return { lines: lines.slice(0, end).slice(-LAST_LINES), code: parseInt(lines[end]?.slice(ENDED.length) ?? "") };
 }

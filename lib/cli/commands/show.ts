@@ -1,6 +1,8 @@
 import { durationText } from "../../base/format.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { withoutRemedy } from "../../base/remedy.ts";
+import type { Lane } from "../../lane/lane.ts";
+import { lookAtPane, tmuxAt } from "../../watch/tmux.ts";
 import type { NodeTask } from "../command.ts";
 import { type Fleet, fromNodes, printFailures, runOn } from "../fleet.ts";
 import { chooseLane, fleetForLane, LANE_FLAG, rowOf } from "../lane_command.ts";
@@ -9,6 +11,12 @@ import { laneTitle } from "../layout.ts";
 import { nodeVerb } from "../node_verb.ts";
 import { hanging, print, printText } from "../terminal.ts";
 
+/** A dialog of Claude Code's own is about no tool call, so only the pane has its question. */
+function screenOf({ end, view, place: { pane } }: Lane): string | null {
+  if (end || !view.dialog || view.calls.length > 0 || !pane) return null;
+  return lookAtPane(tmuxAt(pane.socket), pane.id)?.lines.join("\n") ?? null;
+}
+
 /** The model's words and a tool's input are read from the lane for this verb alone. They enter no journal or alert. */
 function lanesOnNode(dirs: Dirs) {
   const lanes = lanesWithStatus(dirs).map(({ lane, row }) => ({
@@ -16,6 +24,7 @@ function lanesOnNode(dirs: Dirs) {
     ...rowOf(lane),
     calls: lane.end ? [] : lane.view.calls.map(({ name, input }) => ({ name, input })),
     dialog: lane.end ? null : lane.view.dialog ?? null,
+    screen: screenOf(lane),
     answer: lane.answer?.text ?? null,
     answerAge: lane.answer ? Math.round((Date.now() - lane.answer.at) / 1000) : null,
   }));
@@ -49,6 +58,7 @@ function printLane(
   for (const { name, input } of calls) {
     printPart(dialog ? `The dialog is about ${name}:` : `${name} is running:`, input);
   }
+  if (lane.screen) printPart("Its pane ends with:", lane.screen);
   if (needsYou) printPart("It needs you:", needsYou);
   if (answer) printPart(`Its last answer, ${durationText((answerAge ?? 0) * 1000)} ago:`, answer);
   if (queued.length > 0) printPart("These jobs wait:", queued.map((text, index) => `${index + 1}. ${text}`).join("\n"));

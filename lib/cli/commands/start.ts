@@ -20,7 +20,6 @@ import { jobOf, sendJob } from "./send.ts";
 const START_SECONDS = 30;
 const JOB_SECONDS = 60;
 const LOOK_MS = 200;
-const LAST_LINES = 15;
 
 type Options = { folder: string; text?: string };
 type Answer = Outcome & { lanes: ReturnType<typeof rowOf>[]; screen?: string };
@@ -68,7 +67,7 @@ async function startOnNode(dirs: Dirs, { folder: typed, text }: Options): Promis
     const lane = readLanes(dirs).find(isNew);
     if (lane) return welcome(dirs, lane, attach, text);
     const seen = lookAtPane(tmux, pane);
-    const failed = { ok: false, lanes: [], screen: seen?.lines.slice(-LAST_LINES).join("\n") };
+    const failed = { ok: false, lanes: [], screen: seen?.lines.join("\n") };
     if (!seen) return { ...failed, text: "The pane closed before Claude Code came up." };
     if (seen.code !== undefined) {
       attempt(tmux, ["kill-pane", "-t", pane]);
