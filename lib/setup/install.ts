@@ -107,13 +107,16 @@ function refuseOldDriver({ dirs, variables }: Machine): void {
 }
 
 /** Gives the sessions that had a mod their time to load the new one, and has all work watched meanwhile. */
-async function awaitMods(dirs: Dirs): Promise<void> {
+async function awaitMods(dirs: Dirs, wanted: Wanted): Promise<void> {
   const loading = () =>
     presentLanes(dirs).filter((lane) => lane.place.transcript && !lane.end && isModless(dirs, lane));
   for (const start = performance.now(); loading().length > 0 && performance.now() - start < RELOADING_MS;) {
     await sleep(100);
   }
   for (const { key } of loading().filter(isWatched)) ensureWatcher(dirs, key);
+  // A session that has the new mod no longer needs the allow rule for its old handoff.
+  const { steps } = plan(dirs, { ...wanted, record: readRecord(dirs) ?? wanted.record });
+  steps.flatMap(({ edits }) => edits).forEach(applyEdit);
 }
 
 function resultOf(old: InstallRecord | undefined, build: string, changes: string[]): SetupReport["result"] {
@@ -144,7 +147,7 @@ export async function install(dirs: Dirs, options: InstallOptions, tell = (_: st
   const planned = plan(dirs, wanted);
   const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
   const steps = options.dryRun ? [...planned.steps, ...planned.mods] : await putInPlace(dirs, wanted, tell);
-  if (!options.dryRun) await awaitMods(dirs);
+  if (!options.dryRun) await awaitMods(dirs, wanted);
   const marker = machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker;
 
   const changes = steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]);

@@ -1,6 +1,9 @@
 /** The files that an install writes. */
 import { newId, readText } from "../core/runtime.ts";
-import { type Dirs, recordPath } from "../base/paths.ts";
+import { type Dirs, lanePaths, recordPath } from "../base/paths.ts";
+import { runningSessions } from "../claude/own_files.ts";
+import { readLane } from "../state/lanes.ts";
+import { oldState } from "../state/migrate.ts";
 import { currentPath } from "./copies.ts";
 import { differs, readExact, type Step } from "./edits.ts";
 import { launcherStep, statusLineCommand } from "./launcher.ts";
@@ -21,6 +24,16 @@ export function backupDir(dirs: Dirs): string {
   return `${dirs.state}/backups`;
 }
 
+/**
+ * The handoff files of running sessions that an earlier release looked after. Claude Code loads a new mod only between
+ * turns. Until then the model may write to the path that it was given, and a dialog would stop its loop.
+ */
+function oldHandoffs(dirs: Dirs, claudeDir: string): string[] {
+  const keys = runningSessions(claudeDir).map(({ pid }) => `${pid}`);
+  return keys.filter((key) => oldState(dirs, key) || readLane(dirs, key)?.view.at === 0)
+    .map((key) => lanePaths(dirs, key).handoff);
+}
+
 /** Leaves out the files that are already right. */
 function needed(steps: Step[]): Step[] {
   return steps.map((step) => ({ ...step, edits: step.edits.filter(differs) })).filter(({ edits }) => edits.length > 0);
@@ -38,7 +51,7 @@ export function plan(dirs: Dirs, { record, config, statusLine }: Wanted): { step
     const isWired = ourHooks(before).length > 0;
     const original = isWired ? readText(record.claude[claude] ?? "")?.trim() || "{}" : before;
     const line = statusLine && claude === dirs.claude ? statusLineCommand(dirs) : undefined;
-    const { text, changes } = wire(before, gate, line, original);
+    const { text, changes } = wire(before, { gate, statusLine: line, handoffs: oldHandoffs(dirs, claude) }, original);
     const backup = changes.length > 0 && exact !== undefined ? `${backupDir(dirs)}/settings.${newId()}.json` : null;
     // The uninstaller restores the file from before our first change to it.
     backups[claude] = isWired ? record.claude[claude] ?? null : backup;

@@ -5,11 +5,28 @@ import { type Dirs, pin } from "../base/paths.ts";
 import { type Runtime, runtimeFlags } from "../base/processes.ts";
 import { type HookCommand, hookEntries, type HookEntry } from "../claude/hook_settings.ts";
 import { currentPath } from "./copies.ts";
-import { get, readEditable, set, unset } from "./json_edit.ts";
+import { get, type Path, readEditable, set, unset } from "./json_edit.ts";
 
 const ALLOW = ["permissions", "allow"];
-/** The allow rule for handoffs that 0.2.0 installed, or that an uninstall of 0.3.0 has left. */
-const OLD_RULE = /^Edit\(\/\/.*\/(\*\/\*|lanes\/\d+)\/next-cycle\.md\)$/;
+/** An allow rule for handoffs, for every lane as up to 0.2.0, or for one. */
+const OUR_RULE = /^Edit\(\/\/.*\/(\*\/\*|lanes\/\d+)\/next-cycle\.md\)$/;
+
+/** What the settings are to have. `handoffs` are files that the model may write with no dialog. */
+interface Wiring {
+  gate: HookCommand;
+  statusLine?: string;
+  handoffs?: string[];
+}
+
+/** The new text of the settings, and what has changed in it. */
+interface Wired {
+  text: string;
+  changes: string[];
+}
+
+function rulesIn(text: string): string[] {
+  return array(get(text, ALLOW)).map(string);
+}
 
 /** The command that runs the gate of the copy at `root`. */
 export function gateCommand({ name, path }: Runtime, root: string, dirs: Dirs): HookCommand {
@@ -66,14 +83,14 @@ export function hasGate(text: string, { command, args }: HookCommand): boolean {
   return hook?.command === command && isDeepStrictEqual(hook.args, args) && !hook.async;
 }
 
-/** Takes out our rules and all our hooks but `kept`, with what that leaves empty unless `original` had it too. */
-function strip(text: string, original: string, kept?: HookEntry): { text: string; changes: string[] } {
-  const hooks = ourHooks(text).filter(({ path }) => `${path}` !== `${kept?.path}`);
+/** Takes out the hooks and rules of ours that are not kept, and what that leaves empty unless `original` had it too. */
+function strip(text: string, original: string, keptHook?: HookEntry, keptRules: string[] = []): Wired {
+  const hooks = ourHooks(text).filter(({ path }) => `${path}` !== `${keptHook?.path}`);
   for (const { path } of hooks.toReversed()) {
     const isAlone = array(get(text, path.slice(0, -1))).length === 1;
     text = unset(text, isAlone ? path.slice(0, -2) : path);
   }
-  const rules = [...array(get(text, ALLOW)).entries()].filter(([, rule]) => OLD_RULE.test(string(rule)));
+  const rules = [...rulesIn(text).entries()].filter(([, rule]) => OUR_RULE.test(rule) && !keptRules.includes(rule));
   for (const [index] of rules.toReversed()) text = unset(text, [...ALLOW, index]);
 
   const lists = [...hooks.map(({ event }) => ["hooks", event]), ...rules.map(() => ALLOW)];
@@ -84,21 +101,26 @@ function strip(text: string, original: string, kept?: HookEntry): { text: string
   return { text, changes: [...new Set(lists.map((path) => `- ${path.join(".")}: our entry`))] };
 }
 
-/** Merges our part in, and says what that changed. An entry that is there stays where it is. */
-export function wire(
-  before: string,
-  gate: HookCommand,
-  statusLine?: string,
-  original = "{}",
-): ReturnType<typeof strip> {
+/** Merges our part in. An entry that is there stays where it is. */
+export function wire(before: string, { gate, statusLine, handoffs = [] }: Wiring, original = "{}"): Wired {
   const [old, isRight] = [gateEntry(before), hasGate(before, gate)];
   const place = old?.path ?? ["hooks", "Stop", Infinity];
   const wired = isRight ? before : set(before, place, old ? gate : { hooks: [gate] });
-  const { text, changes } = strip(wired, original, gateEntry(wired));
-  if (!isRight) changes.push(`${old ? "~" : "+"} hooks.Stop: ${runtimeOf(gate)} … stop.ts`);
-  if (!statusLine || get(text, ["statusLine"]) !== undefined) return { text, changes };
-  const withLine = set(text, ["statusLine"], { type: "command", command: statusLine });
-  return { text: withLine, changes: [...changes, `+ statusLine: ${statusLine}`] };
+  // A rule has no way to name a backslash, but `?` stands for any character.
+  const rules = handoffs.map((path) => `Edit(/${path.replace(/[*?[\]\\]/g, "?")})`);
+  const result = strip(wired, original, gateEntry(wired), rules);
+  const add = (path: Path, value: unknown, change: string): void => {
+    result.text = set(result.text, path, value);
+    result.changes.push(change);
+  };
+  if (!isRight) result.changes.push(`${old ? "~" : "+"} hooks.Stop: ${runtimeOf(gate)} … stop.ts`);
+  for (const rule of rules.filter((rule) => !rulesIn(before).includes(rule))) {
+    add([...ALLOW, Infinity], rule, `+ permissions.allow: ${rule}`);
+  }
+  if (statusLine && get(before, ["statusLine"]) === undefined) {
+    add(["statusLine"], { type: "command", command: statusLine }, `+ statusLine: ${statusLine}`);
+  }
+  return result;
 }
 
 /** Takes our part out, with the empty lists and objects that `original` did not have. */

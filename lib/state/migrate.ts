@@ -8,7 +8,7 @@ import { beginningOf } from "../lane/commands.ts";
 import { type Cron, type Lane, newLane, type Place, type Work } from "../lane/lane.ts";
 import type { Report } from "../lane/reports.ts";
 import { parseWords, wordsFile } from "../lane/words.ts";
-import { laneKeys } from "./lanes.ts";
+import { isGone, laneKeys } from "./lanes.ts";
 
 const STATE_FILE = /^(lane-)?(\d+)\.json$/;
 /** What the new format has too. All else in a lane's folder goes: states, drafts, orders and the old mod's signs. */
@@ -75,7 +75,7 @@ function laneFrom(key: string, old: Json, handoff: { text: string; at: number } 
   if (halt.phase === "done") {
     lane.stopped = { work: workOf(halt.crons, halt.round, halt.goal), holds: { missed: 0 } };
   } else lane.stopAt = numberOf(halt.at);
-  if (request.id) {
+  if (request.id || (old.busy && Number(old.asks) > 0)) {
     lane.clear = { waitsFor: request.marker ? "script" : "ask", delays: 0, isForced: old.forced === true };
   }
 
@@ -136,6 +136,12 @@ function newFiles(key: string, paths: Paths, old: Json): FileChange[] {
     files.push({ path: `${paths.inbox}/${id}.taken`, text: JSON.stringify({ verb: "send", id, at, text }) });
     lane.queue.push({ id, at, beginning: beginningOf(text) });
   }
+  // Claude Code loads the new mod when the turn under way ends, so no alert is due before that.
+  const { status } = peekJson(`${old.claudeDir}/sessions/${old.pid}.json`);
+  const willLoad = (status === "busy" || status === "waiting") && !isGone(lane) && readText(`${paths.dir}/mod`);
+  if (willLoad) files.push({ path: paths.noMod, text: "" });
+  // A goal's turn does not end by itself. The gate ends one that is marked as held, and the mod sets it going again.
+  if (willLoad && lane.goal !== undefined) lane.start ??= { at: Date.now(), cause: "held" };
   return [...files, { path: paths.lane, text: JSON.stringify(lane) }];
 }
 

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { FULL, isAsk, latch, model, own } from "../harness/model.ts";
+import { FULL, goalChecker, isAsk, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { released, RELEASES } from "../harness/release.ts";
 import { processes } from "../harness/scratch.ts";
 import { pendingClear, run, startSession, watchers } from "../harness/session.ts";
@@ -11,11 +11,13 @@ const needs = ["tmux", "git", "tar"];
 const laneDir = (box, { pid }) => `${box.dirs.state}/lanes/${pid}`;
 
 /** Waits until the new mod has the lane, and nothing of the old release is left: no worker, state, hook or key. */
-async function movedOver(box, session) {
+async function movedOver(box, session, { wasInTurn } = {}) {
   const isOld = ({ args }) => args.includes("worker.ts") && args.includes(box.dirs.state);
   await session.until("the new mod", () => session.lane()?.view.at > 0);
   await session.until("the old worker to leave", () => !processes().some(isOld) && watchers(box).length === 1);
   assert.deepEqual(fs.readdirSync(laneDir(box, session)).filter((name) => /^(\d|lane-|prompts)/.test(name)), []);
+  // The session's allow rule stays for as long as the installer cannot see that it has the new mod.
+  if (wasInTurn) await box.install();
   const { hooks, permissions } = box.json(box.settingsPath);
   const keys = box.read(`${box.dirs.claude}/keybindings.json`);
   assert.deepEqual([Object.keys(hooks), permissions, keys], [["Stop"], undefined, undefined]);
@@ -32,7 +34,7 @@ async function clear(session, count) {
 /** Checks that the next request has that handoff alone, and gives its text. */
 async function assertBriefed(session, count) {
   const { all } = await session.turn("NEW-WORK");
-  assert.deepEqual(all.match(/Handoff number \d+/g), [`Handoff number ${count}`]);
+  assert.deepEqual(all.match(/Handoff number \d+/g), [`Handoff number ${count}`], all.slice(-3000));
   assert.doesNotMatch(own(all), /OLD-WORK/);
   return all;
 }
@@ -80,8 +82,8 @@ test("a queued job, a pause and a timed stop of 0.3.0 hold after an upgrade in a
   await run(box, ["send", "JOB-1", "--wait", "0"], { from, code: 3 });
 
   await box.install();
-  await movedOver(box, session);
   held.open();
+  await movedOver(box, session, { wasInTurn: true });
   await session.request("JOB-1");
   await session.idle();
   const hoursTo = (time) => Math.round((time - Date.now()) / 3_600_000);
@@ -90,19 +92,55 @@ test("a queued job, a pause and a timed stop of 0.3.0 hold after an upgrade in a
   assert.deepEqual(session.journal("report"), []);
 });
 
-test("a write to the path that 0.3.0 has asked for is the handoff, and opens no dialog", { needs }, async (box) => {
+test("a write to the old handoff path opens no dialog, in the upgrade's turn and after it", { needs }, async (box) => {
   await box.install([], { from: released(box, "0.3.0") });
   const upgraded = latch();
-  const session = await startSession(box, model((view) => isAsk(view) ? upgraded : undefined));
+  // This model never uses the handoff tool.
+  let [oldAsk, count] = [undefined, 0];
+  const script = async (view) => {
+    if (!isAsk(view)) return;
+    oldAsk ??= view;
+    await upgraded;
+    return writeHandoff(oldAsk, `Handoff number ${++count}.`);
+  };
+  const session = await startSession(box, model(script));
   session.send(`/loop OLD-WORK ${FULL}`);
   await session.request(`${laneDir(box, session)}/next-cycle.md`);
   await box.install();
-  await movedOver(box, session);
   upgraded.open();
-  assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
-  assert.deepEqual(session.requests.flatMap(({ afterTool }) => afterTool ?? []), ["ScheduleWakeup", "Write"]);
-  await assertBriefed(session, 1);
+  assert.equal(box.read((await session.event("cleared")).handoff), `Handoff number ${count}.`);
+  await movedOver(box, session, { wasInTurn: true });
+  await assertBriefed(session, count);
+
+  const { handoff } = await clear(session, 2);
+  assert.equal(box.read(handoff), `Handoff number ${count}.`);
+  assert.deepEqual(
+    new Set(session.requests.flatMap(({ afterTool }) => afterTool ?? [])),
+    new Set(["ScheduleWakeup", "Write"]),
+  );
   assert.deepEqual([session.loops().length, session.journal("report")], [1, []]);
+});
+
+test("a goal that is upgraded from 0.3.0 in its one long turn is cleared, and goes on", { needs }, async (box) => {
+  await box.install([], { from: released(box, "0.3.0") });
+  const upgraded = latch();
+  const isCleared = () => session.journal("cleared").length > 0;
+  const script = model(async () => {
+    if (session.requests.length > 1) await upgraded;
+  });
+  const growing = async (view) => ({
+    ...await script(view),
+    tokens: session.requests.length > 1 && !isCleared() ? 310_000 : 20_000,
+  });
+  const session = await startSession(box, growing, { aside: goalChecker(isCleared) });
+  session.send("/goal finish it");
+  await session.until("the goal to go on", () => session.requests[1]);
+  await box.install();
+  upgraded.open();
+  await session.event("cleared");
+  await session.until("the goal to be met", () => session.reasons("ended").includes("goal-met"));
+  assert.match(session.requests.at(-1).all, /Handoff number/);
+  assert.deepEqual(session.journal("report"), []);
 });
 
 for (const version of Object.keys(RELEASES)) {

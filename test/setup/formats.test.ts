@@ -45,9 +45,9 @@ test("format 1 of the config, lane state, journal and archive opens", async (box
     "request":{"id":"r1","phase":"sent","at":3,"since":2,"sends":1,"handoff":{"path":"/h","at":2,"text":"In flight."}}}`,
   );
   box.write(laneFile(box, "prompts.json"), { prompts: [{ at: 1, text: "Never push." }] });
-  await box.install();
-  assert.deepEqual(JSON.parse((await box.cli(["log", "--json"])).stdout), entry);
   assert.equal((await box.cli(["log", "--handoff"])).stdout, "Archived.\n");
+  await box.install();
+  assert.deepEqual([JSON.parse((await box.cli(["log", "--json"])).stdout), box.read(archived)], [entry, "Archived."]);
   const [{ tokens, threshold }] = JSON.parse((await box.cli(["status", "--json"])).stdout).nodes[0].lanes;
   assert.deepEqual([tokens, threshold], [304_000, 250_000]);
   assert.deepEqual([box.read(laneFile(box, "next-cycle.md")), wordsIn(box)], ["In flight.", ["Never push."]]);

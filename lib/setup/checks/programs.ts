@@ -9,7 +9,11 @@ function versionFinding(check: string, title: string, { path, version }: Program
   const running = (text: string, word: string) => ({ text, commands: [[path, word]] });
   if (!version) return fail(check, `${path} does not tell its version.`, running("To see why, run", "--version"));
   if (!isOlder(version, oldest)) return ok(check, `${title} ${version} is at ${path}.`);
-  return fail(check, `${title} ${version} is older than ${oldest}.`, running("Upgrade it, as with", "upgrade"));
+  return fail(
+    check,
+    `${title} ${version} is older than ${oldest}.`,
+    running("Upgrade it, as with", check === "runtime" ? "upgrade" : "update"),
+  );
 }
 
 /** The finding about the `claude` that the user runs. */

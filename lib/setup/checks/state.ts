@@ -37,7 +37,8 @@ export function modlessFindings(dirs: Dirs): Finding[] {
     const jobs = lane.queue.length > 0 ? ` Its queue has ${counted(lane.queue.length, "job")}.` : "";
     const work = isWatched(lane) ? ` Its work is not looked after until then.${jobs}` : "";
     const text = `The session in ${lane.place.project} is not cleared until it loads the mod.${work}`;
-    const advice = "Type /reload-plugins there. If that does not help, a setting or a policy has turned mods off.";
+    const advice = "Unless it does so when its turn ends, type /reload-plugins there. " +
+      "If that does not help, a setting or a policy has turned mods off.";
     return fail(`lane ${lane.key}`, text, advice);
   });
 }
