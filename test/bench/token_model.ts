@@ -14,7 +14,8 @@ const NOTES = "The goal, what is done, what is next, and where to look. ".repeat
 const WRITE_HANDOFF = { tool: HANDOFF, input: { text: NOTES } };
 const ROUND_END = "The round is over.";
 /** Claude Code puts a hook's text into one block with text of its own. */
-const PIECE_START = /(?=<system-reminder>|\b\w+ hook additional context:|^# Environment$|^Today's date is)/m;
+const PIECE_START =
+  /(?=<system-reminder>|\b\w+ hook additional context:|^# Environment$|^Today's date is|^# MCP Server|^The following skills)/m;
 
 function blocksOf({ content }) {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;
