@@ -34,7 +34,11 @@ async function clear(session, count) {
 /** Checks that the next request has that handoff alone, and gives its text. */
 async function assertBriefed(session, count) {
   const { all } = await session.turn("NEW-WORK");
-  assert.deepEqual(all.match(/Handoff number \d+/g), [`Handoff number ${count}`], all.slice(-3000));
+  assert.deepEqual(
+    all.match(/Handoff number \d+/g),
+    [`Handoff number ${count}`],
+    `${session.screen()}${session.journal().map(({ ts, text }) => `${ts} ${text}`).join("\n")}`,
+  );
   assert.doesNotMatch(own(all), /OLD-WORK/);
   return all;
 }
@@ -140,6 +144,7 @@ test("a goal that is upgraded from 0.3.0 in its one long turn is cleared, and go
   await session.event("cleared");
   await session.until("the goal to be met", () => session.reasons("ended").includes("goal-met"));
   assert.match(session.requests.at(-1).all, /Handoff number/);
+  assert.equal(session.reasons("stop").filter((reason) => reason === "driver").length, 1, "one Stop had no mod");
   assert.deepEqual(session.journal("report"), []);
 });
 

@@ -95,8 +95,11 @@ test(
     const cases = Object.entries(answers).map(([node, script]) => `*"-- ${node} "*) ${script};;`);
     replaceProgram(box, "ssh", `case "$*" in ${cases.join("\n")} esac`);
     const text = await capped(box, ["status", "--nodes", "flood,windows,well", "--timeout", "30d"], 1);
-    assert.match(text, /flood .*limit of 32 MB.*\nwindows .*Point it at the sshd inside WSL.*\nwell .*No live lanes/);
-    assert.match(await capped(box, ["status", "--nodes", "hang", "--timeout", "1s"], 1), /No answer within 1 s/);
+    assert.match(text, /flood .*limit of 32 MB.*\nwindows .*Point it at the sshd inside WSL.*\nwell .*No lane is live/);
+    assert.match(
+      await capped(box, ["status", "--nodes", "hang", "--timeout", "1s"], 1),
+      /It gave no answer within 1 s/,
+    );
   },
 );
 

@@ -95,7 +95,7 @@ test(
 
     assert.match(
       (await box.cli(["status", "--nodes", "mac,local"])).stdout,
-      /^mac +No live lanes\.$.*^local .*not installed/ms,
+      /^mac +No lane is live\.$.*^local .*not installed/ms,
     );
 
     await box.cli(["uninstall", "--nodes", "gpu"]);
@@ -153,17 +153,17 @@ test(
       1,
     );
     const causes = [
-      /Unreachable.*refused/,
-      /No answer within 8 s/,
+      /It cannot be reached.*refused/,
+      /It gave no answer within 8 s/,
       /neither Bun nor Deno/,
-      /Unreachable/,
+      /It cannot be reached/,
       /Host key verification failed/,
       /^upgraded$/,
     ];
     result.nodes.forEach((node, index) => assert.match(node.error ?? node.result, causes[index]));
     assert.match(
       (await box.cli(["status", "--nodes", "down,good"])).stdout,
-      /^down +Unreachable.*\ngood +No live lanes/m,
+      /^down +It cannot be reached.*\ngood +No lane is live/m,
     );
 
     fs.renameSync(`${nodes.bare.home}/.away`, `${nodes.bare.home}/.bun`);
