@@ -8,7 +8,16 @@ import { decide, mustEndTurn } from "../lib/lane/gate.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
 import { NO_MOD } from "../lib/lane/problems.ts";
 import { ASKS, END_OF_TURN } from "../lib/lane/wording.ts";
-import { closeFault, handOver, logDecision, logPassed, setMarker, tellFault, tellModless } from "../lib/gate/tell.ts";
+import {
+  closeFault,
+  endsTurnForUpgrade,
+  handOver,
+  logDecision,
+  logPassed,
+  setMarker,
+  tellFault,
+  tellModless,
+} from "../lib/gate/tell.ts";
 import { hasLateScript, observe } from "../lib/gate/observe.ts";
 import { catchUp } from "../lib/state/lanes.ts";
 
@@ -42,6 +51,7 @@ async function gate(event: Json): Promise<object | undefined> {
   const endsTurn = !isAsking && mustEndTurn(lane, decision, settings, Date.now());
   const hasMod = facts.hasMod && await handOver(dirs, stop, { ...decision, endsTurn });
   if (!hasMod) {
+    if (endsTurnForUpgrade(dirs, lane)) return { continue: false, stopReason: END_OF_TURN };
     const isMissed = isUnattended(lane) || decision.reason === "driver";
     const isTold = isMissed && settings.mode !== "off" && tellModless(dirs, lane);
     return { systemMessage: isTold ? `next-cycle: ${NO_MOD.text}` : systemMessage };

@@ -8,7 +8,7 @@ import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
 import { record, tellUnwritable } from "../notify/outbox.ts";
-import { tellNoMod } from "../state/lanes.ts";
+import { readLane, tellNoMod } from "../state/lanes.ts";
 import { laneInEvent, laneOf, type Stop } from "./observe.ts";
 
 /** A mod that lives takes a verdict within milliseconds, unless the machine is very busy. */
@@ -59,6 +59,16 @@ export function handOver(
   decision: Decision & { endsTurn: boolean },
 ): Promise<boolean> {
   return leaveVerdict(dirs, lane, { ...news, ...decision });
+}
+
+/**
+ * Whether to end the turn of a goal that an upgrade has found at work. Claude Code loads a changed mod only when a turn
+ * ends, and a goal is one turn. It is done once, so that a mod which never loads does not end the goal again and again.
+ */
+export function endsTurnForUpgrade(dirs: Dirs, { key }: Lane): boolean {
+  const stored = readLane(dirs, key);
+  const isHeld = stored?.view.at === 0 && stored.start?.cause === "held";
+  return isHeld && create(`${lanePaths(dirs, key).dir}/turn-ended`, "");
 }
 
 /** Reports that no mod answers, and gives whether that is news. A marker is made though nothing can be stored. */
