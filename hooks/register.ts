@@ -155,7 +155,6 @@ function followTurns(on: On): void {
     const lane = current()?.lane;
     const { tokens } = event.context;
     if (lane?.view.reading && tokens) lane.view.reading.tokens = tokens;
-    if (lane && tokens) lane.context.firstTokens ??= tokens;
     return next(event);
   });
 }
@@ -179,12 +178,12 @@ function followClears(on: On): void {
   });
   on("classic.UserPromptSubmit", (_$, event, next) => {
     const owner = current();
-    if (owner) owner.hearsHooks = true;
+    if (owner) owner.lane.view.hearsHooks = true;
     return next(event);
   });
   on("classic.Stop", (_$, event, next) => {
     const owner = current();
-    if (owner) owner.hearsHooks = true;
+    if (owner) owner.lane.view.hearsHooks = true;
     return next(event);
   });
   on("session.load", async ($, event, next) => {

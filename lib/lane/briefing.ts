@@ -105,11 +105,11 @@ function aftermathText({ messages, lane }: Keepsakes): string {
   );
 }
 
-/** The user may refer to the last answer. Prompts that came after the handoff are given with theirs. */
+/** The user may refer to the last answer, which several prompts may share. Those after the handoff are given too. */
 function exchangesText({ lane, handoff }: Keepsakes): string {
   const prompts = lane.context.words.filter(({ note, text }) => !note && !/^\/(loop|goal)\b/.test(text));
   const isShown = (word: Word): boolean =>
-    word.at > (handoff?.at ?? 0) || (word === prompts.at(-1) && Boolean(word.answer));
+    word.at > (handoff?.at ?? 0) || (Boolean(word.answer) && word.answer === prompts.at(-1)?.answer);
   const items = prompts.filter(isShown).slice(-10).map(({ text, answer }) =>
     `${tagged("prompt", abridge(text, 300))}\n${answer ? tagged("answer", answer) : "It got no answer."}`
   );

@@ -124,6 +124,8 @@ export interface View {
   progressAt: number;
   /** After Escape in a turn, Claude Code has refused a step. It refuses all until someone types there. */
   isEscaped?: boolean;
+  /** Whether classic hook events reach the mod, once a turn has shown that. If they do not, nor does a compaction. */
+  hearsHooks?: boolean;
   /** Why the clear in place cannot be used, so that `/clear` is. */
   fallback?: string;
   /** In a pause, what would be reported without it. */

@@ -80,16 +80,19 @@ function outageProblem(outage: Outage, isTold: boolean): Problem | undefined {
     const cause = `${failed}. The API refuses even a small request, so the cause is the account. The context is kept.`;
     return {
       code,
+      sign: refused,
       ...trouble(cause, "Check its spend limit, its credit and any new terms. It is tried again meanwhile."),
     };
   }
   if (refused === "conversation") {
     const advice = "It is tried again. After three refusals it is cleared with its last handoff, once an hour at most.";
-    return { code, ...trouble(`${failed}. The API refuses the conversation itself.`, advice) };
+    return { code, sign: refused, ...trouble(`${failed}. The API refuses the conversation itself.`, advice) };
   }
   if (outlook === "lasting") {
     const advice = `${ERROR_ADVICE[error] ?? "Look at the session."} It is tried again meanwhile.`;
-    return { code, ...trouble(`${failed} that is unlikely to pass by itself.`, advice), patienceMs: refused && 20_000 };
+    const told = trouble(`${failed} that is unlikely to pass by itself.`, advice);
+    // While a small request is under way, its result may soon name the cause.
+    return { code, sign: outlook, ...told, patienceMs: refused && 20_000 };
   }
   if (failures < TOLD_FAILURES && !isTold) return;
   const advice = "It is tried again by itself. Check the API and the network.";

@@ -123,7 +123,7 @@ export function followProblems({ lane, now, notes }: Change, found: Problem[]): 
     const wasEnded = work !== undefined && lane.stopped?.holds !== undefined && !isWatched(lane);
     // An outage can also end with no reply, as by Escape. A reply shows while its turn is under way.
     const isUnproven = code === "api-error" && (!lane.turn || lane.outage !== undefined);
-    if (over && !isHushed && !wasEnded && !isUnproven && !lane.end && !(code in lane.reports)) {
+    if (over && (!isHushed || code === "crashed") && !wasEnded && !isUnproven && !lane.end && !(code in lane.reports)) {
       notes.push({ event: "recovered", reason: code, text: over });
     } else notes.push({ event: "closed", reason: code, text: "That report no longer applies." });
   }

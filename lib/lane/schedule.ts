@@ -16,7 +16,7 @@ export function roundCommand(prompt: string): string {
 }
 
 /** Whether a `/loop` prompt says how often to run, so that the model makes a cron for it. */
-function namesInterval(prompt: string): boolean {
+export function namesInterval(prompt: string): boolean {
   return /\s\d+\s*(s|m|h|d|(sec|min|hour|day)\w*)\b|\b(every|each|hourly|daily)\b|마다|매[일시분]/i.test(prompt);
 }
 

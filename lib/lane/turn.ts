@@ -4,7 +4,7 @@ import { type Change, hasStopCome, inScope, isUnattended, type Lane, owesRound, 
 import { updateReceipt } from "./commands.ts";
 import { onFailure } from "./outage.ts";
 import { trouble } from "./reports.ts";
-import { followLoop, onNewWork } from "./schedule.ts";
+import { followLoop, namesInterval, onNewWork } from "./schedule.ts";
 import { jobsBeforeStop } from "./steps.ts";
 import { addWord } from "./words.ts";
 
@@ -102,7 +102,9 @@ export function onPrompt(change: Change, prompt: Prompt): void {
     const pending = lane.round?.lapse ? undefined : lane.round;
     const began = by === "user" ? `/loop ${command.args}`.trim() : pending?.began;
     // A wake-up that is still pending will fire, whatever becomes of this round.
-    lane.round = pending?.at ? { ...pending, began } : { prompt: began && by === "user" ? began : text, began };
+    // Nor does our retry of a `/loop` with an interval take the place of a round that is owed.
+    const isBeside = pending && (pending.at || (prompt.isRetry && namesInterval(text)));
+    lane.round = isBeside ? { ...pending, began } : { prompt: began && by === "user" ? began : text, began };
     turn.isRound = true;
     onNewWork(lane);
   } else if (command?.name === "goal") {

@@ -130,7 +130,8 @@ async function readTranscript($: Api, owner: Owner): Promise<void> {
 export async function askSchedule($: Api): Promise<Cron[] | undefined> {
   const { result, isError } = await $.tool.call({ tool: "CronList" });
   if (!result || isError) return;
-  return result.jobs.map(({ humanSchedule: _, ...cron }) => cron);
+  // The list marks only the crons that are not durable.
+  return result.jobs.map(({ humanSchedule: _, durable = true, ...cron }) => ({ ...cron, durable }));
 }
 
 /** Counts what the session has cost since the last look. `/clear` sets Claude Code's own count back. */
@@ -140,6 +141,7 @@ export async function askUsage($: Api, owner: Owner): Promise<void> {
   const [before, counted] = [owner.counted ?? cost?.usd ?? 0, cost?.usd ?? 0];
   lane.cost += counted >= before ? counted - before : counted;
   owner.counted = counted;
+  if (tokens && !lane.context.briefing) lane.context.firstTokens ??= tokens;
   lane.view.reading = {
     tokens,
     window: settings.window ?? window,

@@ -46,11 +46,11 @@ async function clearInPlace($: Api, owner: Owner): Promise<Owner["clearing"]> {
 export async function clear($: Api, owner: Owner): Promise<void> {
   const { lane, settings } = owner;
   if (
-    owner.hearsHooks === false && !lane.view.fallback && settings.driver !== "clear" && settings.driver !== "marker"
+    lane.view.hearsHooks === false && !lane.view.fallback && settings.driver !== "clear" && settings.driver !== "marker"
   ) {
     fallBack($, owner, "managed settings or a Team login keep compactions from mods");
   }
-  const isInPlace = owner.hearsHooks && !lane.view.fallback && settings.driver !== "clear";
+  const isInPlace = lane.view.hearsHooks && !lane.view.fallback && settings.driver !== "clear";
   const reason = settings.driver === "marker" ? "marker" : isInPlace ? "mod" : "clear";
   apply(owner, ({ notes }) => notes.push({ event: "sent", reason, text: "The clear was begun." }));
   if (reason === "marker") {

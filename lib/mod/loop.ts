@@ -34,7 +34,7 @@ async function takeVerdict($: Api, owner: Owner): Promise<boolean> {
   const text = await read($, owner.paths.verdict);
   if (!text) return false;
   owner.repliedAt = undefined;
-  owner.hearsHooks ??= false;
+  owner.lane.view.hearsHooks ??= false;
   apply(owner, (change) => onVerdict(change, parseObject(text) as unknown as Verdict));
   return true;
 }

@@ -42,8 +42,6 @@ export interface Owner {
   wasStopped?: boolean;
   /** The step that is being taken, with the id of its job. */
   acting?: { jobId?: string };
-  /** Whether classic hook events reach us, once a turn has shown that. If they do not, nor does a compaction. */
-  hearsHooks?: boolean;
   /** Our clear that is on its way. */
   clearing?: "compact" | "clear" | "clear-anyway";
   /** The `/clear` that is being run is not ours. */

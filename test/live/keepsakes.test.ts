@@ -118,7 +118,7 @@ test(
       /\/loop work\n<\/asked>\n\(This leaves out 1 prompt, which may change what is above.\)\n<asked.*\s*<pasted.*\s*TWO/,
     );
     await session.turn("LOOK IT UP");
-    assert.match(session.requests.at(-1).news, /ONE 아주[^]*TWO 아주/);
+    assert.match(session.requests.find(({ afterTool }) => afterTool === "Read").news, /ONE 아주[^]*TWO 아주/);
   },
 );
 

@@ -116,7 +116,8 @@ test("a cron that the mod restored, and the model deleted, stays deleted after a
     if (!own(view.all).includes("DELETE")) return making.shift();
     if (view.afterTool === "CronDelete") return latch();
     if (!view.afterTool) return { tool: "CronList", input: {} };
-    return { tool: "CronDelete", input: { id: /\b[0-9a-f]{8}\b/.exec(view.news)[0] } };
+    const id = /\b[0-9a-f]{8}\b/.exec(view.news)?.[0];
+    return id && { tool: "CronDelete", input: { id } } || undefined;
   });
   const first = await installed(box, ["--driver", "mod"], script);
   first.send(`/loop 1d check ${FULL}`);

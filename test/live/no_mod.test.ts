@@ -24,7 +24,7 @@ test("with no mod nothing types, one alert gives the remedy, and /reload-plugins
   const url = await serve(box, (_, body, response) => (alerts.push(body), response.end()));
   box.write(box.configPath, { notify: [{ type: "webhook", url, events: ["report", "recovered"] }] });
   const { session, stdout } = await installedLate(box);
-  assert.match(stdout, /has not loaded the mod[^]*Type \/reload-plugins/);
+  assert.match(stdout, /until it loads the mod[^]*Type \/reload-plugins/);
   await session.turn(`more ${FULL}`);
   await session.until("the alert", () => alerts[0]);
   assert.match(alerts[0].text, /mod does not answer.*Type \/reload-plugins/);

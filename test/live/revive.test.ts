@@ -169,9 +169,9 @@ test("a failed round goes on after a /clear by hand", { needs }, async (box) => 
 
 test("a try leaves a draft as it is", { needs }, async (box) => {
   let typing;
-  const script = model(async () => {
+  const script = model(async ({ all }) => {
     await (typing ??= typeDraft(session));
-    return session.journal("failure")[0] ? undefined : OVERLOADED;
+    return all.split("<command-name>/loop").length > 2 ? undefined : OVERLOADED;
   });
   const session = await installed(box, QUICK, script, { env });
   session.send("/loop work");

@@ -35,7 +35,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
         await queue(box, `JOB-1 ${FULL}`);
         await session.request("JOB-1");
         for (const text of ["JOB-2", "JOB-2", "JOB-3"]) await queue(box, text);
-        assert.match(await run(box, ["status"]), /Queued: "JOB-2", "JOB-2", "JOB-3"\./);
+        assert.match(await run(box, ["status"]), /These jobs wait: "JOB-2", "JOB-2", "JOB-3"\./);
         await killWatchers(box);
         held.open();
         await session.event("given", 7, 60);
