@@ -80,13 +80,13 @@ function outageProblem(outage: Outage, isTold: boolean): Problem | undefined {
     const cause = `${failed}. The API refuses even a small request, so the cause is the account. The context is kept.`;
     return {
       code,
-      sign: refused,
+      sign: outlook,
       ...trouble(cause, "Check its spend limit, its credit and any new terms. It is tried again meanwhile."),
     };
   }
   if (refused === "conversation") {
     const advice = "It is tried again. After three refusals it is cleared with its last handoff, once an hour at most.";
-    return { code, sign: refused, ...trouble(`${failed}. The API refuses the conversation itself.`, advice) };
+    return { code, sign: outlook, ...trouble(`${failed}. The API refuses the conversation itself.`, advice) };
   }
   if (outlook === "lasting") {
     const advice = `${ERROR_ADVICE[error] ?? "Look at the session."} It is tried again meanwhile.`;

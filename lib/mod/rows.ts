@@ -87,12 +87,9 @@ async function onResult($: Api, owner: Owner, { tool_use_id, is_error, content }
   const call = owner.calls.get(tool_use_id);
   owner.calls.delete(tool_use_id);
   if (!is_error) lane.context.barrenStops = 0;
-<<<<<<< ours
   owner.wasRefused = Boolean(is_error && call?.hadDialog);
-=======
   // The size of the first reply can be asked for only until the second.
   if (lane.context.firstTokens === undefined) await askUsage($, owner);
->>>>>>> theirs
   // A tool could print the same words, so they count only after a dialog.
   const said = owner.wasRefused && REFUSAL.exec(textOf(content))?.[1];
   if (said) addWord(lane, { at: Date.now(), text: `I refused a tool call, and said: ${said}`, note: "dialog" });
