@@ -4,7 +4,7 @@ import process from "node:process";
 import { codeOf, ifExists, newId, readText, remove, stat, write } from "../core/runtime.ts";
 import { isRunning } from "./processes.ts";
 
-/** A holder has written its name into a new lock by this long after making it. */
+/** A lock that names nobody, because it is new or the disk is full, holds for this long after it was renewed. */
 const NAMING_MS = 5000;
 
 /** A lock that this process holds. It is a file that names its holder, so that one which has died holds nobody up. */
@@ -21,14 +21,15 @@ export function isLocked(path: string, staleMs: number): boolean {
   return holder > 0 ? age < staleMs && isRunning(holder) : age < NAMING_MS;
 }
 
-/** Makes a file; false if it is there already. */
+/** Makes a file; false if it is there already. On a full disk it may stay empty. */
 export function create(path: string, text: string): boolean {
   try {
     write(path, text);
     return true;
   } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-    return false;
+    if (codeOf(error) === "EEXIST") return false;
+    if (!stat(path)) throw error;
+    return true;
   }
 }
 
@@ -44,17 +45,17 @@ function breakIfStale(path: string, staleMs: number): void {
   remove(breaking);
 }
 
-/** Takes the lock; undefined if another process has it. With `unlessFull`, a full disk keeps nobody from going on. */
+/** Takes the lock; undefined if another process has it. With `unlessFull`, one that cannot be made holds nobody up. */
 export function tryLock(path: string, staleMs: number, { unlessFull = false } = {}): Lock | undefined {
-  const name = `${process.pid} ${newId()}`;
-  const isOurs = (): boolean => readText(path) === name;
   try {
     breakIfStale(path, staleMs);
-    if (!create(path, name)) return;
+    if (!create(path, `${process.pid} ${newId()}`)) return;
   } catch (error) {
     if (!unlessFull || codeOf(error) === "ENOENT") throw error;
     return { renew: () => true, release() {} };
   }
+  const name = readText(path);
+  const isOurs = (): boolean => readText(path) === name;
   return {
     // Setting a file's time needs no free space.
     renew: () => isOurs() && ifExists(() => (utimesSync(path, new Date(), new Date()), true)) === true,

@@ -35,7 +35,7 @@ function wants({ target }: StoredTarget, { event }: Entry): boolean {
   return target?.events.some((wanted) => wanted === SENT_AS[event]) ?? false;
 }
 
-/** A disk that is full must not end the sending, which may be telling of just that. */
+/** A disk that is full or read-only must not end the sending, which may be telling of just that. */
 function tryToWrite(action: () => void): void {
   try {
     action();
@@ -113,12 +113,14 @@ function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
     const isWanted = targets.some((stored) => isOwed(stored, alert));
     const isTooOld = Date.now() - Date.parse(alert.entry.ts) > KEPT_MS || index < alerts.length - MOST_ALERTS;
     if (isWanted && !isTooOld) return true;
-    if (isWanted) {
-      logTrouble(dirs, alert.entry, `it is given up, as ${MOST_ALERTS} alerts are kept, for a day at most`);
-    }
-    for (const suffix of ["", ...[...alert.done].map((id) => `.${id}`)]) {
-      remove(`${outboxDir(dirs)}/${alert.name}${suffix}`);
-    }
+    tryToWrite(() => {
+      for (const suffix of ["", ...[...alert.done].map((id) => `.${id}`)]) {
+        remove(`${outboxDir(dirs)}/${alert.name}${suffix}`);
+      }
+      if (isWanted) {
+        logTrouble(dirs, alert.entry, `it is given up, as ${MOST_ALERTS} alerts are kept, for a day at most`);
+      }
+    });
     return false;
   });
   for (const stored of targets) {

@@ -179,9 +179,22 @@ test("while no file can grow, as on a full disk, the alerts that wait are sent o
   // Deno needs room to fill its cache.
   await output(box.exec(sender));
   for (const text of ["one", "two"]) keepAlert(box, entry(0, "report", { text }));
-  const run = box.start(["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh", ...sender]);
-  await until("a second try", () => dead.tries >= 2, { context: () => run.stderr });
+  const withNoRoom = ["sh", "-c", 'trap "" XFSZ; ulimit -f 0; exec "$@"', "sh", ...sender];
+  const run = box.start(withNoRoom);
+  await until("a fourth try", () => dead.tries >= 4, { context: () => run.stderr });
+  // By now the lock, which names nobody, holds only because it is renewed. So a second sender ends at once.
+  await output(box.exec(withNoRoom));
   dead.down = false;
   await output(run.done);
   assert.deepEqual([texts(dead), waitingAlerts(box.dirs), box.journal()], [["one", "two"], [], []]);
+});
+
+test("a file in the outbox that cannot be removed does not end the sender", async (box) => {
+  const hook = await server(box);
+  box.write(box.configPath, { notify: [webhook(hook.url)] });
+  for (const text of ["one", "two"]) keepAlert(box, entry(0, "report", { text }));
+  // A folder in the place of a target's mark stops even root from removing it.
+  fs.mkdirSync(`${box.dirs.state}/outbox/${waitingAlerts(box.dirs)[0]}.abcdef`);
+  await output(box.script("hooks/watcher.ts", pin(box.dirs)));
+  assert.deepEqual([texts(hook), waitingAlerts(box.dirs)], [["one", "two"], []]);
 });

@@ -16,16 +16,7 @@ import { nodeVerb } from "../node_verb.ts";
 import { readTarget } from "../read_target.ts";
 import { hanging, print, printLines } from "../terminal.ts";
 
-/** What may be shown of a target: no URL, header, token or argument. */
-interface Listed {
-  number: number;
-  id: string;
-  type?: string;
-  chatId?: string;
-  events?: string[];
-  problem?: string;
-}
-
+type Listed = ReturnType<typeof listed>;
 type Outcome = "added" | "updated" | "unchanged" | "removed" | "absent";
 type Options = { add?: Json; removeId?: string };
 type Answer = { targets: Listed[]; result?: Outcome };
@@ -40,7 +31,8 @@ const OUTCOMES: Record<Outcome, string> = {
   absent: "is not there",
 };
 
-function listed({ number, id, target, problem }: StoredTarget): Listed {
+/** What may be shown of a target: no URL, header, token or argument. */
+function listed({ number, id, target, problem }: StoredTarget) {
   const chatId = target?.type === "telegram" ? target.chatId : undefined;
   return { number, id, type: target?.type, chatId, events: target?.events, problem };
 }
