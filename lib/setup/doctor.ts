@@ -6,7 +6,7 @@ import { type Dirs, recordPath } from "../base/paths.ts";
 import { ours, type Remedy } from "../base/remedy.ts";
 import { loadSettings } from "../config/load.ts";
 import { KEYS, SETTINGS, type Settings, variablesIn } from "../config/settings.ts";
-import { thresholdFindings } from "./checks/claude.ts";
+import { policyFindings, thresholdFindings } from "./checks/claude.ts";
 import { gateFinding, modFinding, pathFindings } from "./checks/install.ts";
 import { clearHookFindings, otherHookFindings } from "./checks/other_hooks.ts";
 import { claudeFinding, runtimeFinding } from "./checks/programs.ts";
@@ -91,7 +91,7 @@ export async function doctor(dirs: Dirs, options: DoctorOptions, tell = (_: stri
     await check("hooks", () => gateFinding(dirs, runtime), INSTALL_FROM_CLONE);
     await check("mod", () => modFinding(dirs, runtime), INSTALL_FROM_CLONE);
   } else if (findings.length === 0) findings.push(fail("install", "next-cycle is not installed.", INSTALL_FROM_CLONE));
-  findings.push(claudeFinding(machine));
+  findings.push(claudeFinding(machine), ...policyFindings(machine));
 
   const load = (): Settings => loadSettings(dirs, variablesIn(machine.variables));
   const settings = await attempt("settings", load, "Mend it. Until then nothing is cleared.");

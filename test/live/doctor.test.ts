@@ -65,9 +65,6 @@ test("doctor says that the cycle can work only while the live check's pass holds
   box.write(box.settingsPath, { ...JSON.parse(settings), disableAllHooks: true });
   assert.equal(await promises(), false);
   box.write(box.settingsPath, settings);
-  const policy = box.write(`${box.dirs.claude}/remote-settings.json`, { allowManagedHooksOnly: true });
-  assert.equal(await promises(), false);
-  fs.rmSync(policy);
   replaceProgram(box, "claude", "echo 2.1.400");
   assert.match(await doctor(box, 0), /warn live: .*, the version of Claude Code changed/);
 });
@@ -80,12 +77,10 @@ const loseHandoff = ({ dirs }) =>
   );
 
 const setting = (more) => (box) => box.write(box.settingsPath, { ...box.json(box.settingsPath), ...more });
-const policy = (value) => (box) => box.write(`${box.dirs.claude}/remote-settings.json`, value);
 
 for (
   const [fault, step, cause] of [
     ["a setting turns all hooks off", "mod", setting({ disableAllHooks: true })],
-    ["a policy turns the user's hooks off", "(mod|ask)", policy({ allowManagedHooksOnly: true })],
     ["a rule denies the handoff tool", "handoff", setting({ permissions: { deny: ["mcp__next-cycle__handoff"] } })],
     ["Claude Code refuses another tool's hook", "start", (box) => {
       setting({ hooks: { ...box.json(box.settingsPath).hooks, PreToolUse: [THEIRS] } })(box);

@@ -33,6 +33,23 @@ test("doctor names a bad variable, a missing hook and a threshold that is never 
   }
 });
 
+test("doctor fails on a policy from the server that turns hooks or mods off", async (box) => {
+  await box.install();
+  const modsOnly = { "cc-plugin-sec-default@builtin": { options: { allowManagedModsOnly: true } } };
+  for (
+    const [policy, code] of [
+      [{ allowManagedHooksOnly: true }, 1],
+      [{ strictPluginOnlyCustomization: true }, 1],
+      [{ strictPluginOnlyCustomization: ["hooks"] }, 1],
+      [{ strictPluginOnlyCustomization: ["mcp"] }, 0],
+      [{ pluginConfigs: modsOnly }, 1],
+    ]
+  ) {
+    box.write(`${box.dirs.claude}/remote-settings.json`, policy);
+    assert.equal(/^fail policy: /m.test(await doctor(box, code)), code === 1);
+  }
+});
+
 test("doctor finds a damaged copy and a damaged mod, and an install mends both", async (box) => {
   await box.install();
   box.write(`${box.dirs.claude}/skills/next-cycle/lib/lane/steps.ts`, "");

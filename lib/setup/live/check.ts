@@ -1,6 +1,5 @@
 /** `doctor --live`: each way of clearing takes the node's own Claude Code through a whole cycle, with a scripted model. */
 import { createHash } from "node:crypto";
-import { resolve } from "node:path";
 import { array, type Json, messageOf, object, peekJson, replaceFile } from "../../core/runtime.ts";
 import { findProgram } from "../../base/processes.ts";
 import { ours } from "../../base/remedy.ts";
@@ -14,12 +13,8 @@ import { type Installed, startSession } from "./session.ts";
 import { STEPS } from "./steps.ts";
 
 const RUN_LIVE = ours("Run", "doctor", "--live");
-/** An administrator's settings: those from the server, which are in Claude's config folder, and the machine's own. */
-const POLICIES = [
-  "remote-settings.json",
-  "/etc/claude-code/managed-settings.json",
-  "/Library/Application Support/ClaudeCode/managed-settings.json",
-];
+/** The folders of an administrator's settings, which hold in the scratch home too. */
+const POLICY_DIRS = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 const MEND = {
   ...INSTALL_FROM_CLONE,
   text: `See whether a setting or a policy turns hooks or mods off. If not, install again. ${INSTALL_FROM_CLONE.text}`,
@@ -78,7 +73,7 @@ function switchesOf({ dirs, project, variables }: Machine): Json {
 
 /** When any of these changes, the check is to be run again. Each is named as the user is told of it. */
 function conditionsOf({ machine, record, driver }: Setup): Json {
-  const policies = POLICIES.map((path) => peekJson(resolve(machine.dirs.claude, path)));
+  const policies = POLICY_DIRS.map((dir) => peekJson(`${dir}/managed-settings.json`));
   const hashOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
   return {
     "the version of next-cycle": record.build,

@@ -1,7 +1,7 @@
 /** The node's own Claude Code, in a scratch home and a private tmux server, with the installed hooks and mod. */
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import { env, ifExists, type Json } from "../../core/runtime.ts";
+import { env, type Json } from "../../core/runtime.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { dirsOf, type Runtime } from "../../base/processes.ts";
 import { currentPath } from "../copies.ts";
@@ -63,9 +63,6 @@ function furnishHome({ dirs, driver, marker }: Session, project: string, install
   write(`${project}/.claude/settings.json`, { hooks });
   write(`${dirs.claude}/.claude.json`, firstRunAnswers([project]));
   write(configPath(dirs), { version: 1, threshold: `${THRESHOLD / 1000}k`, driver, marker });
-  // An administrator's policy may come from the server, and Claude Code keeps that in this file.
-  const policy = "remote-settings.json";
-  ifExists(() => fs.copyFileSync(`${installed.dirs.claude}/${policy}`, `${dirs.claude}/${policy}`));
   // The files are read and written anew, or the last edit could go through a link into the real mod.
   const mod = modDir(installed.dirs.claude);
   for (const name of fs.readdirSync(mod, { recursive: true, encoding: "utf8" })) {
