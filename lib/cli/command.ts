@@ -77,9 +77,14 @@ export function parseCall(verb: string, { flags, takes }: Command, args: string[
   const refuse = (text: string): never => {
     throw new UsageError(text, ours("See", verb, "--help"));
   };
-  const unknown = parseArgs({ args, options, strict: false, tokens: true }).tokens
-    .filter((token) => token.kind === "option").find(({ name }) => !Object.hasOwn(options, name));
-  if (unknown) refuse(`There is no flag ${unknown.rawName}.${suggest(unknown.name, Object.keys(options), "--")}`);
+  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
+    if (token.kind !== "option") continue;
+    const { name, rawName, value } = token;
+    if (!Object.hasOwn(options, name)) {
+      refuse(`There is no flag ${rawName}.${suggest(name, Object.keys(options), "--")}`);
+    }
+    if (options[name]?.type === "string" && value === undefined) refuse(`${rawName} needs a value.`);
+  }
   const { values, positionals } = usage(() => parseArgs({ args, options, allowPositionals: true }));
   const extra = positionals[takes?.split(" ").length ?? 0];
   const advice = takes?.includes("TEXT") ? " Put the whole text in quotes." : "";

@@ -56,7 +56,7 @@ export function allNodes(dirs: Dirs): NodeList {
 export function chooseNodes(known: NodeList, names: string): NodeList {
   const asked = names.split(",").map((name) => name.trim()).filter(Boolean);
   if (asked.includes("all") && known.nodes.length === 0) {
-    throw new Trouble("nodes.json lists no nodes yet.", ours("Name them once, like", "install", "--nodes", "mac,gpu"));
+    throw new Trouble("nodes.json lists no nodes yet.", ours("Name them once, as in", "install", "--nodes", "mac,gpu"));
   }
   const nodes = [...new Set(asked.flatMap((name) => name === "all" ? known.nodes : name))];
   const bad = nodes.length === 0 ? names : nodes.find((name) => !NAME.test(name));

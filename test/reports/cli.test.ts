@@ -101,7 +101,7 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
       [["stauts"], /Did you mean status\?/],
       [["constructor"], /no verb/],
       [["log", "--folow"], /Did you mean --follow\?/],
-      [["log", "--since"], /--since <value>. argument missing/],
+      [["log", "--since"], /--since needs a value/],
       [["log", "--since", "whenever"], /like 600s/],
       [["measure"], /FILE is missing/],
       [["send", "작업", "배포", "확인"], /"배포".* Put the whole text in quotes\./],

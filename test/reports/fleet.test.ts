@@ -210,5 +210,6 @@ test("on a hub, what reads covers every node, and what changes reaches a node on
     2,
   ]]);
   await lanes.hub.crash();
-  await output(box.cli(["status", "--timeout", "8s", "--nodes", "local"]), 1);
+  nodes.desk.write("login", "shell=/bin/sh\n");
+  await output(box.cli(["status"]), 1);
 });

@@ -152,7 +152,10 @@ test("doctor --notify sends a test message, and names a target that fails", asyn
   assert.equal(good.got.length, 0);
   const { code, stdout } = await box.cli(["doctor", "--notify"]);
   assert.deepEqual([code, good.got[0].body.event], [1, "test"]);
-  assert.match(stdout, /Target 1 \(webhook\) took the test.*Target 2 \(telegram\): HTTP 401, Unauthorized/s);
+  assert.match(
+    stdout,
+    /Target 1 \(webhook\) took the test.*Target 2 \(telegram\) did not take the test: HTTP 401, Unauthorized/s,
+  );
   assert.doesNotMatch(stdout, /SECRET/);
 });
 
