@@ -1,4 +1,4 @@
-// soak.ts [--driver mod|tmux] [--cycles 200] [--seed 1] [--runtime bun|deno] [--old] [--break draft|facts]
+// soak.ts [--driver mod|clear] [--cycles 200] [--seed 1] [--runtime bun|deno] [--old] [--break words|facts]
 //   [--only crash,limit] [--keep]
 import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -16,11 +16,8 @@ const { values } = parseArgs({
 const clears = Number(values.cycles ?? 200);
 const seed = Number(values.seed ?? 1);
 const options = { clears, seed, runtime: values.runtime, broken: values.break, kinds: values.only?.split(",") };
-// The old Claude Code has no mods, and gives a subscriber 200k unless the model is chosen with [1m].
-if (values.old) options.args = ["--model", "opus[1m]"];
-const allDrivers = values.old ? ["tmux"] : ["mod", "tmux"];
 
-for (const driver of values.driver ? [values.driver] : allDrivers) {
+for (const driver of values.driver ? [values.driver] : ["mod", "clear"]) {
   const box = scratch({ claude: values.old ? OLD_CLAUDE : undefined });
   process.once("SIGINT", () => box.close().then(() => process.exit(130)));
   try {

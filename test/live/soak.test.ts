@@ -5,8 +5,7 @@ import { faultsOf, summaryOf } from "../soak/summary.ts";
 
 const needs = ["tmux"];
 
-// Only the first runs without `--all`, and most other subjects then have the mod.
-for (const driver of ["tmux", "mod"]) {
+for (const driver of ["mod", "clear"]) {
   test(`a short soak finds no fault, with ${driver}`, { needs, together: true }, async (box) => {
     const result = await soak(box, { driver, clears: 10, seed: 3 });
     const journal = result.evidence.journal.map(({ ts, text }) => `${ts} ${text}`).join("\n");
@@ -18,13 +17,13 @@ for (const driver of ["tmux", "mod"]) {
   });
 }
 
-test("the soak fails when /clear is typed into a draft", { needs }, async (box) => {
-  const { faults } = await soak(box, { driver: "tmux", clears: 4, seed: 3, broken: "draft", kinds: ["draft"] });
-  assert.ok(faults.draftsChanged > 0 && faults.fused > 0, JSON.stringify(faults));
+test("the soak fails when a subagent's report is taken for the user's words", { needs }, async (box) => {
+  const { faults } = await soak(box, { driver: "mod", clears: 2, seed: 3, broken: "words", kinds: ["foreignWords"] });
+  assert.ok(faults.carriedForeign > 0, JSON.stringify(faults));
 });
 
 test("the soak fails when the briefing has none of the facts that next-cycle recorded", { needs }, async (box) => {
-  const result = await soak(box, { driver: "tmux", clears: 2, seed: 3, broken: "facts", kinds: ["calm"] });
+  const result = await soak(box, { driver: "clear", clears: 2, seed: 3, broken: "facts", kinds: ["calm"] });
   const { folders, tasks } = result.figures;
   const found = [
     "unknownDirectives: 2",

@@ -1,13 +1,19 @@
 // Whether `next-cycle report` agrees with what the soak has counted by itself.
-import { own } from "../harness/model.ts";
+import { FINISH } from "../harness/model.ts";
+import { isEvent } from "./model.ts";
+
+const IN_DOUBT = ["clears", "rounds"];
 
 /** The figures of a night, from Claude Code's own hook inputs, the API and the stalls that the soak made. */
 export function ownCounts({ witnessed, model, rounds, clears, session }, stalls) {
-  const finishing = session.requests.filter(({ news }) => own(news).includes("cut off the last job"));
-  // A turn that a subagent's end begins is no round.
-  const byEvents = session.requests.filter(({ news, afterTool }) =>
-    !afterTool && own(news).includes("<task-notification>\n<task-id>") && !own(news).includes("JOB-")
+  // A prompt that the API refused stays in the news, so a retry is new only if it adds one to the request before it.
+  const retriesIn = (view) => view?.all.split(FINISH).length ?? 1;
+  const finishing = session.requests.filter((view, index, all) =>
+    view.news.includes(FINISH) &&
+    (view.context !== all[index - 1].context || retriesIn(view) > retriesIn(all[index - 1]))
   );
+  // A turn that an event begins is no round.
+  const byEvents = session.requests.filter(isEvent);
   return {
     lanes: 1,
     rounds: witnessed("Stop").filter(({ stop_hook_active }) => !stop_hook_active).length - byEvents.length,
@@ -20,7 +26,7 @@ export function ownCounts({ witnessed, model, rounds, clears, session }, stalls)
 }
 
 /** A sentence for each figure of `report --json` that differs from the soak's. */
-export function differences(counted, reportJson, { clearsInDoubt }) {
+export function differences(counted, reportJson, { killsInDoubt }) {
   const { lanes } = JSON.parse(reportJson).nodes[0];
   const [lane] = lanes;
   const reported = {
@@ -29,8 +35,9 @@ export function differences(counted, reportJson, { clearsInDoubt }) {
     stalls: lane.stalls.map(({ reason }) => reason).sort().join(),
     peak: lane.peak?.tokens,
   };
-  const mayBeRight = lane.clears > counted.clears && lane.clears <= counted.clears + clearsInDoubt;
+  // A kill can fall between what the product notes and what the soak sees.
+  const mayBeRight = (name) => IN_DOUBT.includes(name) && Math.abs(reported[name] - counted[name]) <= killsInDoubt;
   return Object.keys(counted)
-    .filter((name) => reported[name] !== counted[name] && !(name === "clears" && mayBeRight))
+    .filter((name) => reported[name] !== counted[name] && !mayBeRight(name))
     .map((name) => `${name}: report gives ${reported[name]}, and the soak counted ${counted[name]}`);
 }

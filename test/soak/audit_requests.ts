@@ -1,7 +1,7 @@
 // What the requests to the API show: how each directive was delivered, and what each new context was told.
 import * as fs from "node:fs";
 import { own } from "../harness/model.ts";
-import { STANDING_RULE } from "./model.ts";
+import { FOREIGN, STANDING_RULE } from "./model.ts";
 import { directivesIn, isLeftOut, listedIn } from "./directives.ts";
 
 /** So many of the newest directives must still be in the file that a briefing names. Its limit is far above that. */
@@ -61,16 +61,25 @@ function taskListOf({ box }, session) {
  */
 export function auditBriefings(stage) {
   const contexts = contextsOf(stage.session.requests);
-  const faults = { noHandoff: 0, unknownFolders: 0, unknownTasks: 0, unknownFailures: 0, unknownRule: 0 };
-  const checked = { leftOut: 0, folders: 0, tasks: 0, slipped: 0, failedCalls: 0 };
+  const faults = {
+    noHandoff: 0,
+    unknownFolders: 0,
+    unknownTasks: 0,
+    unknownFailures: 0,
+    unknownRule: 0,
+    carriedForeign: 0,
+  };
+  const checked = { leftOut: 0, folders: 0, tasks: 0, failedCalls: 0 };
   const delivered = [];
   const unknown = new Set();
   for (const [index, next] of contexts.slice(1).entries()) {
     const old = contexts[index];
-    const { all, told, kept = "", session } = next.views[0];
+    const { all: told, session } = next.views[0];
+    const kept = next.views[0].kept ?? told;
     if (!told.includes(`BY ${old.id}`)) faults.noHandoff++;
-    if (told.includes("<prompt>\n")) checked.slipped++;
-    if (!all.includes(STANDING_RULE)) faults.unknownRule++;
+    if (!told.includes(STANDING_RULE)) faults.unknownRule++;
+    const carried = `${told}${kept}`.match(/<asked [^]*?<\/asked>/g) ?? [];
+    if (carried.some((words) => words.includes(FOREIGN))) faults.carriedForeign++;
 
     const claim = /CHECKED-(\d+)/.exec(told)?.[1];
     if (claim) checked.failedCalls++;

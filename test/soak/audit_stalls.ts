@@ -35,9 +35,9 @@ export function auditStalls(cycles, journal, messages) {
   for (const cycle of cycles) {
     for (const stall of cycle.stalls) {
       const told = reports.filter((report) => isAbout(report, stall, cycle));
-      if (stall.certain || told.length > 0) stalls.push(stall.reason);
+      stalls.push(...stall.certain ? [stall.reason] : told.map(({ reason }) => reason));
       if (stall.certain && told.length === 0) faults.untold++;
-      if (told.length > 1) faults.toldTwice++;
+      if (stall.certain && told.length > 1) faults.toldTwice++;
       for (const report of told) unexplained.delete(report);
     }
   }

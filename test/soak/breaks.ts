@@ -1,11 +1,10 @@
 /** What can be broken on purpose to show that the soak notices: a file, a text in it, and what replaces that. */
 const BREAKS = {
-  draft: ["lib/claude/keys.ts", "if (!isTyped(text)) return CLEAR;", ""],
+  words: ["lib/mod/rows.ts", 'kind === "bridge"', 'kind === "task-notification"'],
   facts: [
-    "lib/cycle/new_context.ts",
-    "briefingOf(keepsakes,",
-    "briefingOf({ ...keepsakes, folder: undefined, tasks: [], said: { all: [], recent: [] }, " +
-    "aftermath: { calls: [], prompts: [] } },",
+    "lib/mod/keepsakes.ts",
+    "return { words: await keepWords($, owner, lane), briefing,",
+    'return { words: "", briefing: briefing.replace(/<result>[^]*/, "").replace(/The old session worked.*/, "").replace(/TASK-/g, ""),',
   ],
 };
 

@@ -1,10 +1,10 @@
 // What a soak does to a session. Each gets the stage and its cycle, and notes in `cycle.stalls` what is to be reported.
-import process from "node:process";
 import { latch, usageLimit } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
-import { wrapperOf } from "../harness/session.ts";
+import { killWatchers, openDialog, wrapperOf } from "../harness/session.ts";
 import { ROUND } from "./model.ts";
-import { seen, settle, STALL_MS } from "./stage.ts";
+import { awaitRevival, isTold, mayTell, mustTell, seen, settle, STALL_MS } from "./stage.ts";
+import { eventAfterStop, foreignWords, queueInOutage, typedOver } from "./users_word.ts";
 
 const API_ERRORS = [
   { status: 529, errorType: "overloaded_error" },
@@ -12,35 +12,14 @@ const API_ERRORS = [
   { status: 429, errorType: "rate_limit_error" },
   { drop: true },
 ];
-/** After a limit's reset the product leaves Claude Code alone for this long. */
-const LIMIT_GRACE_MS = 120_000;
-
-/** Notes a stall that must be reported. */
-function mustTell(cycle, reason, words) {
-  const stall = { reason, words, from: Date.now(), certain: true };
-  cycle.stalls.push(stall);
-  return stall;
-}
-
-/** Notes a hindrance that is a stall only if it lasts for `stallAfter`. */
-function mayTell(cycle, reason, words, since = Date.now()) {
-  const stall = { reason, words, from: since + STALL_MS, certain: false };
-  cycle.stalls.push(stall);
-  return stall;
-}
-
-function isTold({ messages }, { reason, from }) {
-  return messages.some((sent) => sent.event === "report" && sent.reason === reason && Date.parse(sent.ts) >= from);
-}
 
 /** Every third draft and dialog, from the first on, is left there: a draft until the clear, a dialog until it is reported. */
 function isLeftOpen(cycle) {
   return cycle.nth % 3 === 1;
 }
 
-async function directive(stage, cycle) {
+async function directive(stage) {
   const { random } = stage;
-  mayTell(cycle, "overdue", /prompts keep coming|a prompt is queued/, cycle.from);
   while (true) {
     await stage.send(random() < 0.25 ? "WORK" : undefined);
     if (random() >= 0.3) break;
@@ -54,7 +33,7 @@ async function draft(stage, cycle) {
   const text = `DRAFT-${cycle.nth} 쓰는 중`;
   if (random() < 0.5) session.keys("-l", text);
   else session.paste(`\x1b[200~${text}\x1b[201~`);
-  await sleep(600 + random() * 900);
+  await sleep(300 + random() * 600);
   if (isLeftOpen(cycle) && !await seen(() => stage.clears() > cycle.clearsBefore)) stage.faults.neverCame++;
   if (!await seen(() => session.draft() === text, 5)) stage.faults.draftsChanged++;
   session.keys("C-u");
@@ -62,12 +41,12 @@ async function draft(stage, cycle) {
 }
 
 async function dialog(stage, cycle) {
-  const { box, session, random } = stage;
+  const { box, session } = stage;
   const stall = mayTell(cycle, "dialog", /permission dialog/);
   const number = await stage.send("RISKY");
   const isOpen = () => session.screen().includes("Do you want to proceed?");
   await seen(isOpen);
-  await sleep(400 + random() * 800);
+  await openDialog(session);
   stall.certain = isLeftOpen(cycle);
   if (stall.certain) await seen(() => isTold(stage, stall));
   if (!isOpen() || box.read(`approved-${number}`) !== undefined) {
@@ -94,23 +73,12 @@ async function hang(stage, cycle) {
 /** Healthy work that takes longer than a turn may be silent, which is no stall. */
 async function slow(stage, cycle) {
   await stage.run(["SLOW-TOOL", "SLOW-AGENT", "SLOW-REPLY"][cycle.nth % 3]);
-  await seen(() => !stage.lane().busy && stage.session.info()?.status === "idle", 60);
+  await seen(() => !stage.lane().turn && stage.session.info()?.status === "idle", 60);
 }
 
-/** No hook follows, so the clear comes only if the worker is back by itself. */
-function kill(stage) {
-  for (const { pid } of workers(stage.box)) {
-    try {
-      process.kill(pid, "SIGKILL");
-    } catch { /* It has just left. */ }
-  }
-}
-
-/** Waits until the API has had every round that is due, and the last one has ended. */
-async function awaitRevival(stage) {
-  const { model, rounds, session } = stage;
-  if (!await seen(() => model.rounds.length >= rounds.sent + rounds.owed)) stage.faults.notRevived++;
-  await seen(() => session.requests.at(-1).afterTool && !stage.lane()?.outage);
+/** The mod starts another watcher, and no alert is lost or sent twice. */
+function kill({ box }) {
+  return killWatchers(box);
 }
 
 /** Submits a round as a wake-up would, and has the API fail `count` rounds. A job that they cut off can be finished. */
@@ -134,46 +102,46 @@ async function shortOutage(stage) {
   await awaitRevival(stage);
 }
 
+/** A directive finds the API working. The round that was cut off is then that turn's to schedule, and no longer owed. */
+async function overrule(stage) {
+  stage.model.refusal = () => undefined;
+  stage.rounds.owed--;
+  const { news = "" } = await stage.run();
+  if (!news.includes("this round was cut off")) stage.faults.notTold++;
+}
+
 /** The round and three tries fail. Every other time, a directive then finds the API working before the fourth does. */
 async function longOutage(stage, cycle) {
   const stall = mustTell(cycle, "api-error", /Turn after turn/);
   await failRounds(stage, 4, anyError(stage));
   await seen(() => isTold(stage, stall));
   if (cycle.nth % 2 === 1) {
-    stage.model.refusal = () => undefined;
-    await stage.run();
-  }
-  await awaitRevival(stage);
+    await overrule(stage);
+  } else await awaitRevival(stage);
 }
 
-/** The reset is an hour away. When a try would be long overdue, the lane's times are edited to end the wait. */
+/** The reset is an hour away. When a try would be long overdue, the user types. */
 async function limit(stage, cycle) {
-  const { box, model, session } = stage;
+  const { model } = stage;
   const stall = mustTell(cycle, "usage-limit", /usage limit is reached/);
   const roundsBefore = model.rounds.length;
   await failRounds(stage, 1, () => usageLimit(Date.now() + 3_600_000));
   await seen(() => isTold(stage, stall));
   await sleep(STALL_MS * (1 + stage.random()));
   if (model.rounds.length > roundsBefore + 1) stage.faults.duringLimit++;
-  editLane(box, session.pid, ({ outage }) => {
-    if (!outage) return;
-    outage.since = Date.now() - LIMIT_GRACE_MS;
-    outage.nextAt = Date.now();
-  });
-  await awaitRevival(stage);
+  await overrule(stage);
 }
 
 /** Directives go through `next-cycle send`, and so wait for the turn and the clear. */
 async function sent(stage, cycle) {
-  mayTell(cycle, "overdue", /prompts keep coming|a prompt is queued/, cycle.from);
-  for (let left = 1 + cycle.nth % 3; left > 0; left--) await stage.command(["send", "--wait", "0"], stage.next());
+  for (let left = 1 + cycle.nth % 3; left > 0; left--) await stage.queue();
   await stage.ran(stage.directives.size);
 }
 
 /** The loop is stopped, which a Stop's own list must bear out, and is then started again. */
 async function stop(stage) {
   await stage.command(["stop"]);
-  const isDone = await seen(() => stage.lane().halt?.phase === "done");
+  const isDone = await seen(() => stage.lane().stopped && !stage.lane().isSyncOwed);
   await settle(stage);
   await stage.run();
   await settle(stage);
@@ -183,11 +151,13 @@ async function stop(stage) {
   await awaitRevival(stage);
 }
 
-/** The soak's night is too short for three an hour, so the lane is made to forget the earlier ones. */
+/** After three relaunches in an hour it takes `resume`. */
 async function relaunch(stage, cycle) {
-  editLane(stage.box, stage.session.pid, (lane) => lane.relaunches = undefined);
   await stage.command(["config", "relaunch", `'${wrapperOf(stage.box, stage.session)}'`]);
-  await crash(stage, cycle, () => stage.session.successor());
+  await crash(stage, cycle, async () => {
+    if (cycle.nth > 3 && !stage.lane().end.relaunch) await stage.command(["resume"]);
+    return stage.session.successor();
+  });
   await stage.command(["config", "relaunch", "none"]);
 }
 
@@ -200,8 +170,7 @@ async function crash(stage, cycle, restart = () => stage.session.restart()) {
 
   const stall = mustTell(cycle, "crashed", /has died/);
   await stage.session.end("SIGKILL");
-  // The kill can fall between the start of our SessionStart hook and that of the soak's own.
-  if (stage.clears() === cycle.clearsBefore) stage.clearsInDoubt++;
+  if (stage.clears() === cycle.clearsBefore) stage.killsInDoubt++;
   await seen(() => isTold(stage, stall));
   stage.rounds.owed++;
   stage.session = await restart();
@@ -213,18 +182,22 @@ async function crash(stage, cycle, restart = () => stage.session.restart()) {
  * is pending, as after one has fired, so the directive before it has the `mark` that makes the model cancel that.
  */
 export const DISTURBANCES = {
-  calm: { share: 3, make: () => {} },
-  sent: { share: 1, make: sent },
-  directive: { share: 3, make: directive },
-  draft: { share: 2, make: draft },
-  dialog: { share: 2, make: dialog },
-  kill: { share: 1, make: kill },
+  calm: { share: 9, make: () => {} },
+  sent: { share: 5, make: sent },
+  directive: { share: 10, make: directive },
+  draft: { share: 5, make: draft },
+  dialog: { share: 3, make: dialog },
+  kill: { share: 2, make: kill },
   hang: { share: 1, make: hang },
   slow: { share: 1, make: slow },
-  shortOutage: { share: 1, make: shortOutage, mark: "HALT" },
+  shortOutage: { share: 2, make: shortOutage, mark: "HALT" },
   longOutage: { share: 1, make: longOutage, mark: "HALT" },
   limit: { share: 1, make: limit, mark: "HALT" },
-  crash: { share: 1, make: crash },
+  crash: { share: 2, make: crash },
   relaunch: { share: 1, make: relaunch },
-  stop: { share: 1, make: stop },
+  stop: { share: 2, make: stop },
+  eventAfterStop: { share: 2, make: eventAfterStop },
+  queueInOutage: { share: 2, make: queueInOutage },
+  typedOver: { share: 2, make: typedOver },
+  foreignWords: { share: 2, make: foreignWords },
 };

@@ -1,23 +1,23 @@
 import { sleep } from "../harness/scratch.ts";
 import { DISTURBANCES } from "./disturbances.ts";
-import { seen, settle } from "./stage.ts";
+import { mayTell, seen, settle } from "./stage.ts";
 
-/** Fills the context with directives, and waits until a random moment shortly after the ask or the request. */
+/** Fills the context with directives, and waits until a random moment shortly after the ask or the verdict to clear. */
 async function aim(stage, cycle) {
   const { random, lane } = stage;
-  const atRequest = cycle.kind === "kill" || random() < 0.7;
-  const wait = random() * 450 + (atRequest ? 0 : 150);
+  const atVerdict = random() < 0.5;
+  const wait = random() * 300;
   const isWork = cycle.nth === 1 || random() < 0.5;
   const mark = DISTURBANCES[cycle.kind].mark ?? (isWork ? "WORK" : undefined);
   stage.model.fullTokens = 305_000 + Math.floor(random() * 35_000);
 
   // A session's first reply is small, so it takes a second directive.
-  if (!lane().reading) {
+  if (stage.clears() > stage.session.requests.at(-1).clears) {
     await stage.run();
     await settle(stage);
   }
   const sent = stage.send(mark);
-  await seen(() => (atRequest ? lane().request : lane().dueSince) || stage.clears() > cycle.clearsBefore);
+  await seen(() => (atVerdict ? lane().clear?.waitsFor === "us" : lane().clear) || stage.clears() > cycle.clearsBefore);
   await Promise.all([sent, sleep(wait)]);
 }
 
@@ -29,6 +29,7 @@ export function checkLoop(stage) {
 /** Takes the session to a clear, with the `nth` disturbance of a kind aimed at it. Gives the cycle's record. */
 export async function runCycle(stage, kind, nth) {
   const cycle = { kind, nth, from: Date.now(), clearsBefore: stage.clears(), stalls: [] };
+  mayTell(cycle, "overdue", /A clear is due/, cycle.from);
   await aim(stage, cycle);
   await DISTURBANCES[kind].make(stage, cycle);
   const hasCleared = await seen(() => stage.clears() > cycle.clearsBefore);

@@ -34,7 +34,7 @@ async function runCycles(stage, { clears, kinds, progress }) {
 async function close({ box, session }) {
   const left = () => processes().filter(({ args }) => args.includes(box.root) && !args.includes("tmux"));
   session.tmux("kill-pane", "-t", session.pane);
-  // Twice, since one look can miss both a worker that is leaving and the sender that it has just started.
+  // Twice, since one look can miss both a process that is leaving and the one that it has just started.
   const haveEnded = await seen(() => left().length === 0 && left().length === 0);
   return haveEnded ? [] : left().map(({ args }) => args);
 }
@@ -83,7 +83,6 @@ export async function soak(box, options) {
   const faults = {
     ...auditDelivery(stage),
     ...briefings.faults,
-    slippedUnderMod: options.driver === "mod" ? briefings.checked.slipped : 0,
     ...stage.faults,
     extraRounds: Math.max(0, stage.model.rounds.length - stage.rounds.sent - stage.rounds.owed),
     ...told.faults,

@@ -26,3 +26,8 @@ export function wireWitness(box) {
     return inputs.filter((input) => events.includes(input.hook_event_name));
   };
 }
+
+/** How many new contexts Claude Code has begun. */
+export function clearsIn(witnessed) {
+  return witnessed("SessionStart").filter(({ source }) => source === "clear" || source === "compact").length;
+}
