@@ -1,17 +1,16 @@
 // Whether `next-cycle report` agrees with what the soak has counted by itself.
-import { FINISH } from "../harness/model.ts";
+import { FINISH, own } from "../harness/model.ts";
 import { isEvent } from "./model.ts";
 
 const IN_DOUBT = ["clears", "rounds"];
 
 /** The figures of a night, from Claude Code's own hook inputs, the API and the stalls that the soak made. */
 export function ownCounts({ witnessed, model, rounds, clears, session }, stalls) {
-  // A prompt that the API refused stays in the news, so a retry is new only if it adds one to the request before it.
-  const retriesIn = (view) => view?.all.split(FINISH).length ?? 1;
-  const finishing = session.requests.filter((view, index, all) =>
-    view.news.includes(FINISH) &&
-    (view.context !== all[index - 1].context || retriesIn(view) > retriesIn(all[index - 1]))
-  );
+  // A retry that the API refused is still in the news of the prompt that follows it.
+  const finishing = session.requests.map(({ news }) => own(news))
+    .filter((news) =>
+      news.lastIndexOf(FINISH) > Math.max(news.lastIndexOf("JOB-"), news.lastIndexOf("<command-name>"))
+    );
   // A turn that an event begins is no round.
   const byEvents = session.requests.filter(isEvent);
   return {

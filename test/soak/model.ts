@@ -75,7 +75,7 @@ function toolsFor(box, view, model) {
 
 /**
  * The soak's model and API. A context's first reply is small, and every later one is over the threshold. Each request
- * is given `context`, `kept`, `witnessed`, `clears`, `isRound`, and `refused` if the API was down. A subagent's request
+ * is given `at`, `context`, `kept`, `witnessed`, `clears`, `isRound`, and `refused` if the API was down. A subagent's request
  * goes to `forget`, as no audit is about it.
  */
 export function soakModel(box, random, witnessed, forget) {
@@ -112,6 +112,7 @@ export function soakModel(box, random, witnessed, forget) {
       if (view.first) view.kept = box.read(/is kept in (\/.*\.md)/.exec(view.all)?.[1] ?? "nothing");
       view.witnessed = witnessed("SessionStart", "Stop", "StopFailure").length;
       view.clears = clearsIn(witnessed);
+      view.at = Date.now();
       noteRounds(view);
       const refusal = model.refusal(view);
       view.refused = refusal !== undefined;

@@ -29,6 +29,7 @@ export function checkLoop(stage) {
 /** Takes the session to a clear, with the `nth` disturbance of a kind aimed at it. Gives the cycle's record. */
 export async function runCycle(stage, kind, nth) {
   const cycle = { kind, nth, from: Date.now(), clearsBefore: stage.clears(), stalls: [] };
+  const before = { ...stage.faults };
   mayTell(cycle, "overdue", /A clear is due/, cycle.from);
   await aim(stage, cycle);
   await DISTURBANCES[kind].make(stage, cycle);
@@ -37,5 +38,6 @@ export async function runCycle(stage, kind, nth) {
   const hasSettled = await settle(stage);
   if (!hasCleared || !hasSettled) stage.faults.neverCame++;
   checkLoop(stage);
-  return { ...cycle, until: Date.now() };
+  const faults = Object.keys(before).filter((name) => stage.faults[name] > before[name]);
+  return { ...cycle, faults, until: Date.now() };
 }

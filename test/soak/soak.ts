@@ -101,7 +101,7 @@ export async function soak(box, options) {
     medianMs: medianClearMs(cycles, journal),
     seconds: Math.round((Date.now() - started) / 1000),
   };
-  const requests = stage.session.requests.map(({ context, news, refused }) => ({ context, news, refused }));
+  const requests = stage.session.requests.map(({ at, context, news, refused }) => ({ at, context, news, refused }));
   const witnessed = stage.witnessed("SessionStart", "Stop", "StopFailure");
   const evidence = { cycles, journal, messages, requests, witnessed };
   const details = [...disagreements, ...left.map((command) => `Still running: ${command}`)];

@@ -17,7 +17,7 @@ export async function eventAfterStop(stage, { nth }) {
     if (stage.clears() === requests.at(-1).clears) await stage.run().then(() => settle(stage));
     await stage.run("HANG");
   }
-  await stage.command(["stop", "--wait", "0"]);
+  await stage.command(["stop"]);
   const count = requests.length;
   box.write(`event-${number}`, "");
   if (isDuringTurn) {
