@@ -25,7 +25,7 @@ export function ownCounts({ witnessed, model, rounds, clears, session }, stalls)
 }
 
 /** A sentence for each figure of `report --json` that differs from the soak's. */
-export function differences(counted, reportJson, { killsInDoubt }) {
+export function differences(counted, reportJson, { kills }) {
   const { lanes } = JSON.parse(reportJson).nodes[0];
   const [lane] = lanes;
   const reported = {
@@ -35,7 +35,7 @@ export function differences(counted, reportJson, { killsInDoubt }) {
     peak: lane.peak?.tokens,
   };
   // A kill can fall between what the product notes and what the soak sees.
-  const mayBeRight = (name) => IN_DOUBT.includes(name) && Math.abs(reported[name] - counted[name]) <= killsInDoubt;
+  const mayBeRight = (name) => IN_DOUBT.includes(name) && Math.abs(reported[name] - counted[name]) <= kills;
   return Object.keys(counted)
     .filter((name) => reported[name] !== counted[name] && !mayBeRight(name))
     .map((name) => `${name}: report gives ${reported[name]}, and the soak counted ${counted[name]}`);

@@ -72,7 +72,11 @@ async function hang(stage, cycle) {
 
 /** Healthy work that takes longer than a turn may be silent, which is no stall. */
 async function slow(stage, cycle) {
-  await stage.run(["SLOW-TOOL", "SLOW-AGENT", "SLOW-REPLY"][cycle.nth % 3]);
+  const { requests } = stage.session;
+  const count = requests.length;
+  const mark = ["SLOW-TOOL", "SLOW-AGENT", "SLOW-REPLY"][cycle.nth % 3];
+  await stage.run(mark);
+  if (mark === "SLOW-AGENT") await seen(() => requests.slice(count).some(({ news }) => news.includes("Dug.")), 60);
   await seen(() => !stage.lane().turn && stage.session.info()?.status === "idle", 60);
 }
 
@@ -170,7 +174,8 @@ async function crash(stage, cycle, restart = () => stage.session.restart()) {
 
   const stall = mustTell(cycle, "crashed", /has died/);
   await stage.session.end("SIGKILL");
-  if (stage.clears() === cycle.clearsBefore) stage.killsInDoubt++;
+  stage.kills++;
+  stage.model.isRestarted = true;
   await seen(() => isTold(stage, stall));
   stage.rounds.owed++;
   stage.session = await restart();

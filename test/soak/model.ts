@@ -98,6 +98,8 @@ export function soakModel(box, random, witnessed, forget) {
     handoffs: 0,
     /** When each round arrived. */
     rounds: [],
+    /** A crash may have taken a context's first reply, so the next one is small too. */
+    isRestarted: false,
     /** While the API is down, this gives its answer. */
     refusal: () => undefined,
     /** A directive that is to hang waits for this. */
@@ -120,7 +122,8 @@ export function soakModel(box, random, witnessed, forget) {
       if (directivesIn(own(view.news), "HANG").length > 0) await model.hangs;
       if (refusal) return refusal;
       if (directivesIn(own(view.news), "SLOW-REPLY").length > 0) await sleep(9000);
-      const tokens = view.first ? FIRST_TOKENS : model.fullTokens;
+      const tokens = view.first || model.isRestarted ? FIRST_TOKENS : model.fullTokens;
+      model.isRestarted = false;
       model.peak = Math.max(model.peak, tokens);
       const tools = toolsFor(box, view, model);
       return tools.length > 0 ? { tokens, tools } : { tokens, text: "Done." };

@@ -71,8 +71,8 @@ export async function setStage(box, { driver, seed, runtime, broken }) {
     directives: new Map(),
     /** How many rounds the soak has submitted itself, and how many the product has had to. */
     rounds: { sent: 0, owed: 0 },
-    /** The kills that fell in a clear, whose last Stop or new context the soak's own hook may have missed. */
-    killsInDoubt: 0,
+    /** How often Claude Code was killed. */
+    kills: 0,
     /** The faults that only show while the soak runs. */
     faults: {
       draftsChanged: 0,

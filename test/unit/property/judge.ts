@@ -1,7 +1,8 @@
 // The promises. The judge keeps its own account of what the user wants, from what they did and what the model was given.
 import { assert } from "../../harness/test.ts";
 
-const ASKS_FOR_A_HAND = /start it again with|Set it again|the job again|not tried again|Type any prompt|after that/;
+const ASKS_FOR_A_HAND =
+  /start it again with|Set it again|the job again|not tried again|Type any prompt|after that|was dropped/;
 
 const namesIn = (text) => text.match(/(loop|cron|goal|job|typed)-\d+/g) ?? [];
 
