@@ -110,7 +110,7 @@ export function judgeOf(world) {
     },
     commanded({ verb, id, at, ms = 0 }, { ok, text }) {
       world.saw("command", verb, `${id} ${ms} ${text}`);
-      if (verb === "pause") missing().forEach((name) => told.add(name));
+      if (verb === "pause" || /taken back: "\/loop/.test(text)) missing().forEach((name) => told.add(name));
       if (verb === "clear" && stopped) stopped.isClearAsked = true;
       if (verb === "send" && inHand?.isCutOff) world.saw("queued in", "an outage");
       if (verb === "send" && ok) jobs.push(id);

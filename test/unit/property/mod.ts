@@ -66,6 +66,7 @@ export function look(world) {
       ...lane.view,
       isAtRest: !claude.turn && claude.waiting.length === 0,
       isActing: onItsWay(world) !== undefined,
+      isSubmitting: onItsWay(world)?.by !== undefined,
       hasQueuedPrompt: claude.waiting.some(({ by, step }) => by === "user" && !step),
       schedule: claude.schedule.map((cron) => ({ ...cron })),
       goal: claude.goal,
