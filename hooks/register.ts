@@ -216,9 +216,8 @@ export function register(on: On): void {
   });
   on("session.end", async ($, event, next) => {
     const owner = current();
-    if (!owner) return next(event);
+    if (!owner || ["clear", "resume", "unload"].includes(event.reason)) return next(event);
     const isMoved = (await movedSessions($)).some(({ from }) => from === event.sessionId);
-    if (!isMoved && ["clear", "resume", "unload"].includes(event.reason)) return next(event);
     hear(owner, (change) => onExit(change, isMoved ? "moved" : event.reason === "other" ? "signal" : "exit"));
     await publish($, owner);
     await record($, owner);

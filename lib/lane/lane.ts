@@ -103,6 +103,8 @@ export interface Place {
   cwd: string;
   /** The session's `NEXT_CYCLE_` variables. */
   variables: Record<string, string>;
+  /** The session has gone to the background, and this process only shows the list of sessions. */
+  isParked?: boolean;
   /** What the user has named the session. */
   name?: string;
   model?: string;

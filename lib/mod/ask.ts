@@ -59,6 +59,7 @@ export async function askPlace($: Api, known?: Place): Promise<Place> {
     claudeDir: DIRS.claude,
     cwd,
     variables,
+    isParked: file.parkedJobId ? true : undefined,
     name: file.nameSource === "user" ? string(file.name).slice(0, 200) : undefined,
     model,
     permissionMode: known?.permissionMode,

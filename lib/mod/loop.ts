@@ -12,6 +12,7 @@ import { ESCAPED, problemsOf } from "../lane/problems.ts";
 import { followProblems, ripen, trouble } from "../lane/reports.ts";
 import { onStep, settle } from "../lane/settle.ts";
 import { nextStep, type Step } from "../lane/steps.ts";
+import { onExit } from "../lane/succession.ts";
 import { act } from "./act.ts";
 import { takeSnapshot } from "./ask.ts";
 import { removeMarker } from "./clear.ts";
@@ -94,6 +95,10 @@ async function look($: Api, owner: Owner, awakeMs: number): Promise<boolean> {
   const { lane, paths } = owner;
   const seen = await takeSnapshot($, owner);
   if (!seen) return false;
+  if (lane.place.isParked) {
+    apply(owner, (change) => onExit(change, "moved"));
+    return true;
+  }
   const [toldBefore, now] = [lane.reports, Date.now()];
   apply(owner, (change) => settle(change, seen));
   const step = nextStep(lane, seen, owner.settings, now);

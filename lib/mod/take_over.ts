@@ -11,8 +11,8 @@ import { branchOf, earlierWords, gather } from "./keepsakes.ts";
 import { type Api, apply, hear, list, type Owner, ownerOf, publish, read, tell } from "./owner.ts";
 import { DIRS } from "./site.ts";
 
-/** After `/bg`, the new process may be up before the old one has ended. */
-const MOVING_MS = 5000;
+/** After `/bg`, the new process may be up before the old one has ended, or has seen at a look that it is left. */
+const MOVING_MS = 12_000;
 
 async function isDead($: Api, { end, place }: Lane): Promise<boolean> {
   if (end) return true;

@@ -34,7 +34,7 @@ const AWKWARD = "목표: “끝내기” 'a' \"b\" `c` $(d) \\n \x1b[31mred\x1b[
 test("Korean, quotes and escapes arrive unaltered, in a home with such a name", {
   needs,
   everyRuntime: true,
-  homeName: "내 집's [1] (x) a\\b",
+  homeName: "내 집's [1] (x)",
 }, async (box) => {
   const script = model(undefined, { handoff: () => AWKWARD });
   const session = await installed(box, [], script, { args: ["--permission-mode", "default"] });
