@@ -8,7 +8,7 @@ export interface Tree {
   children: Child[];
 }
 
-export interface Child {
+interface Child {
   key: string | number;
   /** Where the key starts; for an array's item, where its value does. */
   start: number;

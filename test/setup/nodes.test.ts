@@ -289,5 +289,6 @@ test("a watcher that an install over SSH starts has the node's own DENO_DIR", { 
   mac.write(`${mac.dirs.state}/lanes/${process.pid}/lane-1.json`, { v: 2, ...place, variables: {}, goal: "Done." });
   await box.install(flags);
   const { pid } = await until("the watcher", () => watchers(mac)[0]);
-  assert.doesNotMatch(fs.readFileSync(`/proc/${pid}/environ`, "utf8"), /DENO_DIR/);
+  // Deno takes an empty variable for none.
+  assert.doesNotMatch(fs.readFileSync(`/proc/${pid}/environ`, "utf8"), /DENO_DIR=[^\0]/);
 });

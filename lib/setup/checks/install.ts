@@ -52,7 +52,7 @@ export function modFinding(dirs: Dirs, runtime: Runtime): Finding {
 export function pathFindings(dirs: Dirs, runtime: Runtime, { overSsh }: { overSsh: boolean }): Finding[] {
   const findings = [];
   if (isFragile(runtime.path)) {
-    const text = `The Stop hook runs ${runtime.path}, which an upgrade or a deleted folder may take away.`;
+    const text = `The Stop hook runs ${runtime.path}, which an upgrade may take away.`;
     findings.push(warn("runtime", text, ours(`Install ${runtime.name} in its usual place, then run`, "install")));
   }
   if (!ownsLauncher(dirs)) {

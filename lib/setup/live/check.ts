@@ -21,7 +21,7 @@ const MEND = {
 };
 
 /** All that a live check holds for. */
-export interface Setup {
+interface Setup {
   machine: Machine;
   record: InstallRecord;
   driver: string;
