@@ -6,7 +6,7 @@ import type { Settings } from "../config/settings.ts";
 import { type Command, obey } from "../lane/commands.ts";
 import { entryOf } from "../lane/entry.ts";
 import { type Change, DAY_MS, hasStopCome, HOUR_MS, isPaused, type Lane } from "../lane/lane.ts";
-import { followProblems, type Problem, type ReportCode } from "../lane/reports.ts";
+import { followProblems, kindOf, type Problem, type ReportCode } from "../lane/reports.ts";
 import { crashProblem, hasCrashed } from "../lane/succession.ts";
 import { record } from "../notify/outbox.ts";
 import { archiveUnused, trimArchive } from "../state/handoffs.ts";
@@ -17,6 +17,7 @@ import { failureOf, isResumedElsewhere, type Launch, relaunch } from "./relaunch
 const GRACE_MS = 2000;
 /** Claude Code gets `stallAfter` to come up, and at least this long. */
 const START_MS = 20_000;
+const RECEIPT_MS = 5000;
 const MOST_RELAUNCHES = 3;
 
 /** Removes the folder of a lane that nobody could take over any more. Its handoff goes to the archive. */
@@ -34,7 +35,9 @@ function reportCrash(change: Change, why?: string): void {
   const { lane } = change;
   if (why && lane.end) lane.end.relaunch = undefined;
   const others = Object.entries(lane.reports).map(([code, told]): Problem => ({ code: code as ReportCode, ...told }));
-  followProblems(change, hasCrashed(lane) ? [crashProblem(lane, why), ...others] : []);
+  // What only held the work up, such as a dialog, has gone with the process.
+  const lasting = others.filter(({ code }) => kindOf(code).work !== "late");
+  followProblems(change, hasCrashed(lane) ? [crashProblem(lane, why), ...lasting] : []);
 }
 
 function takeCommands(dirs: Dirs, change: Change): void {
@@ -45,7 +48,8 @@ function takeCommands(dirs: Dirs, change: Change): void {
     const command = parseObject(readText(taken) ?? "") as Command;
     obey(change, command);
     if (command.verb !== "send") remove(taken);
-    if (command.verb === "stop" || command.verb === "resume") reportCrash(change);
+    const isOver = change.lane.reports.crashed && !hasCrashed(change.lane);
+    if (isOver || (command.verb === "resume" && change.lane.end?.relaunch)) reportCrash(change);
   }
 }
 
@@ -62,6 +66,7 @@ function followCrash(change: Change, launch: Launch): void {
 
   if (!end.isTold) {
     end.isTold = true;
+    if (lane.job) lane.job.isCutOff = true;
     const isMeant = end.how === "signal" || isPaused(lane, now) || hasStopCome(lane, now);
     const mayRelaunch = settings.relaunch && settings.mode === "on" && lane.place.pane && !isMeant;
     const isTooOften = mayRelaunch && lane.relaunches.length >= MOST_RELAUNCHES;
@@ -101,6 +106,8 @@ export function tendDeadLane(dirs: Dirs, lane: Lane, settings: Settings, launch:
   // If another process has taken the lane over meanwhile, its folder has gone, and this throws.
   if (JSON.stringify(lane) !== before) replaceFile(lanePaths(dirs, lane.key).lane, JSON.stringify(lane));
   record(dirs, change.notes.map((note) => entryOf(note, lane)));
+  // A command may have taken away the lane's last work, and its sender has yet to read the receipt.
+  if (lane.receipts.some(({ at }) => Math.abs(change.now - at) < RECEIPT_MS)) return true;
   removeIfExpired(dirs, lane.key, lane);
 
   // For as long as `resume` could start it again, this process holds its variables.

@@ -10,7 +10,7 @@ export const THEN = Symbol("then");
 
 /** The variables that Claude Code sets for its children. A new session, or a new tmux server, must not inherit them. */
 export const OF_A_CHILD =
-  /\b(CLAUDECODE|AI_AGENT|CLAUDE_(PID|PROJECT_DIR)|CLAUDE_CODE_(ENTRYPOINT|(SESSION|CHILD|MESSAGING|STARTER|PERSONS)_\w+))\b/g;
+  /\b(CLAUDECODE|AI_AGENT|CLAUDE_(PID|PROJECT_DIR)|CLAUDE_CODE_(ENTRYPOINT|(SESSION|CHILD|LAUNCHED|MESSAGING|STARTER|PERSONS)_\w+))\b/g;
 
 /** The tmux server at that socket, or else the user's usual one. */
 export function tmuxAt(socket?: string): Tmux {

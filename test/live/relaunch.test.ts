@@ -13,8 +13,8 @@ const placeOf = ({ tmux, pane }) => tmux("display", "-p", "-t", pane, "#S:#I.#P 
 const hangsAt = (job) =>
   model(({ news }) => own(news).includes(job) && !news.includes("cut off") ? latch() : undefined);
 
-/** It is not the default. */
-const OTHER_MODEL = "claude-sonnet-5";
+/** It is not the default, and its window is 200k without the ending that a transcript leaves out. */
+const OTHER_MODEL = "claude-sonnet-4-6";
 
 /** Plain Claude Code. If the variables that name the scripted API were lost, it must not start. */
 const PLAIN = 'test -n "$ANTHROPIC_BASE_URL" && claude --permission-mode acceptEdits';
@@ -70,24 +70,29 @@ test("a crashed Claude Code is started again in its pane's place, with its varia
 });
 
 for (const driver of ["mod", "clear"]) {
-  test(`a crash right after a clear keeps the model and the window, with driver ${driver}`, { needs }, async (box) => {
-    const flags = ["--driver", driver, "--relaunch", PLAIN];
-    const first = await installed(box, flags, undefined, { args: ["--model", OTHER_MODEL] });
-    first.tmux("new-window", "-d", "-t", `${placeOf(first).split(":")[0]}:`, "cat");
-    first.tmux("rename-window", "-t", first.pane, "api", ";", "move-window", "-s", first.pane, "-t", "1:7");
-    const place = placeOf(first);
-    first.send(`/loop work ${FULL}`);
-    await first.event("cleared");
-    await first.idle();
-    await watched(box, first);
-    const count = first.requests.length;
-    await first.end("SIGKILL");
-    const second = await first.successor();
-    await second.event("stop");
-    assert.deepEqual([...new Set(second.requests.map(({ model }) => model))], [OTHER_MODEL]);
-    assert.match(JSON.stringify(second.requests[count].body), /Handoff number 1/);
-    assert.deepEqual([placeOf(second), second.tmux("display", "-p", "-t", second.pane, "#W")], [place, "api\n"]);
-  });
+  test(
+    `a crash right after a clear keeps the model, its 1M and the tmux window, with driver ${driver}`,
+    { needs },
+    async (box) => {
+      const flags = ["--driver", driver, "--relaunch", PLAIN];
+      const first = await installed(box, flags, undefined, { args: ["--model", `${OTHER_MODEL}[1m]`] });
+      first.tmux("new-window", "-d", "-t", `${placeOf(first).split(":")[0]}:`, "cat");
+      first.tmux("rename-window", "-t", first.pane, "api", ";", "move-window", "-s", first.pane, "-t", "1:7");
+      const place = placeOf(first);
+      first.send(`/loop work ${FULL}`);
+      await first.event("cleared");
+      await first.idle();
+      await watched(box, first);
+      const count = first.requests.length;
+      await first.end("SIGKILL");
+      const second = await first.successor();
+      await second.event("stop");
+      assert.deepEqual([...new Set(second.requests.map(({ model }) => model))], [OTHER_MODEL]);
+      assert.equal(second.lane().view.reading.window, 1_000_000);
+      assert.match(JSON.stringify(second.requests[count].body), /Handoff number 1/);
+      assert.deepEqual([placeOf(second), second.tmux("display", "-p", "-t", second.pane, "#W")], [place, "api\n"]);
+    },
+  );
 }
 
 test("with tmux gone too, a job that was cut off is finished, and then one that was sent after the crash", {
