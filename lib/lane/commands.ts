@@ -2,10 +2,10 @@
 import { abridge, clockText, counted, durationText } from "../base/format.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { forceClear } from "./clearing.ts";
-import { type Change, hasStopCome, isLimited, isPaused, type Lane, owesRound, type Receipt } from "./lane.ts";
-import { ESCAPED } from "./problems.ts";
+import { type Change, hasStopCome, isLimited, isPaused, owesRound, type Receipt } from "./lane.ts";
+import { obstacleOf } from "./problems.ts";
 import { jobsBeforeStop } from "./steps.ts";
-import { endJob } from "./turn.ts";
+import { endJob, updateReceipt } from "./turn.ts";
 import { addWord, markStopped } from "./words.ts";
 
 const MOST_QUEUED = 20;
@@ -26,27 +26,9 @@ export type Answer = Sentence & Partial<Receipt>;
 export const STOPPED = sentence("It is stopped.", ours("To start it again, run", "resume"));
 export const PAUSED = sentence("It is paused.", ours("To end the pause, run", "resume"));
 
-/** Changes the receipt of a job, if it has one. */
-export function updateReceipt(lane: Lane, id: string | undefined, update: Partial<Receipt>): void {
-  const receipt = lane.receipts.find((receipt) => receipt.id === id);
-  if (receipt) Object.assign(receipt, update);
-}
-
 /** The start and the end of a job, on one line. */
 export function beginningOf(text: string): string {
   return abridge(text.replace(/\s+/g, " "), 60);
-}
-
-/** What keeps a lane from taking a prompt now, if that is more than a turn under way. */
-export function obstacleOf(lane: Lane, now: number): string | undefined {
-  const { view, outage, start } = lane;
-  if (lane.end) return "Claude Code is not running there now.";
-  if (view.isEscaped) return ESCAPED.text;
-  if (view.dialog) return "A dialog is open. Answer it in the session.";
-  if (outage?.resetAt && isLimited(lane, now)) return `The usage limit is reached, until ${clockText(outage.resetAt)}.`;
-  if (!outage || !start || lane.turn) return;
-  if (isPaused(lane, now)) return "The API has failed, and nothing is tried again during a pause.";
-  return `The API has failed (${outage.error}). The next try is in ${durationText(start.at - now)}.`;
 }
 
 function send({ lane, notes }: Change, id: string, at: number, text: string): Answer {

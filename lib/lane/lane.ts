@@ -142,6 +142,8 @@ export interface Snapshot extends View {
   hasQueuedPrompt: boolean;
   /** A step has been begun, and what is seen may not show it yet. */
   isActing: boolean;
+  /** That step is a prompt, and the model has not had it yet. */
+  isSubmitting?: boolean;
   schedule: Cron[];
   /** The goal that Claude Code has. */
   goal?: string;

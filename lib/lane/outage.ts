@@ -1,7 +1,6 @@
 /** What follows an API error: when the work is tried again, and when a conversation is given up. */
 import type { Settings } from "../config/settings.ts";
 import { type Change, HOUR_MS, isPaused, isWatched, LIMIT_GRACE_MS, type Outage } from "./lane.ts";
-import { endJob } from "./turn.ts";
 
 const FIRST_WAIT_MS = 60_000;
 const LONGEST_WAIT_MS = 1_800_000;
@@ -25,15 +24,13 @@ export function whyNoRetry({ mode, revive }: Settings): Outage["final"] {
 }
 
 /** A turn has ended in an API error, or in a refusal by policy. Its row tells more, but reaches the disk later. */
-export function onFailure(change: Change, isByPolicy: boolean): void {
-  const { lane, settings, now } = change;
+export function onFailure({ lane, settings, now }: Change, isByPolicy: boolean): void {
   if (!isWatched(lane)) return;
   const outage = lane.outage ??= { since: now, failures: 0, error: "unknown", outlook: "passing", refusals: 0 };
   outage.failures++;
   outage.final = isByPolicy ? "policy" : now - outage.since > GIVE_UP_MS ? "gave-up" : whyNoRetry(settings);
   if (outage.final) {
     lane.start = undefined;
-    if (lane.job) endJob(change, "An API error cut the job off, and it is not tried again.");
     return;
   }
   if (lane.job) lane.job.isCutOff = true;

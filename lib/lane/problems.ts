@@ -1,8 +1,18 @@
 /** What is wrong in a lane. Watched work must make progress by a certain time, and is reported if it does not. */
-import { clockText } from "../base/format.ts";
+import { clockText, durationText } from "../base/format.ts";
 import { ours, REINSTALL, type Remedy } from "../base/remedy.ts";
 import type { Settings } from "../config/settings.ts";
-import { hasLoop, isWatched, type Lane, nextRoundAt, type Outage, type Place, type Snapshot } from "./lane.ts";
+import {
+  hasLoop,
+  isLimited,
+  isPaused,
+  isWatched,
+  type Lane,
+  nextRoundAt,
+  type Outage,
+  type Place,
+  type Snapshot,
+} from "./lane.ts";
 import { type Problem, type Report, type ReportCode, trouble } from "./reports.ts";
 import { isExhausted, wantedSteps } from "./steps.ts";
 
@@ -34,6 +44,18 @@ export const GATE_GONE = trouble(
   "Claude Code no longer runs next-cycle's Stop hook, so the lane is not cleared. Something may have replaced settings.json.",
   REINSTALL,
 );
+
+/** What keeps a lane from taking a prompt now, if that is more than a turn under way. */
+export function obstacleOf(lane: Lane, now: number): string | undefined {
+  const { view, outage, start } = lane;
+  if (lane.end) return "Claude Code is not running there now.";
+  if (view.isEscaped) return ESCAPED.text;
+  if (view.dialog) return "A dialog is open. Answer it in the session.";
+  if (outage?.resetAt && isLimited(lane, now)) return `The usage limit is reached, until ${clockText(outage.resetAt)}.`;
+  if (!outage || !start || lane.turn) return;
+  if (isPaused(lane, now)) return "The API has failed, and nothing is tried again during a pause.";
+  return `The API has failed (${outage.error}). The next try is in ${durationText(start.at - now)}.`;
+}
 
 /** How to get to a lane's terminal. */
 export function attaching(text: string, { pane }: Place): string | Remedy {

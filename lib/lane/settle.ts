@@ -1,10 +1,10 @@
 /** What each look does to a lane before a step is chosen, and what taking a step does to it. */
 import { type Change, hasStopCome, isPaused, type Snapshot } from "./lane.ts";
-import { beginStop, updateReceipt } from "./commands.ts";
+import { beginStop } from "./commands.ts";
 import { trouble } from "./reports.ts";
 import { differences, followLoop, followSchedule } from "./schedule.ts";
 import { isExhausted, jobsBeforeStop, startStep, type Step } from "./steps.ts";
-import { endJob, onTurnEnded } from "./turn.ts";
+import { endJob, onTurnEnded, updateReceipt } from "./turn.ts";
 
 /** The command line has read its answer long before this. */
 const RECEIPT_MS = 60_000;
@@ -16,8 +16,7 @@ export function settle(change: Change, seen: Snapshot): void {
   if (lane.turn && seen.isAtRest) onTurnEnded(change, "answer");
   const isStopDue = hasStopCome(lane, now) && jobsBeforeStop(lane) === 0;
   // A prompt of ours that is on its way would start the work again.
-  const isSubmitting = seen.isActing && lane.clear?.waitsFor !== "us";
-  if (isStopDue && !lane.turn && !seen.hasQueuedPrompt && !isSubmitting) beginStop(change);
+  if (isStopDue && !lane.turn && !seen.hasQueuedPrompt && !seen.isSubmitting) beginStop(change);
 
   if (lane.isSyncOwed || lane.stopped?.holds) lane.isSyncOwed = !differences(lane, seen).isNone || undefined;
   if (!lane.isSyncOwed) {

@@ -45,7 +45,7 @@ export function keptMs(lane: Lane): number {
 
 /** Claude Code's arguments for the same session. One that has had no reply yet is not saved, and nor is its model. */
 export function resumeArguments({ place, context: { briefing } }: Lane): string[] {
-  const model = briefing?.previous && place.model ? ["--model", place.model] : [];
+  const model = briefing && place.model ? ["--model", place.model] : [];
   return ["--resume", briefing?.previous ?? place.session, ...model];
 }
 

@@ -1,7 +1,15 @@
 /** What a turn does to a lane, from its prompt to its end. Only what cannot be asked for later is noted here. */
 import { excerpt } from "../base/format.ts";
-import { type Change, hasStopCome, inScope, isUnattended, type Lane, owesRound, type Sender } from "./lane.ts";
-import { updateReceipt } from "./commands.ts";
+import {
+  type Change,
+  hasStopCome,
+  inScope,
+  isUnattended,
+  type Lane,
+  owesRound,
+  type Receipt,
+  type Sender,
+} from "./lane.ts";
 import { onFailure } from "./outage.ts";
 import { trouble } from "./reports.ts";
 import { followLoop, namesInterval, onNewWork } from "./schedule.ts";
@@ -124,6 +132,12 @@ export function onReply({ lane, now }: Change): void {
   if (turn && lane.clear?.waitsFor === "us") lane.clear.waitsFor = "stop";
 }
 
+/** Changes the receipt of a job, if it has one. */
+export function updateReceipt(lane: Lane, id: string | undefined, update: Partial<Receipt>): void {
+  const receipt = lane.receipts.find((receipt) => receipt.id === id);
+  if (receipt) Object.assign(receipt, update);
+}
+
 /** The job in hand leaves the lane: with the model's answer, or with the reason that there is none. */
 export function endJob({ lane, now }: Change, failure?: string): void {
   const outcome = failure ? { ok: false, text: failure } : { text: "The model has it.", answer: lane.answer?.text };
@@ -141,7 +155,11 @@ export function onTurnEnded(change: Change, ending: Ending, answer = ""): void {
   const turnsWords = lane.context.words.filter(({ at, note }) => turn && at >= turn.since && !note);
   lane.turn = undefined;
   if (ending !== "answer") lane.clear = undefined;
-  if (ending === "error" || ending === "refusal") return onFailure(change, ending === "refusal");
+  if (ending === "error" || ending === "refusal") {
+    onFailure(change, ending === "refusal");
+    if (job && lane.outage?.final) endJob(change, "An API error cut the job off, and it is not tried again.");
+    return;
+  }
 
   if (ending === "interrupted") {
     for (const word of turnsWords) word.note = "stopped";

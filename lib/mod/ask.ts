@@ -182,5 +182,16 @@ export async function takeSnapshot($: Api, owner: Owner): Promise<Snapshot | und
   lane.view.calls = [...owner.calls.values()].map(({ name, input, limitMs }) => ({ name, input, limitMs }));
   const hasGate = /next-cycle.*\/hooks\/stop\.ts/.test(JSON.stringify(hooks ?? {}));
   const hasQueuedPrompt = owner.entering.some(({ by, jobId }) => by === "user" && !jobId);
-  return { ...lane.view, isAtRest, isActing, hasQueuedPrompt, schedule, goal: owner.goal, hasGate, fault };
+  const isSubmitting = isActing && !owner.clearing;
+  return {
+    ...lane.view,
+    isAtRest,
+    isActing,
+    isSubmitting,
+    hasQueuedPrompt,
+    schedule,
+    goal: owner.goal,
+    hasGate,
+    fault,
+  };
 }

@@ -4,7 +4,7 @@ import { archivePath } from "../base/paths.ts";
 import { briefingOf, carriedWords, type Keepsakes, type Message } from "../lane/briefing.ts";
 import type { Lane, Place } from "../lane/lane.ts";
 import { merged, parseWords, type Word, wordsFile } from "../lane/words.ts";
-import { type Api, list, type Owner, read, remove, replaceFile } from "./owner.ts";
+import { type Api, list, type Owner, publish, read, remove, replaceFile } from "./owner.ts";
 import { isInConversation } from "./rows.ts";
 import { DIRS } from "./site.ts";
 
@@ -43,7 +43,7 @@ export async function earlierWords($: Api, transcript: string): Promise<Word[]> 
 }
 
 /** Moves the lane's handoff to the archive, or copies a shared one there, and gives its path. */
-export async function archiveHandoff($: Api, { paths }: Owner, source = paths.handoff): Promise<string | undefined> {
+export async function archiveHandoff($: Api, owner: Owner, source = owner.paths.handoff): Promise<string | undefined> {
   const text = await read($, source);
   if (text === undefined) return;
   const path = archivePath(DIRS, newId());
@@ -53,7 +53,10 @@ export async function archiveHandoff($: Api, { paths }: Owner, source = paths.ha
   } catch {
     return source;
   }
-  await remove($, paths.handoff);
+  // The lane must name the copy before the file goes, or a reload or a crash in between would lose the handoff.
+  if (owner.lane.handoff) owner.lane.handoff.archived = path;
+  await publish($, owner);
+  await remove($, owner.paths.handoff);
   return path;
 }
 

@@ -1,5 +1,4 @@
 import { FULL, model } from "../harness/model.ts";
-import { RUN } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 

@@ -1,7 +1,7 @@
 // A session that was already running at the install has the gate at once, and the mod only after /reload-plugins.
 import { serve } from "../harness/api.ts";
 import { FULL, isAsk } from "../harness/model.ts";
-import { pendingClear, run, startSession } from "../harness/session.ts";
+import { run, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -24,7 +24,7 @@ test("with no mod nothing types, one alert gives the remedy, and /reload-plugins
   const url = await serve(box, (_, body, response) => (alerts.push(body), response.end()));
   box.write(box.configPath, { notify: [{ type: "webhook", url, events: ["report", "recovered"] }] });
   const { session, stdout } = await installedLate(box);
-  assert.match(stdout, /until it loads the mod[^]*Type \/reload-plugins/);
+  assert.match(stdout, /until it loads the mod[^]*[Tt]ype \/reload-plugins/);
   await session.turn(`more ${FULL}`);
   await session.until("the alert", () => alerts[0]);
   assert.match(alerts[0].text, /mod does not answer.*Type \/reload-plugins/);
@@ -59,22 +59,3 @@ test("with no mod, driver marker still applies the base rule", { needs }, async 
   await session.turn("again");
   assert.equal(box.read(box.marker), `${session.pid}\n`);
 });
-
-test(
-  "a mod that is loaded again in the middle of a cycle finishes that cycle",
-  { needs, everyRuntime: true },
-  async (box) => {
-    const from = box.clone();
-    box.write(`${from}/package.json`, { version: "9.0.0" });
-    box.write(
-      `${from}/hooks/register.ts`,
-      box.read(`${from}/hooks/register.ts`).replace("MOST_SKILLS = 20", "MOST_SKILLS = 21"),
-    );
-    const session = await pendingClear(box, async (session) => {
-      assert.match((await box.install([], { from })).stdout, /9\.0\.0\S+ is upgraded/);
-    });
-    await session.until("the reload", () => /reloaded/i.test(session.screen("-S", "-")));
-    assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
-    assert.deepEqual([session.reasons("sent"), session.reasons()], [["mod"], []]);
-  },
-);

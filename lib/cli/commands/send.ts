@@ -4,7 +4,7 @@ import { messageOf } from "../../core/runtime.ts";
 import { quoted } from "../../core/values.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { ours, sentence } from "../../base/remedy.ts";
-import { obstacleOf } from "../../lane/commands.ts";
+import { obstacleOf } from "../../lane/problems.ts";
 import type { Lane } from "../../lane/lane.ts";
 import { awaitReceipt, give, type Received } from "../../state/inbox.ts";
 import { type Call, usage, UsageError } from "../command.ts";
