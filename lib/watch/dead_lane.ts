@@ -62,7 +62,9 @@ function followCrash(change: Change, launch: Launch): void {
     Object.assign(end, { how: "signal", isTold: true });
     reportCrash(change, "Its session was moved to the background, and has not come up there.");
   }
-  if (!hasCrashed(lane) || settings.mode === "off") return void (end.isTold = end.how !== "moved");
+  // With mode off, only the user's `resume` is followed.
+  const isOff = settings.mode === "off" && !end.relaunch;
+  if (!hasCrashed(lane) || isOff) return void (end.isTold = end.how !== "moved");
 
   if (!end.isTold) {
     end.isTold = true;
