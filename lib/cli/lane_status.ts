@@ -11,7 +11,7 @@ import { DAY_MS, inScope, isLimited, isPaused, isWatched, type Lane, nextRoundAt
 import { NO_MOD, obstacleOf } from "../lane/problems.ts";
 import { kindOf, type Report, timed } from "../lane/reports.ts";
 import { crashProblem } from "../lane/succession.ts";
-import { unwritable } from "../notify/outbox.ts";
+import { unwritable } from "../state/outbox.ts";
 import { handoffToShow } from "../state/handoffs.ts";
 import { catchUp, isModless, presentLanes, SILENT_MS } from "../state/lanes.ts";
 

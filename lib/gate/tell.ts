@@ -7,7 +7,7 @@ import { RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
-import { record, tellUnwritable } from "../notify/outbox.ts";
+import { record, tellUnwritable } from "../state/outbox.ts";
 import { readLane, tellNoMod } from "../state/lanes.ts";
 import { laneInEvent, laneOf, type Stop } from "./observe.ts";
 

@@ -5,7 +5,7 @@ import { type Dirs, outboxDir } from "../base/paths.ts";
 import { ALERT_FILE, type Entry, entryOf, SENT_AS } from "../lane/entry.ts";
 import { isEntry, journal } from "../state/journal.ts";
 import { messageOfEntry, type StoredTarget, storedTargets } from "./message.ts";
-import { SENDER_STALE_MS, senderLock, waitingAlerts } from "./outbox.ts";
+import { SENDER_STALE_MS, senderLock, waitingAlerts } from "../state/outbox.ts";
 import { sendMessage, sendOnce } from "./send.ts";
 
 const KEPT_MS = 86_400_000;

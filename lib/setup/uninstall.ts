@@ -6,7 +6,7 @@ import { ifExists, messageOf, readText, sleep } from "../core/runtime.ts";
 import { isLocked } from "../base/lock.ts";
 import { archivePath, type Dirs, lanePaths, outboxDir, recordPath } from "../base/paths.ts";
 import type { Lane } from "../lane/lane.ts";
-import { senderLock } from "../notify/outbox.ts";
+import { senderLock } from "../state/outbox.ts";
 import { archiveIds, archiveUnused } from "../state/handoffs.ts";
 import { awaitReceipt, give } from "../state/inbox.ts";
 import { isModless, laneKeys, presentLanes, WATCHER_STALE_MS } from "../state/lanes.ts";

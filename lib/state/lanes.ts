@@ -8,7 +8,7 @@ import { entryOf } from "../lane/entry.ts";
 import { DAY_MS, type Lane, newLane } from "../lane/lane.ts";
 import { NO_MOD } from "../lane/problems.ts";
 import { hasCrashed, keptMs, parseLane } from "../lane/succession.ts";
-import { ensureSender, record, startWatcher } from "../notify/outbox.ts";
+import { ensureSender, record, startWatcher } from "./outbox.ts";
 
 /** A watcher that has not renewed its lock for this long has gone. */
 export const WATCHER_STALE_MS = 10_000;

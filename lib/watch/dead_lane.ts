@@ -8,7 +8,7 @@ import { entryOf } from "../lane/entry.ts";
 import { type Change, DAY_MS, hasStopCome, HOUR_MS, isPaused, type Lane } from "../lane/lane.ts";
 import { followProblems, kindOf, type Problem, type ReportCode } from "../lane/reports.ts";
 import { crashProblem, hasCrashed } from "../lane/succession.ts";
-import { record } from "../notify/outbox.ts";
+import { record } from "../state/outbox.ts";
 import { archiveUnused, trimArchive } from "../state/handoffs.ts";
 import { isExpired } from "../state/lanes.ts";
 import { failureOf, isResumedElsewhere, type Launch, relaunch } from "./relaunch.ts";

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
 import { sendMessage, testMessage } from "../../lib/notify/send.ts";
-import { waitingAlerts } from "../../lib/notify/outbox.ts";
+import { waitingAlerts } from "../../lib/state/outbox.ts";
 import { serve } from "../harness/api.ts";
 import { FULL, latch, model, NO_RETRIES, own } from "../harness/model.ts";
 import { piped, reply } from "../harness/piped.ts";

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import process from "node:process";
 import { pin } from "../../lib/base/paths.ts";
 import { isRunning } from "../../lib/base/processes.ts";
-import { waitingAlerts } from "../../lib/notify/outbox.ts";
+import { waitingAlerts } from "../../lib/state/outbox.ts";
 import { serve } from "../harness/api.ts";
 import { latch } from "../harness/model.ts";
 import { piped, reply } from "../harness/piped.ts";

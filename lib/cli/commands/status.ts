@@ -3,7 +3,7 @@ import { sleep, stat } from "../../core/runtime.ts";
 import { counted, durationText, readingText } from "../../base/format.ts";
 import { recordPath } from "../../base/paths.ts";
 import { ours, REINSTALL, sentence } from "../../base/remedy.ts";
-import { type Backlog, backlogOf, backlogText } from "../../notify/outbox.ts";
+import { type Backlog, backlogOf, backlogText } from "../../state/outbox.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import type { NodeTask } from "../command.ts";
 import { failureOf, type Fleet, fromNodes, hubFleet, startOn } from "../fleet.ts";

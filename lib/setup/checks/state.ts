@@ -8,7 +8,7 @@ import type { Target } from "../../config/targets.ts";
 import { isWatched } from "../../lane/lane.ts";
 import { isModless, presentLanes } from "../../state/lanes.ts";
 import { nodeName, storedTargets } from "../../notify/message.ts";
-import { backlogOf, backlogText } from "../../notify/outbox.ts";
+import { backlogOf, backlogText } from "../../state/outbox.ts";
 import { sendMessage, testMessage } from "../../notify/send.ts";
 import { fail, type Finding, ok, warn } from "../finding.ts";
 

@@ -17,7 +17,7 @@ import { configPath, type Dirs, outboxDir, pin, recordPath } from "../base/paths
 import { detach, ROOT, RUNNING, type Runtime, runtimeFlags } from "../base/processes.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { ALERT_FILE, type Entry, entryOf, isAlert, nextAlertName, SENT_AS, type Subject } from "../lane/entry.ts";
-import { journal } from "../state/journal.ts";
+import { journal } from "./journal.ts";
 
 /** A sender that has not renewed its lock for this long has gone. */
 export const SENDER_STALE_MS = 60_000;
