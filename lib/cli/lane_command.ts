@@ -61,7 +61,7 @@ export function rowOf({ key, end, place: { project, session, name } }: Lane): Ro
 }
 
 /** Gives a lane a command, and passes its receipt on. */
-export async function giveOrder(dirs: Dirs, lane: Lane, { order }: Details): Promise<Outcome> {
+async function giveOrder(dirs: Dirs, lane: Lane, { order }: Details): Promise<Outcome> {
   const { receipt: { ok, text, fix } } = await give(dirs, lane, order);
   return { ok, text, fix };
 }

@@ -45,7 +45,7 @@ export function carriedWords(all: Word[], { context }: Lane, path: string): stri
 }
 
 /** Where the old shell was, if the new one starts elsewhere. */
-export function folderText({ place: { cwd, project } }: Lane, branch?: string): string {
+function folderText({ place: { cwd, project } }: Lane, branch?: string): string {
   if (!cwd || cwd === project) return "";
   const onBranch = branch ? `, on the git branch ${branch}` : "";
   return `The old session worked in ${cwd}${onBranch}. This one starts in ${project}: go back there first, with cd.`;

@@ -133,8 +133,9 @@ function resume(change: Change): Answer {
   if (isPaused(lane, now)) {
     lane.pause = undefined;
     notes.push({ event: "resumed", reason: "command", text: "The pause is over." });
-    if (!stopped) return { text: "The pause is over." };
-    return sentence("The pause is over, and the loop is still stopped.", ours("To start it again, run", "resume"));
+    const stillStopped = "The pause is over, and the loop is still stopped.";
+    if (stopped) return sentence(stillStopped, ours("To start it again, run", "resume"));
+    if (!end || !settings.relaunch) return { text: "The pause is over." };
   }
   if (end && !settings.relaunch) {
     return { ok: false, ...sentence("Claude Code is not running there.", ours("To see how to start it, run", "show")) };

@@ -21,7 +21,7 @@ export interface Word {
 const ENTRY = /<asked at="([^"]*)"(?: note="(\w+)")?>\n([\s\S]*?)\n<\/asked>/g;
 
 /** A word, as its file and the model get it. */
-export function wordText({ at, text, note }: Word): string {
+function wordText({ at, text, note }: Word): string {
   return tagged("asked", text, ` at="${new Date(at).toISOString()}"${note ? ` note="${note}"` : ""}`);
 }
 

@@ -87,7 +87,9 @@ export async function readTail($: Api, path: string, row = ""): Promise<string[]
       ? await $.fs.read(path, { offset: Math.max(0, size - TAIL_BYTES), length: 2 * TAIL_BYTES })
       : "";
     const lines = text.split("\n").slice(0, -1);
-    if (!row || lines.some((line) => line.includes(row)) || Math.abs(Date.now() - start) > ROW_MS) return lines;
+    if (!row || lines.some((line) => line.includes(`"uuid":"${row}"`)) || Math.abs(Date.now() - start) > ROW_MS) {
+      return lines;
+    }
   }
 }
 
@@ -128,7 +130,7 @@ async function readTranscript($: Api, owner: Owner): Promise<void> {
 }
 
 /** Claude Code's wake-up and crons. The user's own hooks run for this call too, so it is made only after a change. */
-export async function askSchedule($: Api): Promise<Cron[] | undefined> {
+async function askSchedule($: Api): Promise<Cron[] | undefined> {
   const { result, isError } = await $.tool.call({ tool: "CronList" });
   if (!result || isError) return;
   // The list marks only the crons that are not durable.

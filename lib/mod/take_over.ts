@@ -76,6 +76,8 @@ export async function takeOverSession($: Api, owner: Owner): Promise<boolean> {
   const { briefing } = dead.context;
   const isUnbriefed = briefing?.previous !== undefined && dead.place.session === place.session;
   const notes = dead.end?.how === "moved" ? [] : [restartNote(dead, await branchOf($, dead.place))];
+  // The conversation that comes back may be the one from before the clear, so its size says nothing of a new start.
+  if (briefing) dead.context.isAfterClear = undefined;
   if (briefing?.previous === place.session) dead.context.briefing = undefined;
   owner.lane = Object.assign(owner.lane, { round: undefined, goal: undefined }, dead);
   owner.lane.queue.push(...queue);
