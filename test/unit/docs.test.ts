@@ -195,7 +195,7 @@ test("the docs list every report, every notify event, every step of the live che
 });
 
 test("the words by which a trouble is looked up are the product's own", () => {
-  const source = piecesIn("lib/lane", "lib/mod", "lib/gate", "lib/watch", "lib/notify").join("\n");
+  const source = piecesIn("lib/lane", "lib/mod", "lib/gate", "lib/watch", "lib/state").join("\n");
   const quoted = troubles().flatMap(({ quotes }) => quotes).flatMap((quote) => quote.split("…"));
   assert.deepEqual(quoted.filter((words) => !source.includes(words.trim())), []);
 });
