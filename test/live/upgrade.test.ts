@@ -128,7 +128,7 @@ test("a write to the old handoff path opens no dialog, in the upgrade's turn and
 test("a goal that is upgraded from 0.3.0 in its one long turn is cleared, and goes on", { needs }, async (box) => {
   await box.install([], { from: released(box, "0.3.0") });
   const upgraded = latch();
-  const isCleared = () => session.journal("cleared").length > 0;
+  const isCleared = () => session.requests.some(({ all }) => all.includes("<handoff>\nHandoff number"));
   const script = model(async () => {
     if (session.requests.length > 1) await upgraded;
   });
@@ -143,7 +143,6 @@ test("a goal that is upgraded from 0.3.0 in its one long turn is cleared, and go
   upgraded.open();
   await session.event("cleared");
   await session.until("the goal to be met", () => session.reasons("ended").includes("goal-met"));
-  assert.match(session.requests.at(-1).all, /Handoff number/);
   assert.equal(session.reasons("stop").filter((reason) => reason === "driver").length, 1, "one Stop had no mod");
   assert.deepEqual(session.journal("report"), []);
 });
