@@ -1,5 +1,5 @@
 // The mod. Claude Code loads this file, and it lists all that the lane's owner hears. lib/mod/loop.ts does the acting.
-import type { On, PromptSubmitInput } from "claude-code";
+import type { On, PromptSubmitInput, SessionAppendInput } from "claude-code";
 import { onAutoCompaction } from "../lib/lane/clearing.ts";
 import { isWatched } from "../lib/lane/lane.ts";
 import { GATE_GONE } from "../lib/lane/problems.ts";
@@ -15,9 +15,20 @@ import {
 } from "../lib/lane/turn.ts";
 import { HANDOFF_TOOL, linesFor } from "../lib/lane/wording.ts";
 import { askPlace, askUsage } from "../lib/mod/ask.ts";
+import { readCalls } from "../lib/mod/calls.ts";
 import { answerCompaction, followClear, leaveConversation, OUR_COMPACTION, PUT_OFF } from "../lib/mod/clear.ts";
 import { keepLooking } from "../lib/mod/loop.ts";
-import { type Api, current, hear, type Owner, publish, record, setCurrent, tell } from "../lib/mod/owner.ts";
+import {
+  type Api,
+  current,
+  expectVerdict,
+  hear,
+  type Owner,
+  publish,
+  record,
+  setCurrent,
+  tell,
+} from "../lib/mod/owner.ts";
 import { isInConversation, isUsers, onRow } from "../lib/mod/rows.ts";
 import { movedSessions, openLane, takeOverSession, takeOverWork } from "../lib/mod/take_over.ts";
 import { followTools } from "../lib/mod/tools.ts";
@@ -77,11 +88,6 @@ function followPrompts(on: On): void {
     if (answer.drop !== undefined) owner.entering = owner.entering.filter((other) => other !== prompt);
     return answer;
   });
-  on("session.append", async ($, row, next) => {
-    const owner = current();
-    if (owner) await onRow($, owner, row);
-    return next(row);
-  });
   on("command.run", ($, event, next) => {
     const owner = current();
     if (owner && isUsers(event.origin)) onTyping($, owner);
@@ -109,6 +115,31 @@ function endingOf({ lane, repliedAt, wasRefused }: Owner, reason: "answer" | "ab
   return reason === "answer" && !hadStop ? "hook" : reason;
 }
 
+async function hearRow($: Api, row: SessionAppendInput): Promise<void> {
+  const owner = current();
+  if (owner) await onRow($, owner, row);
+}
+
+/** The rows of tool calls are left out, as lib/mod/calls.ts reads those. A subagent's replies show that it makes progress. */
+function followRows(on: On): void {
+  on("session.append", { door: ["prompt", "command", "delivery", "note", "notice"] }, async ($, row, next) => {
+    await hearRow($, row);
+    return next(row);
+  });
+  on("session.append", { door: "response", message: { content: { type: "text" } } }, async ($, row, next) => {
+    await hearRow($, row);
+    return next(row);
+  });
+  on("session.append", { door: "attachment", message: { name: "goal_status" } }, async ($, row, next) => {
+    await hearRow($, row);
+    return next(row);
+  });
+  on("session.append", { door: ["response", "tool-result"], agentId: /^./ }, async ($, row, next) => {
+    await hearRow($, row);
+    return next(row);
+  });
+}
+
 function followTurns(on: On): void {
   on("turn.start", (_$, event, next) => {
     const owner = current();
@@ -123,6 +154,7 @@ function followTurns(on: On): void {
   on("turn.complete", async ($, event, next) => {
     const owner = current();
     if (!owner || event.agentId) return next(event);
+    await readCalls($, owner);
     const { lane, repliedAt, errorRow } = owner;
     const ending = endingOf(owner, event.reason);
     const word = lane.context.words.findLast(({ at }) => at >= (lane.turn?.since ?? Infinity));
@@ -138,10 +170,13 @@ function followTurns(on: On): void {
     }
     return next(event);
   });
-  on("session.state", (_$, event, next) => {
+  on("session.state", async ($, event, next) => {
     const owner = current();
     if (!owner) return next(event);
-    if (event.status === "waiting") { for (const call of owner.calls.values()) call.hadDialog = true; }
+    if (event.status === "waiting") {
+      await readCalls($, owner);
+      for (const call of owner.calls.values()) call.hadDialog = true;
+    }
     hear(owner, () => owner.idleSince = undefined);
     return next(event);
   });
@@ -181,9 +216,13 @@ function followClears(on: On): void {
     if (owner) owner.lane.view.hearsHooks = true;
     return next(event);
   });
-  on("classic.Stop", (_$, event, next) => {
+  on("classic.Stop", async ($, event, next) => {
     const owner = current();
-    if (owner) owner.lane.view.hearsHooks = true;
+    if (!owner) return next(event);
+    owner.lane.view.hearsHooks = true;
+    // A turn may end with no text after its last call.
+    if (owner.repliedAt === undefined) await readCalls($, owner);
+    expectVerdict(owner);
     return next(event);
   });
   on("session.load", async ($, event, next) => {
@@ -224,6 +263,7 @@ export function register(on: On): void {
     return next(event);
   });
   followPrompts(on);
+  followRows(on);
   followTurns(on);
   followTools(on);
   followClears(on);

@@ -146,7 +146,8 @@ export async function askUsage($: Api, owner: Owner): Promise<void> {
   owner.counted = counted;
   if (tokens && !lane.context.briefing) lane.context.firstTokens ??= tokens;
   lane.view.reading = {
-    tokens,
+    // Just after a clear, Claude Code may still give the size of the old context.
+    tokens: lane.context.briefing ? null : tokens,
     window: settings.window ?? window,
     windowSource: settings.window ? "setting" : "event",
   };

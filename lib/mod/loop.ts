@@ -15,14 +15,18 @@ import { nextStep, type Step } from "../lane/steps.ts";
 import { onExit } from "../lane/succession.ts";
 import { act } from "./act.ts";
 import { takeSnapshot } from "./ask.ts";
+import { readCalls, warnIfFarPast } from "./calls.ts";
 import { removeMarker } from "./clear.ts";
 import { type Api, apply, list, type Owner, publish, read, record, remove } from "./owner.ts";
 import { WATCHER } from "./site.ts";
 
-/** The inbox is looked at this often. Claude Code is asked less often, as that costs more. */
+/** The inbox is looked at this often, and less often in a lane that has long been idle. Each time costs milliseconds. */
 const INBOX_MS = 1000;
-const LONGEST_REST_MS = 10_000;
-/** The gate waits for us to take its verdict, so just after a reply we look for that very often. */
+const IDLE_INBOX_MS = 3000;
+const IDLE_AFTER_MS = 10_000;
+/** Claude Code is asked at least this often. */
+const LONGEST_REST_MS = 24_000;
+/** The gate waits for us to take its verdict, so while it runs we look for that very often. */
 const EAGER_MS = 8;
 const EAGER_FOR_MS = 3000;
 /** A rest that takes this much longer than it should means that the machine slept, or that its clock was set. */
@@ -34,7 +38,8 @@ const WATCHER_STALE_MS = 10_000;
 async function takeVerdict($: Api, owner: Owner): Promise<boolean> {
   const text = await read($, owner.paths.verdict);
   if (!text) return false;
-  owner.repliedAt = undefined;
+  await readCalls($, owner);
+  owner.repliedAt = owner.gateAt = undefined;
   owner.lane.view.hearsHooks ??= false;
   apply(owner, (change) => onVerdict(change, parseObject(text) as unknown as Verdict));
   return true;
@@ -93,6 +98,7 @@ function begin($: Api, owner: Owner, step: Step): void {
 /** One look. `awakeMs` is the time since the last. False if it was overtaken by an event, and must be taken again. */
 async function look($: Api, owner: Owner, awakeMs: number): Promise<boolean> {
   const { lane, paths } = owner;
+  await readCalls($, owner);
   const seen = await takeSnapshot($, owner);
   if (!seen) return false;
   if (lane.place.isParked) {
@@ -115,6 +121,7 @@ async function look($: Api, owner: Owner, awakeMs: number): Promise<boolean> {
     const before = toldBefore[code as keyof typeof toldBefore];
     if (!before || before.sign !== sign) $.ui.log(text);
   }
+  await warnIfFarPast($, owner);
   if (lane.view.isEscaped) $.ui.status(ESCAPED.text);
   if (await remove($, paths.noMod)) {
     apply(owner, ({ notes }) => notes.push({ event: "recovered", reason: "driver", text: "The mod answers again." }));
@@ -133,8 +140,10 @@ async function rest($: Api, owner: Owner, woken: Promise<"woken">): Promise<numb
   let awakeMs = 0;
   while (awakeMs < restMs) {
     const before = Date.now();
-    const isEager = owner.repliedAt !== undefined && Math.abs(before - owner.repliedAt) < EAGER_FOR_MS;
-    const ms = Math.min(isEager ? EAGER_MS : lane.turn ? INBOX_MS / 4 : INBOX_MS, restMs - awakeMs);
+    const isEager = owner.gateAt !== undefined && Math.abs(before - owner.gateAt) < EAGER_FOR_MS;
+    const isLongIdle = !isBusy && Math.abs(before - (owner.idleSince ?? before)) > IDLE_AFTER_MS;
+    const idleMs = isLongIdle ? IDLE_INBOX_MS : INBOX_MS;
+    const ms = Math.min(isEager ? EAGER_MS : lane.turn ? INBOX_MS / 2 : idleMs, restMs - awakeMs);
     const why = await Promise.race([woken, $.clock.sleep(ms)]);
     const took = Date.now() - before;
     awakeMs += took < 0 || took > ms + SLEPT_MS ? ms : took;

@@ -33,6 +33,10 @@ export interface Owner {
   entering: Prompt[];
   /** The tool calls under way. One that opened a dialog may come back with words of the user's. */
   calls: Map<unknown, Lane["view"]["calls"][number] & { at: number; namesHandoff: boolean; hadDialog?: boolean }>;
+  /** The last row that was read for such calls, and when that was. */
+  readTo: { row?: string; at: number; done: Promise<void> };
+  /** When the gate began to run, until it has left its verdict. */
+  gateAt?: number;
   /** When the model gave what may be its turn's last reply, until the gate has decided that Stop. */
   repliedAt?: number;
   /** The last tool call was refused in a dialog, which ends a turn with no Stop. */
@@ -68,6 +72,7 @@ export function ownerOf(lane: Lane): Owner {
     unread: { errors: [] },
     entering: [],
     calls: new Map(),
+    readTo: { at: 0, done: Promise.resolve() },
     waits: new Map(),
     changes: 0,
     unwritten: { journal: [], alerts: [] },
@@ -106,6 +111,12 @@ export function apply<Result>(owner: Owner, rule: (change: Change) => Result): R
 export function hear(owner: Owner, rule: (change: Change) => void): void {
   apply(owner, rule);
   owner.changes++;
+  owner.wake();
+}
+
+/** The gate is about to run, and will wait until we have taken its verdict. */
+export function expectVerdict(owner: Owner): void {
+  owner.gateAt = Date.now();
   owner.wake();
 }
 

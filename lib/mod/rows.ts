@@ -1,34 +1,14 @@
-/** What the rows of the conversation show: which prompt the model has got, its replies, and its tool calls. */
+/** What the rows of the conversation show: which prompt the model has got, and its replies. */
 import type { SessionAppendInput } from "claude-code";
-import { array, type Json, object, string, textOf } from "../core/json.ts";
-import { limitOf } from "../core/values.ts";
-import { excerpt } from "../base/format.ts";
-import { sharedHandoffs } from "../base/paths.ts";
-import { onHandoff } from "../lane/clearing.ts";
-import { inScope, isPaused } from "../lane/lane.ts";
+import { textOf } from "../core/json.ts";
 import { onPrompt, onReply, type Prompt } from "../lane/turn.ts";
-import { cutOffLines, WRAP_UP } from "../lane/wording.ts";
-import { addWord } from "../lane/words.ts";
-import { askUsage } from "./ask.ts";
-import { type Api, apply, hear, type Owner, publish, read, replaceFile, tell } from "./owner.ts";
-
-/** A turn is told to wrap up at this share of the threshold. */
-const FAR_PAST = 1.15;
-const BASH_LIMIT_MS = 120_000;
-/** The most that `show` gives of a tool's input. */
-const INPUT_LENGTH = 1000;
-const REFUSAL = /^The user doesn't want to proceed with this tool use\..*the user said:\n([\s\S]+)/;
+import { cutOffLines } from "../lane/wording.ts";
+import { readCalls } from "./calls.ts";
+import { type Api, apply, expectVerdict, hear, type Owner, publish, tell } from "./owner.ts";
 
 /** Whether a prompt of that origin is the user's own: typed, pasted, or from their phone. */
 export function isUsers({ kind }: { kind: string }): boolean {
   return kind === "composer" || kind === "bridge";
-}
-
-/** Saves a handoff as the lane's own. */
-export async function saveHandoff($: Api, owner: Owner, text: string, needsYou?: string): Promise<void> {
-  await replaceFile($, owner.paths.handoff, text);
-  hear(owner, (change) => onHandoff(change, needsYou));
-  await publish($, owner);
 }
 
 /** The submitted prompt that a row gives to the model. Claude Code wraps some, and does not say whose a cron's is. */
@@ -50,56 +30,15 @@ function promptIn({ entering }: Owner, { door, origin, message }: SessionAppendI
   return door === "delivery" ? { by: "event", text } : undefined;
 }
 
-/** A tool's input as `show` gives it: a shell's command, the model's questions with their choices, or else JSON. */
-function inputText(input: Json): string {
-  const questions = array(input.questions).map(object).map(({ question, options }) =>
-    `${question} (${array(options).map((option) => object(option).label).join(" / ")})`
-  );
-  return string(input.command) || questions.join("\n") || JSON.stringify(input);
-}
-
-async function onResponse($: Api, owner: Owner, blocks: readonly Json[]): Promise<void> {
-  const { lane, settings } = owner;
-  const calls = blocks.filter(({ type }) => type === "tool_use");
-  for (const { id, name, input } of calls) {
-    const { timeout, timeout_ms } = object(input);
-    const limitMs = Number(timeout ?? timeout_ms) || (name === "Bash" ? BASH_LIMIT_MS : 0);
-    const namesHandoff = name !== "Read" && JSON.stringify(input ?? {}).includes("next-cycle.md");
-    const shown = excerpt(inputText(object(input)), INPUT_LENGTH, lane.place.transcript);
-    owner.calls.set(id, { name: string(name), input: shown, limitMs, at: Date.now(), namesHandoff });
-  }
+/** The model has said something, which may be its turn's last reply. The gate may run next, and it reads the lane. */
+async function onText($: Api, owner: Owner): Promise<void> {
   owner.wasRefused = false;
+  owner.repliedAt = Date.now();
   apply(owner, onReply);
-  owner.repliedAt = calls.length > 0 ? undefined : Date.now();
-  // The gate may run next, and it reads the lane.
-  if (calls.length === 0) return owner.wake(), await publish($, owner);
-
-  const { turn, view: { reading } } = lane;
-  const isFarPast = reading && (reading.tokens ?? 0) >= FAR_PAST * limitOf(settings.threshold, reading.window);
-  const mayWarn = inScope(lane, settings) && settings.mode === "on" && !isPaused(lane, Date.now()) && !lane.clear;
-  if (!turn || turn.isWarned || !isFarPast || !mayWarn) return;
-  turn.isWarned = true;
-  await tell($, [WRAP_UP]);
-}
-
-async function onResult($: Api, owner: Owner, { tool_use_id, is_error, content }: Json): Promise<void> {
-  const { lane } = owner;
-  const call = owner.calls.get(tool_use_id);
-  owner.calls.delete(tool_use_id);
-  if (!is_error) lane.context.barrenStops = 0;
-  owner.wasRefused = Boolean(is_error && call?.hadDialog);
-  // The size of the first reply can be asked for only until the second.
-  if (lane.context.firstTokens === undefined) await askUsage($, owner);
-  // A tool could print the same words, so they count only after a dialog.
-  const said = owner.wasRefused && REFUSAL.exec(textOf(content))?.[1];
-  if (said) addWord(lane, { at: Date.now(), text: `I refused a tool call, and said: ${said}`, note: "dialog" });
-  if (!call?.namesHandoff) return;
-  // A prompt of the user's own may have the model write next-cycle.md. What it has just written there is its handoff.
-  for (const path of sharedHandoffs(lane.place)) {
-    const file = await $.fs.stat(path).catch(() => undefined);
-    const text = file && file.mtimeMs >= call.at - 1000 && file.size <= 1 << 20 && await read($, path);
-    if (text && !/[\0\uFFFD]/.test(text)) return saveHandoff($, owner, text.replace(/^\uFEFF/, ""));
-  }
+  if (owner.lane.context.firstTokens === undefined) owner.wake();
+  await publish($, owner);
+  // Where the mod does not hear of a Stop, it must look for the verdict from now on.
+  if (!owner.lane.view.hearsHooks) expectVerdict(owner);
 }
 
 /** A row is about to join a conversation. The turn waits for this. */
@@ -109,12 +48,12 @@ export async function onRow($: Api, owner: Owner, row: SessionAppendInput): Prom
   const isError = origin.kind === "model" && origin.model === "<synthetic>";
   if ((door === "response" && !isError) || door === "tool-result") lane.view.progressAt = Date.now();
   if (agentId || door === "queue") return;
+  await readCalls($, owner);
   if (door !== "attachment" && door !== "hook-context") owner.newestRow = uuid;
   if (message.name === "goal_status" && !lane.turn) owner.unread.goal = true;
 
   if (isError) owner.errorRow = uuid;
-  else if (door === "response") await onResponse($, owner, message.content);
-  else if (door === "tool-result") { for (const block of message.content) await onResult($, owner, block); }
+  else if (door === "response") await onText($, owner);
   else if (door === "note" && textOf(message.content).startsWith("[Image: source: ")) {
     const word = lane.context.words.at(-1);
     if (word) word.text += `\n${textOf(message.content)}`;
@@ -123,6 +62,7 @@ export async function onRow($: Api, owner: Owner, row: SessionAppendInput): Prom
     if (!prompt) return;
     owner.entering = owner.entering.filter((other) => other !== prompt);
     owner.idleSince = undefined;
+    Object.assign(owner.readTo, { row: uuid, at: Date.now() });
     if (prompt.command?.name === "goal") owner.goal = prompt.command.args.trim();
     const lines = cutOffLines(lane, prompt);
     hear(owner, (change) => onPrompt(change, { ...prompt, row: uuid }));

@@ -6,9 +6,12 @@ import { onCronMade, onWakeUpMade } from "../lane/schedule.ts";
 import { maySchedule } from "../lane/turn.ts";
 import { NO_SCHEDULING, USE_THE_TOOL } from "../lane/wording.ts";
 import { addWord } from "../lane/words.ts";
-import { current, hear, type Owner, publish } from "./owner.ts";
-import { saveHandoff } from "./rows.ts";
+import { saveHandoff } from "./calls.ts";
+import { type Api, current, hear, type Owner, publish, read } from "./owner.ts";
 import { DIRS } from "./site.ts";
+
+/** As many lines as Claude Code's own Read gives at once. */
+const WORDS_LINES = 2000;
 
 /** The name of the file in a lane's folder that a path leads to. An old briefing may still name an earlier process's. */
 function laneFile(path: unknown): string | undefined {
@@ -18,6 +21,21 @@ function laneFile(path: unknown): string | undefined {
 
 function addDecision({ lane }: Owner, text: string): void {
   addWord(lane, { at: Date.now(), text, note: "dialog" });
+}
+
+/** Answers a Read of the lane's own words, which would open a dialog. To allow it at `tool.check` would slow every call. */
+async function readWords($: Api, { paths }: Owner, { offset = 1, limit = WORDS_LINES }) {
+  const all = (await read($, paths.words) ?? "").split("\n");
+  const startLine = Math.max(1, offset);
+  const lines = all.slice(startLine - 1, startLine - 1 + limit);
+  const file = {
+    filePath: paths.words,
+    content: lines.join("\n"),
+    numLines: lines.length,
+    startLine,
+    totalLines: all.length,
+  };
+  return { result: { type: "text" as const, file } };
 }
 
 /** Follows what the model schedules, and after a stop keeps it from that. */
@@ -72,17 +90,12 @@ export function followTools(on: On): void {
   on("tool.call", { tool: ["Write", "Edit", "Read"], file_path: /\/next-cycle[\w-]*\.md$/ }, async ($, call, next) => {
     const [owner, file] = [current(), laneFile(call.file_path)];
     if (!owner || !file || call.agentId) return next(call);
-    if (call.tool === "Read" && file === "next-cycle-said.md") return next({ ...call, file_path: owner.paths.words });
+    if (call.tool === "Read" && file === "next-cycle-said.md") return readWords($, owner, call);
     if (call.tool !== "Write" || file !== "next-cycle.md") return { deny: USE_THE_TOOL };
     const { file_path: filePath, content } = call;
     await saveHandoff($, owner, content);
     const result = { type: "create" as const, filePath, content, structuredPatch: [], originalFile: null };
     return { result, context: [USE_THE_TOOL] };
-  });
-  on("tool.check", { tool: "Read" }, async (_$, check, next) => {
-    const answer = await next(check);
-    const isOwn = (check.input as { file_path?: string }).file_path === current()?.paths.words;
-    return isOwn && !answer.rule ? { decision: "allow" } : answer;
   });
   on("tool.call", { tool: "AskUserQuestion" }, async (_$, call, next) => {
     const [answer, owner] = [await next(call), current()];
