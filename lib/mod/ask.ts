@@ -34,12 +34,17 @@ async function askVariables($: Api): Promise<Record<string, string>> {
   return variablesIn(Object.fromEntries(entries));
 }
 
-/** Where this process runs. Its start time and the names of its session are only in a file that Claude Code keeps. */
+/** Claude Code's own file on a process. Only that has its start time, and the names of its session. */
+export async function askSessionFile($: Api, pid: number): Promise<Json> {
+  return parseObject(await read($, `${DIRS.claude}/sessions/${pid}.json`) ?? "");
+}
+
+/** Where this process runs. */
 export async function askPlace($: Api, known?: Place): Promise<Place> {
   const hookEnv = known ? {} : await $.process.hookEnv();
   const pid = known?.pid ?? Number(hookEnv.CLAUDE_PID);
   const [file, session, info, cwd, model, variables, tmux, paneId] = await Promise.all([
-    read($, `${DIRS.claude}/sessions/${pid}.json`).then((text) => parseObject(text ?? "")),
+    askSessionFile($, pid),
     $.session.id(),
     $.session.info(),
     $.session.cwd(),

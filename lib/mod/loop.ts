@@ -12,7 +12,6 @@ import { ESCAPED, problemsOf } from "../lane/problems.ts";
 import { followProblems, ripen, trouble } from "../lane/reports.ts";
 import { onStep, settle } from "../lane/settle.ts";
 import { nextStep, type Step } from "../lane/steps.ts";
-import { onExit } from "../lane/succession.ts";
 import { act } from "./act.ts";
 import { takeSnapshot } from "./ask.ts";
 import { readCalls, warnIfFarPast } from "./calls.ts";
@@ -101,10 +100,7 @@ async function look($: Api, owner: Owner, awakeMs: number): Promise<boolean> {
   await readCalls($, owner);
   const seen = await takeSnapshot($, owner);
   if (!seen) return false;
-  if (lane.place.isParked) {
-    apply(owner, (change) => onExit(change, "moved"));
-    return true;
-  }
+  if (lane.place.isParked) return true;
   const [toldBefore, now] = [lane.reports, Date.now()];
   apply(owner, (change) => settle(change, seen));
   const step = nextStep(lane, seen, owner.settings, now);
@@ -161,6 +157,8 @@ export async function keepLooking($: Api, owner: Owner): Promise<void> {
     try {
       const hasVerdict = await takeVerdict($, owner);
       while (!await look($, owner, awakeMs));
+      // The process that has the session now takes the lane, so this one must not write it again.
+      if (owner.lane.place.isParked) return void (owner.lane.end = { at: Date.now(), how: "moved" });
       await publish($, owner);
       if (hasVerdict) await remove($, owner.paths.verdict);
       await takeCommands($, owner);

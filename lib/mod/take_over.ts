@@ -6,16 +6,16 @@ import { restartNote } from "../lane/briefing.ts";
 import { hasStopCome, isUnattended, type Lane, newLane } from "../lane/lane.ts";
 import { trouble } from "../lane/reports.ts";
 import { onResumed, parseLane, startsWorkOf } from "../lane/succession.ts";
-import { askPlace, askSettings, goalRowIn, readTail } from "./ask.ts";
+import { askPlace, askSessionFile, askSettings, goalRowIn, readTail } from "./ask.ts";
 import { branchOf, earlierWords, gather } from "./keepsakes.ts";
 import { type Api, apply, hear, list, type Owner, ownerOf, publish, read, tell } from "./owner.ts";
 import { DIRS } from "./site.ts";
 
-/** After `/bg`, the new process may be up before the old one has ended, or has seen at a look that it is left. */
-const MOVING_MS = 12_000;
+/** After `/bg`, the new process may be up before the old one has ended. */
+const MOVING_MS = 5000;
 
 async function isDead($: Api, { end, place }: Lane): Promise<boolean> {
-  if (end) return true;
+  if (end || (await askSessionFile($, place.pid)).parkedJobId) return true;
   const { stdout } = await $.process.run(["ps", ...psArguments(place.pid)], { cwd: "/" });
   return showsExit(stdout, place.started);
 }
@@ -70,6 +70,7 @@ export async function takeOverSession($: Api, owner: Owner): Promise<boolean> {
   const row = goalRowIn(lines.slice(lines.findLastIndex((line) => line.includes('"compact_boundary"')) + 1));
   owner.goal = row && !row.met && !row.failed ? `${row.condition}` : undefined;
   if (!dead) return false;
+  if (movedFrom === dead.place.session) dead.end ??= { at: Date.now(), how: "moved" };
   if (row && owner.goal === undefined && !dead.start) dead.goal = undefined;
   if (dead.end?.how === "moved") owner.goal = dead.goal;
 

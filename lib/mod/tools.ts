@@ -90,7 +90,11 @@ export function followTools(on: On): void {
   on("tool.call", { tool: ["Write", "Edit", "Read"], file_path: /\/next-cycle[\w-]*\.md$/ }, async ($, call, next) => {
     const [owner, file] = [current(), laneFile(call.file_path)];
     if (!owner || !file || call.agentId) return next(call);
-    if (call.tool === "Read" && file === "next-cycle-said.md") return readWords($, owner, call);
+    if (call.tool === "Read" && file === "next-cycle-said.md") {
+      // A rule of the user's has the last word.
+      const { rule } = await $.tool.check({ tool: "Read", input: { file_path: owner.paths.words } });
+      return rule ? next({ ...call, file_path: owner.paths.words }) : readWords($, owner, call);
+    }
     if (call.tool !== "Write" || file !== "next-cycle.md") return { deny: USE_THE_TOOL };
     const { file_path: filePath, content } = call;
     await saveHandoff($, owner, content);

@@ -157,3 +157,21 @@ test(
     assert.equal(box.read(box.journal("archived")[0].handoff), "Before the new start.");
   },
 );
+
+test("a rule of the user's that denies reading their earlier words is obeyed", { needs }, async (box) => {
+  box.write(box.settingsPath, { permissions: { deny: [`Read(/${box.dirs.state}/**)`] } });
+  const reading = () => ({
+    tool: "Read",
+    input: { file_path: `${box.dirs.state}/lanes/${session.pid}/next-cycle-said.md` },
+  });
+  const session = await installed(
+    box,
+    [],
+    model(({ news }) => own(news).includes("LOOK IT UP") ? reading() : undefined),
+  );
+  session.send(`/loop MY-WORDS ${FULL}`);
+  await session.event("cleared");
+  await session.turn("LOOK IT UP");
+  const { news } = session.requests.find(({ afterTool }) => afterTool === "Read");
+  assert.ok(/denied/.test(news) && !news.includes("MY-WORDS"), news);
+});
