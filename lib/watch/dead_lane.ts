@@ -38,6 +38,10 @@ function reportCrash(change: Change, why?: string): void {
   // What only held the work up, such as a dialog, has gone with the process.
   const lasting = others.filter(({ code }) => kindOf(code).work !== "late");
   followProblems(change, hasCrashed(lane) ? [crashProblem(lane, why), ...lasting] : []);
+  // New advice does not end the crash, which `report` would then count twice.
+  if (hasCrashed(lane)) {
+    change.notes = change.notes.filter(({ event, reason }) => event !== "closed" || reason !== "crashed");
+  }
 }
 
 function takeCommands(dirs: Dirs, change: Change): void {

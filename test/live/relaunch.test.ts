@@ -158,7 +158,9 @@ test("a relaunch program that is missing is told at once and not counted, and re
   const second = await first.successor();
   await second.event("stop");
   assert.equal(placeOf(second), place);
-  assert.match(await run(box, ["report"]), /nothing needs you[^]*started Claude Code again 1 time/);
+  const later = await run(box, ["report"]);
+  assert.match(later, /nothing needs you[^]*started Claude Code again 1 time/);
+  assert.equal(later.match(/has died/g).length, 1);
 });
 
 test("a crash's alert says that a job was waiting; stop prints that job, and it never runs", { needs }, async (box) => {
