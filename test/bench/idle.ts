@@ -47,7 +47,7 @@ async function watchLane(lane, seconds) {
 }
 
 export async function idle({ quick, runtime }) {
-  const [settleSeconds, seconds, copies] = quick ? [3, 10, 1] : [20, 60, 2];
+  const [settleSeconds, seconds, copies] = quick ? [3, 10, 1] : [15, 48, 2];
   const lanes = [];
   while (lanes.length < copies * SETUPS.length) {
     lanes.push(...await Promise.all(SETUPS.map((setup) => startLane(setup, runtime))));
