@@ -111,7 +111,9 @@ export function soakModel(box, random, witnessed, forget) {
       }
       // A clear in place keeps the session's id, so the time in the briefing tells its contexts apart.
       view.context = `${view.session}@${/cleared the context at (\S+)\./.exec(view.all)?.[1] ?? "start"}`;
-      if (view.first) view.kept = box.read(/is kept in (\/.*\.md)/.exec(view.all)?.[1] ?? "nothing");
+      if (view.context !== last?.context) {
+        view.kept = box.read(/is kept in (\/.*\.md)/.exec(view.all)?.[1] ?? "nothing");
+      }
       view.witnessed = witnessed("SessionStart", "Stop", "StopFailure").length;
       view.clears = clearsIn(witnessed);
       view.at = Date.now();

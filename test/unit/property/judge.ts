@@ -140,7 +140,10 @@ export function judgeOf(world) {
     },
     noted({ event, reason }) {
       world.saw(event, reason);
-      if (event === "forced" && reason === "refused") isRescue = true;
+      if (event === "forced" && reason === "refused") {
+        assert.notEqual(world.api, "account", "Only a conversation that the API refuses is given up.");
+        isRescue = true;
+      }
       if (event === "recovered" && reason === "api-error") assert.ok(hasAnswered, "A recovery is true.");
       if (event === "report") assert.ok(!open.has(reason), "An alert is not sent twice."), open.add(reason);
       if (event === "recovered" || event === "closed") assert.ok(open.delete(reason), "A recovery follows an alert.");
@@ -149,7 +152,6 @@ export function judgeOf(world) {
       const { settings, lane, now } = world;
       const isFresh = now - handoffAt < settings.handoffMaxAge * 1000;
       assert.ok(isFresh || isRescue, "No clear comes without a fresh handoff, unless that is reported.");
-      assert.ok(isFresh || world.wasRefused, "Only a conversation that the API refuses is given up.");
       assert.ok(
         settings.mode === "on" && !(lane.pause?.until > now),
         "A lane that is paused or observed is not cleared.",

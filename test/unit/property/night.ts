@@ -33,7 +33,6 @@ function command(world, verb, ms) {
 
 function fail(world, api) {
   Object.assign(world, { api, resetAt: world.now + 90 * MINUTE });
-  world.wasRefused ||= api === "conversation";
 }
 
 function escape(world) {
