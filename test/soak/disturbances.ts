@@ -187,10 +187,10 @@ async function crash(stage, cycle, restart = () => stage.session.restart()) {
  * is pending, as after one has fired, so the directive before it has the `mark` that makes the model cancel that.
  */
 export const DISTURBANCES = {
-  calm: { share: 9, make: () => {} },
-  sent: { share: 5, make: sent },
-  directive: { share: 10, make: directive },
-  draft: { share: 5, make: draft },
+  calm: { share: 14, make: () => {} },
+  sent: { share: 8, make: sent },
+  directive: { share: 16, make: directive },
+  draft: { share: 7, make: draft },
   dialog: { share: 3, make: dialog },
   kill: { share: 2, make: kill },
   hang: { share: 1, make: hang },

@@ -7,7 +7,7 @@ import { awaitRevival, seen, settle } from "./stage.ts";
 /** A stop holds. A background task ends after it, or, every other time, during the turn that the stop waits for. */
 export async function eventAfterStop(stage, { nth }) {
   const { box, model, faults, session: { requests } } = stage;
-  const isDuringTurn = nth % 2 === 0;
+  const isDuringTurn = nth % 2 === 1;
   const number = await stage.send("WATCH");
   await stage.ran(number);
   await settle(stage);
@@ -21,6 +21,7 @@ export async function eventAfterStop(stage, { nth }) {
   const count = requests.length;
   box.write(`event-${number}`, "");
   if (isDuringTurn) {
+    // Claude Code writes a row when it queues the event.
     await seen(() => box.read(stage.lane().place.transcript).includes(`${FOREIGN} event\\" completed`), 2);
   }
   model.hangs.open();

@@ -127,7 +127,7 @@ export function tick(world, ms = 1000) {
   if (claude.turn && !isAbsorbed) request(world);
   else if (claude.waiting.length > 0) {
     if (claude.waiting[0].by) claude.goesOnAt = undefined;
-    take(world, typed ?? claude.waiting[0]);
+    take(world, !typed || claude.waiting[0].isAtOnce ? claude.waiting[0] : typed);
   }
   look(world);
 }

@@ -97,15 +97,15 @@ export function judgeOf(world) {
       world.saw("turn", ending);
       [isUsersTurn, hadAlert] = [false, open.size > 0];
       if (ending === "error") isOverruled = hasAnswered = false;
-      // A model that leaves the old wake-up in place has chosen the old loop.
-      if (ending !== "error" && running().includes(lastLoop)) {
+      // A model that leaves the old wake-up in place has chosen the old loop, and Escape is the user's own choice.
+      if (ending === "interrupted" || (ending === "answer" && running().includes(lastLoop))) {
         missing().forEach((name) => /loop|cron/.test(name) && told.add(name));
       }
       if (inHand && ending === "error") inHand.isCutOff = true;
       else if (inHand && (!inHand.isCutOff || ending === "interrupted")) end(inHand.name);
     },
     crashed() {
-      [isOverruled, isUsersTurn] = [false, false];
+      [isOverruled, isUsersTurn, hadAlert] = [false, false, true];
       if (inHand) inHand.isCutOff = true;
     },
     commanded({ verb, id, at, ms = 0 }, { ok, text }) {

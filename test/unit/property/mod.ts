@@ -21,10 +21,11 @@ export function apply(world, rule, ...rest) {
   for (const note of change.notes) world.judge.noted(note);
 }
 
-/** A prompt is submitted, and waits for its turn. */
+/** A prompt is submitted, and waits for its turn. Ours begins at once in an idle session. Else typed ones go first. */
 export function submit({ claude }, given) {
   const [, name, args] = /^\/(loop|goal) (.*)/.exec(given.text) ?? [];
-  claude.waiting.push({ ...given, command: name && { name, args } });
+  const isAtOnce = given.step && !claude.turn && !claude.waiting.some(({ by }) => by === "user");
+  claude.waiting[isAtOnce ? "unshift" : "push"]({ ...given, command: name && { name, args }, isAtOnce });
 }
 
 function sync({ lane, claude, newId }) {
