@@ -3,6 +3,7 @@ import type { On, PromptSubmitInput, SessionAppendInput } from "claude-code";
 import { onAutoCompaction } from "../lib/lane/clearing.ts";
 import { isWatched } from "../lib/lane/lane.ts";
 import { GATE_GONE } from "../lib/lane/problems.ts";
+import { beginDueStop } from "../lib/lane/settle.ts";
 import { onExit } from "../lib/lane/succession.ts";
 import {
   type Ending,
@@ -68,6 +69,8 @@ function followPrompts(on: On): void {
     if (isUsers(event.origin)) onTyping($, owner);
     // Escape at an idle prompt cancels the wake-up, and no event tells of that.
     if (prompt.command?.name === "loop" && prompt.by === "user") owner.schedule = undefined;
+    // An event that has waited for a turn's end comes before our next look.
+    if (prompt.by === "event" && owner.entering.length === 0) hear(owner, beginDueStop);
     if (isKeptBack(lane, prompt, Date.now())) {
       owner.schedule = undefined;
       hear(owner, (change) => onKeptBack(change, prompt));

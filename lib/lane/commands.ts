@@ -72,9 +72,8 @@ export function beginStop(change: Change): void {
   Object.assign(lane, { round: undefined, crons: [], goal: undefined, start: undefined, isSyncOwed: true });
   if (lane.job) endJob(change, "The lane was stopped.");
   // An error that has just ended the last job for good is still to be reported.
-  const isUntold = lane.outage?.final && !lane.reports["api-error"] && !lane.reports["gave-up"];
-  if (lane.outage && isLimited(lane, now)) lane.outage.final = "stopped";
-  else if (!isUntold) lane.outage = undefined;
+  const isUntold = lane.outage?.final && !["api-error", "gave-up", "usage-limit"].some((code) => code in lane.reports);
+  if (lane.outage && !isUntold) lane.outage = isLimited(lane, now) ? { ...lane.outage, final: "stopped" } : undefined;
   if (lane.clear?.waitsFor === "ask") lane.clear = undefined;
   if (lane.loop) lane.loop.endedAt ??= now;
   delete lane.noted["not-restarted"];

@@ -9,14 +9,19 @@ import { endJob, onTurnEnded, updateReceipt } from "./turn.ts";
 /** The command line has read its answer long before this. */
 const RECEIPT_MS = 60_000;
 
+/** Begins a stop that has nothing left to wait for. */
+export function beginDueStop(change: Change): void {
+  const { lane, now } = change;
+  if (hasStopCome(lane, now) && jobsBeforeStop(lane) === 0 && !lane.turn) beginStop(change);
+}
+
 /** Brings a lane up to what Claude Code says, and to the time. */
 export function settle(change: Change, seen: Snapshot): void {
   const { lane, settings, now } = change;
   // A mod that is loaded again just as a turn ends does not hear of that.
   if (lane.turn && seen.isAtRest) onTurnEnded(change, "answer");
-  const isStopDue = hasStopCome(lane, now) && jobsBeforeStop(lane) === 0;
   // A prompt of ours that is on its way would start the work again.
-  if (isStopDue && !lane.turn && !seen.hasQueuedPrompt && !seen.isSubmitting) beginStop(change);
+  if (!seen.hasQueuedPrompt && !seen.isSubmitting) beginDueStop(change);
 
   if (lane.isSyncOwed || lane.stopped?.holds) lane.isSyncOwed = !differences(lane, seen).isNone || undefined;
   if (!lane.isSyncOwed) {
