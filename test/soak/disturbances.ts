@@ -3,7 +3,7 @@ import { latch, usageLimit } from "../harness/model.ts";
 import { sleep } from "../harness/scratch.ts";
 import { killWatchers, openDialog, wrapperOf } from "../harness/session.ts";
 import { ROUND } from "./model.ts";
-import { awaitRevival, isTold, mayTell, mustTell, seen, settle, STALL_MS } from "./stage.ts";
+import { awaitRevival, checkStopped, isTold, mayTell, mustTell, seen, settle, STALL_MS } from "./stage.ts";
 import { eventAfterStop, foreignWords, queueInOutage, typedOver } from "./users_word.ts";
 
 const API_ERRORS = [
@@ -147,9 +147,8 @@ async function stop(stage) {
   await stage.command(["stop"]);
   const isDone = await seen(() => stage.lane().stopped && !stage.lane().isSyncOwed);
   await settle(stage);
-  await stage.run();
-  await settle(stage);
-  if (!isDone || stage.witnessed("Stop").at(-1).session_crons.length > 0) stage.faults.notStopped++;
+  if (!isDone) stage.faults.notStopped++;
+  await checkStopped(stage);
   stage.rounds.sent++;
   await stage.command(["resume"]);
   await awaitRevival(stage);

@@ -147,3 +147,13 @@ export async function awaitRevival(stage) {
   if (!await seen(() => model.rounds.length >= rounds.sent + rounds.owed)) stage.faults.notRevived++;
   await seen(() => session.requests.at(-1).afterTool && !stage.lane()?.outage);
 }
+
+/** Runs a directive after a stop, and gives its request. Claude Code's own list at that turn's Stop must be empty. */
+export async function checkStopped(stage) {
+  const count = stage.witnessed("Stop").length;
+  const request = await stage.run();
+  const stop = await seen(() => stage.witnessed("Stop")[count]);
+  if (stop.session_crons?.length !== 0) stage.faults.notStopped++;
+  await settle(stage);
+  return request;
+}

@@ -2,7 +2,7 @@
 import { FINISH, latch, OVERLOADED, own } from "../harness/model.ts";
 import { directivesIn } from "./directives.ts";
 import { FOREIGN } from "./model.ts";
-import { awaitRevival, seen, settle } from "./stage.ts";
+import { awaitRevival, checkStopped, seen, settle } from "./stage.ts";
 
 /** A stop holds. A background task ends after it, or, every other time, during the turn that the stop waits for. */
 export async function eventAfterStop(stage, { nth }) {
@@ -27,11 +27,10 @@ export async function eventAfterStop(stage, { nth }) {
   model.hangs.open();
   const isMissed = await seen(() => stage.lane().stopped?.holds?.missed > 0 || requests.length > count);
   await settle(stage);
+  await seen(() => !stage.lane().isSyncOwed);
   if (!isMissed || requests.length > count) faults.ranInStop++;
-  const { news = "" } = await stage.run();
+  const { news = "" } = await checkStopped(stage);
   if (!/stopped the loop.*missed 1 event/.test(news)) faults.notTold++;
-  await settle(stage);
-  if (stage.witnessed("Stop").at(-1).session_crons.length > 0) faults.notStopped++;
   stage.rounds.sent++;
   await stage.command(["resume"]);
   await awaitRevival(stage);
