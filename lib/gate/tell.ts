@@ -8,7 +8,7 @@ import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
 import { record, tellUnwritable } from "../state/outbox.ts";
-import { readLane, tellNoMod } from "../state/lanes.ts";
+import { isGone, readLane, tellNoMod } from "../state/lanes.ts";
 import { laneInEvent, laneOf, type Stop } from "./observe.ts";
 
 /** A mod that lives takes a verdict within milliseconds, unless the machine is very busy. */
@@ -73,6 +73,8 @@ export function endsTurnForUpgrade(dirs: Dirs, { key }: Lane): boolean {
 
 /** Reports that no mod answers, and gives whether that is news. A marker is made though nothing can be stored. */
 export function tellModless(dirs: Dirs, lane: Lane): boolean {
+  // Claude Code may have died while the gate waited for its mod. The watcher tells of that.
+  if (lane.view.at > 0 && isGone(lane)) return false;
   try {
     return tellNoMod(dirs, lane);
   } catch (error) {

@@ -1,5 +1,7 @@
+import { spawn } from "node:child_process";
 import * as fs from "node:fs";
 import { piped, prompt, reply } from "../harness/piped.ts";
+import { until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { withMod } from "./with_mod.ts";
 
@@ -25,4 +27,16 @@ test("a mod that takes no verdict is reported once, and the model is not asked",
   // No later Stop waits for it.
   assert.deepEqual(await lane.stop(), { output: {}, verdict: undefined, asked: undefined });
   assert.equal(box.journal("report").length, 1);
+});
+
+test("a Claude Code that dies while the gate waits is not said to lack its mod", { together: true }, async (box) => {
+  const lane = withMod(box);
+  const claude = spawn("cat");
+  box.onClose(() => claude.kill());
+  lane.state.place.pid = claude.pid;
+  const stopping = lane.stop({}, {}, { isDeaf: true });
+  await until("the verdict", () => fs.existsSync(lane.paths.verdict));
+  claude.kill();
+  assert.deepEqual((await stopping).output, {});
+  assert.ok(!box.journal("report").some(({ reason }) => reason === "driver"));
 });
