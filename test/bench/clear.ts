@@ -54,28 +54,26 @@ function growTranscript({ session }, megabytes) {
   while (fs.statSync(transcript).size < megabytes * 1e6) fs.appendFileSync(transcript, rows);
 }
 
-export async function clear({ quick, runtime }) {
-  const [age, runs, megabytes] = quick ? [5, 2, 30] : [200, 5, 300];
-  const old = await startLane(runtime);
-  while (old.cycle < age - 1) await timeClear(old);
-
-  const [first, aged, large] = [[], [], []];
-  // A lane has only one first clear, so each run takes a new lane.
+/** Sets clears of the old lane against first ones, in turns. A lane has only one first clear, so each takes a new lane. */
+async function compare(title, old, runs, runtime) {
+  const [first, later] = [[], []];
   for (let run = 0; run < runs; run++) {
     const young = await startLane(runtime);
     first.push(await timeClear(young));
     await closeBox(young.box);
-    aged.push(await timeClear(old));
+    later.push(await timeClear(old));
   }
-  growTranscript(old, megabytes);
-  for (let run = 0; run < runs; run++) large.push(await timeClear(old));
+  console.log(`\nA clear ${title}, from the last reply until the new context is ready`);
+  console.log(`  the old lane's      ${spreadText(later)}`);
+  console.log(`  a new lane's first  ${spreadText(first)}`);
+  verdict(`${title}, against the first`, median(later) / median(first), 1.5);
+}
 
-  console.log("\nA clear, from the last reply until the new context is ready");
-  const later = { [`from cycle ${age} on`]: aged, [`then at ${megabytes} MB`]: large };
-  for (const [name, times] of Object.entries({ "a lane's first": first, ...later })) {
-    console.log(`  ${name.padEnd(18)} ${spreadText(times)}`);
-  }
-  for (const [name, times] of Object.entries(later)) {
-    verdict(`${name}, against the first`, median(times) / median(first), 1.5);
-  }
+export async function clear({ quick, runtime }) {
+  const [age, runs, megabytes] = quick ? [5, 1, 30] : [200, 5, 300];
+  const old = await startLane(runtime);
+  while (old.cycle < age - 1) await timeClear(old);
+  await compare(`from cycle ${age} on`, old, runs, runtime);
+  growTranscript(old, megabytes);
+  await compare(`at ${megabytes} MB`, old, runs, runtime);
 }
