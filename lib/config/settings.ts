@@ -157,7 +157,7 @@ export function settingsFrom(config: Json, path: string, variables: Env, home: s
     else if (name === "notify") parsed.notify = targetEntries(value, path);
     else if (name !== "version") {
       throw new Error(
-        `${path}: unknown setting ${quoted(name)}. The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`,
+        `${path} has the unknown setting ${quoted(name)}. The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`,
       );
     } else checkVersion(value, path);
   }
@@ -166,7 +166,7 @@ export function settingsFrom(config: Json, path: string, variables: Env, home: s
     if (key && !SETTINGS[key].fileOnly) parsed[key] = parseSetting(key, value, name, home);
     // Other NEXT_CYCLE_ names may belong to the user's own scripts.
     const meant = key ? undefined : nearest(name, KEYS.map(variableOf), 2);
-    if (meant) throw new Error(`unknown variable ${name}. Did you mean ${meant}?`);
+    if (meant) throw new Error(`The variable ${name} is unknown. Did you mean ${meant}?`);
   }
   return { ...DEFAULTS, ...parsed };
 }

@@ -84,7 +84,7 @@ export function parseTarget(value: unknown): Target {
   const fields = ["type", "events", ...TARGET_TYPES[type].fields];
   const unknown = Object.keys(entry).find((name) => !fields.includes(name));
   if (unknown !== undefined) {
-    throw new Error(`unknown field ${quoted(unknown)}. The nearest is "${nearest(unknown, fields)}"`);
+    throw new Error(`it has the unknown field ${quoted(unknown)}. The nearest is "${nearest(unknown, fields)}"`);
   }
   const events = [entry.events ?? TARGET_TYPES[type].events].flat().map(parseEvent);
   return { ...PARSERS[type](entry), events };

@@ -33,7 +33,9 @@ function readNodeList(dirs: Dirs): NodeList {
   const [unknown] = Object.keys(others);
   if (unknown !== undefined) {
     const meant = nearest(unknown, ["version", "nodes", "sshConfig"]);
-    throw new Error(`${path}: unknown field ${quoted(unknown)}. The nearest is "${meant}". Mend it, then try again.`);
+    throw new Error(
+      `${path} has the unknown field ${quoted(unknown)}. The nearest is "${meant}". Mend it, then try again.`,
+    );
   }
   if (!Array.isArray(nodes) || !nodes.every((name) => typeof name === "string" && NAME.test(name.trim()))) {
     throw new Error(`${path}: "nodes" must be a list of SSH aliases, like ["mac", "gpu"]. Mend it, then try again.`);
