@@ -21,10 +21,10 @@ import { WATCHER } from "./site.ts";
 
 /** The inbox is looked at this often, and less often in a lane that has long been idle. Each time costs milliseconds. */
 const INBOX_MS = 1000;
-const IDLE_INBOX_MS = 3000;
+const IDLE_INBOX_MS = 4000;
 const IDLE_AFTER_MS = 10_000;
 /** Claude Code is asked at least this often. */
-const LONGEST_REST_MS = 24_000;
+const LONGEST_REST_MS = 28_000;
 /** The gate waits for us to take its verdict, so while it runs we look for that very often. */
 const EAGER_MS = 8;
 const EAGER_FOR_MS = 3000;
