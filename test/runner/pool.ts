@@ -1,6 +1,5 @@
 import { availableParallelism, cpus } from "node:os";
 import { sleep } from "../harness/scratch.ts";
-import { run } from "../harness/session.ts";
 
 /** After this long, a test that mostly waits is taken to be waiting. */
 const SET_UP_MS = 8000;
