@@ -16,11 +16,11 @@ import { isGone, readLane, SILENT_MS, tellNoMod, WATCHER_STALE_MS } from "../sta
 import { removeIfExpired, tendDeadLane } from "./dead_lane.ts";
 import { type Launch, windowOf } from "./relaunch.ts";
 
-const LIVE_MS = 3000;
+const LIVE_MS = 2000;
 const DEAD_MS = 200;
 const HEARTBEAT_MS = 300_000;
 /** Asking `ps` costs milliseconds, so it is done only at every so many looks. */
-const CLOSE_LOOKS = 10;
+const CLOSE_LOOKS = 4;
 
 /** The lane's settings. While they are broken, the watch goes on with the defaults. */
 function settingsOf(dirs: Dirs, lane: Lane): Settings {
@@ -66,7 +66,7 @@ export async function watch(dirs: Dirs, key: string, variables: string): Promise
         trimArchive(dirs);
       }
     }
-    await sleep(isDead || lane.end ? (lane.end?.isTold && !lane.end.relaunch ? LIVE_MS / 3 : DEAD_MS) : LIVE_MS);
+    await sleep(isDead || lane.end ? (lane.end?.isTold && !lane.end.relaunch ? LIVE_MS / 2 : DEAD_MS) : LIVE_MS);
   }
   lock.release();
   await sending;
