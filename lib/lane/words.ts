@@ -4,7 +4,7 @@ import type { Lane } from "./lane.ts";
 
 /** The most characters that are kept of one prompt, and of all that was said in a lane. */
 const LONGEST = 100_000;
-const KEPT_ROOM = 200_000;
+export const KEPT_ROOM = 200_000;
 /** A prompt of this length may be a standing rule. */
 const SHORT = 300;
 

@@ -31,7 +31,10 @@ test("an unknown model has 1M, shown as a guess", async (box) => {
     windowSource: "guess",
     percent: 5,
   });
-  assert.match((await box.cli(["measure", `${box.root}/t.jsonl`])).stdout, /^5% \(50k of 1M, a guess\)/);
+  assert.match(
+    (await box.cli(["measure", `${box.root}/t.jsonl`])).stdout,
+    /^The context is at 5% \(50k of 1M, a guess\)/,
+  );
 });
 
 test("the last message iteration counts, not the sum", async (box) => {

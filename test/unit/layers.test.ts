@@ -14,7 +14,7 @@ const read = (path) => fs.readFileSync(`${REPO}/${path}`, "utf8");
 /** What a file imports: a path below the project, or a module's name. Without `types`, only what it loads. */
 function importsOf(path, { types = true } = {}) {
   const source = types ? read(path) : read(path).replace(/^import type [^;]*;/gm, "");
-  const names = [...source.matchAll(/\b(?:from |import |import\(|require\()"([^"]+)"/g)];
+  const names = [...source.matchAll(/\b(?:from |import |import\(|require\()"([\w.@][^"]*)"/g)];
   return names.map(([, name]) => name.startsWith(".") ? join(dirname(path), name) : name);
 }
 

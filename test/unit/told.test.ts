@@ -91,7 +91,7 @@ test("a short rule outlasts long jobs, in what is told and in what is kept", () 
 test("a very long prompt is cut between characters", () => {
   const lane = laneWith();
   addWord(lane, { at: NOW, text: `x${"😀".repeat(100_000)}` });
-  assert.match(lane.context.words[0].text, /^x(😀){4000,5000} \[…\] (😀){4000,5000}$/u);
+  assert.match(lane.context.words[0].text, /^x(😀){24000,25000} \[…\] (😀){24000,25000}$/u);
 });
 
 test("a round is told the reading and the threshold on one scale, and an ordinary chat nothing", () => {
