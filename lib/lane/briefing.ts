@@ -58,6 +58,11 @@ export function restartNote(dead: Lane, branch?: string): string {
   return parts.filter(Boolean).join("\n");
 }
 
+/** An earlier briefing names the file in the dead lane's folder, which has moved with the lane. */
+export function movedWordsNote(path: string): string {
+  return `next-cycle: what the user said earlier is kept in ${asText(path)}`;
+}
+
 function occasionText({ occasion, at, lane }: Keepsakes): string {
   if (occasion === "by-hand") return `next-cycle: someone else cleared the context at ${timeText(at)}.`;
   if (occasion === "new-start") return "next-cycle: this session takes up work that another left unfinished.";

@@ -2,7 +2,7 @@
 import { parseObject } from "../core/json.ts";
 import { lanePaths } from "../base/paths.ts";
 import { psArguments, showsExit } from "../base/ps.ts";
-import { restartNote } from "../lane/briefing.ts";
+import { movedWordsNote, restartNote } from "../lane/briefing.ts";
 import { hasStopCome, isUnattended, type Lane, newLane } from "../lane/lane.ts";
 import { trouble } from "../lane/reports.ts";
 import { onResumed, parseLane, startsWorkOf } from "../lane/succession.ts";
@@ -79,6 +79,7 @@ export async function takeOverSession($: Api, owner: Owner): Promise<boolean> {
   const notes = dead.end?.how === "moved" ? [] : [restartNote(dead, await branchOf($, dead.place))];
   // The conversation that comes back may be the one from before the clear, so its size says nothing of a new start.
   if (briefing) dead.context.isAfterClear = undefined;
+  if (await $.fs.exists(owner.paths.words)) notes.push(movedWordsNote(owner.paths.words));
   if (briefing?.previous === place.session) dead.context.briefing = undefined;
   owner.lane = Object.assign(owner.lane, { round: undefined, goal: undefined }, dead);
   owner.lane.queue.push(...queue);

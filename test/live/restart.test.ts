@@ -151,3 +151,14 @@ test("after a crash the model is told where it was, and which background tasks h
   assert.ok(news.includes(`worked in ${box.project}/wt. This one starts in ${box.project}: go back`), news);
   assert.match(news, /background tasks ended with it:\n\w+ \w+: Work/);
 });
+
+test("after a crash the model is told where the user's earlier words are now", { needs }, async (box) => {
+  const first = await installed(box, []);
+  await first.turn("A RULE");
+  first.send(`/loop work ${FULL}`);
+  await first.event("cleared");
+  await first.turn("go on");
+  const second = await first.restart("SIGKILL", { byId: true });
+  const { all } = await second.request("what the user said earlier is kept in");
+  assert.match(box.read(/earlier is kept in (\/.*\.md)/.exec(all)[1]), /A RULE/);
+});

@@ -112,7 +112,7 @@ export function soakModel(box, random, witnessed, forget) {
       // A clear in place keeps the session's id, so the time in the briefing tells its contexts apart.
       view.context = `${view.session}@${/cleared the context at (\S+)\./.exec(view.all)?.[1] ?? "start"}`;
       if (view.context !== last?.context) {
-        view.kept = box.read(/is kept in (\/.*\.md)/.exec(view.all)?.[1] ?? "nothing");
+        view.kept = box.read([...view.all.matchAll(/is kept in (\/.*\.md)/g)].at(-1)?.[1] ?? "nothing");
       }
       view.witnessed = witnessed("SessionStart", "Stop", "StopFailure").length;
       view.clears = clearsIn(witnessed);
