@@ -45,11 +45,14 @@ export function runtimeFlags(runtime: Runtime["name"], { net = false } = {}): st
   return ["run", "--quiet", "--no-prompt", "--no-config", "--no-lock", "--no-npm", "--no-remote", ...allowed];
 }
 
-/** Starts a program in a session of its own, holding none of this process's pipes. */
-export function detach([program = "", ...argv]: string[], extraEnv: Env = {}): void {
+/** Starts a program in a session of its own, holding none of this process's output. */
+export function detach([program = "", ...argv]: string[], extraEnv: Env = {}, input?: string): void {
   // A copy that was sent over SSH has a Deno cache of its own, which is about to go.
   const cache = env.USUAL_DENO_DIR === undefined ? {} : { DENO_DIR: env.USUAL_DENO_DIR };
-  spawn(program, argv, { cwd: "/", detached: true, stdio: "ignore", env: { ...env, ...cache, ...extraEnv } }).unref();
+  const options = { cwd: "/", detached: true, env: { ...env, ...cache, ...extraEnv } };
+  const child = spawn(program, argv, { ...options, stdio: [input ? "pipe" : "ignore", "ignore", "ignore"] });
+  child.stdin?.end(input);
+  child.unref();
 }
 
 const IN_HOME = [".local/bin", ".bun/bin", ".deno/bin", ".claude/local"];

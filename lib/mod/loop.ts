@@ -74,7 +74,7 @@ async function ensureWatcher($: Api, owner: Owner): Promise<void> {
   if (isRecent(renewedAt, WATCHER_STALE_MS) || isRecent(owner.startedWatcherAt ?? 0, INBOX_MS)) return;
   owner.startedWatcherAt = Date.now();
   const detached = 'export -p | nohup "$@" >/dev/null 2>&1 &';
-  await $.process.run(["/bin/sh", "-c", detached, "sh", ...WATCHER, lane.key], { cwd: "/" });
+  await $.process.run(["/bin/sh", "-c", detached, "sh", ...WATCHER, lane.key, "--detach"], { cwd: "/" });
 }
 
 function begin($: Api, owner: Owner, step: Step): void {

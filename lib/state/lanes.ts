@@ -79,7 +79,7 @@ export function isExpired(dirs: Dirs, key: string, lane?: Lane): boolean {
 
 /** Starts a watcher for a lane, unless it has one. */
 export function ensureWatcher(dirs: Dirs, key: string): void {
-  if (!isLocked(lanePaths(dirs, key).watcher, WATCHER_STALE_MS)) startWatcher(dirs, key);
+  if (!isLocked(lanePaths(dirs, key).watcher, WATCHER_STALE_MS)) startWatcher(dirs, { key });
 }
 
 /** Starts a watcher for each death that none has dealt with, as after a reboot, and for alerts that wait. */

@@ -41,14 +41,15 @@ export function watcherCommand({ name, path }: Runtime, root: string, dirs: Dirs
 }
 
 /** Starts a watcher. With no lane it only sends: these entries, or else the alerts that wait. */
-export function startWatcher(dirs: Dirs, key?: string, entries?: Entry[]): void {
+export function startWatcher(dirs: Dirs, given: { key?: string; variables?: string; entries?: Entry[] } = {}): void {
+  const { key, variables, entries } = given;
   // An installer that was sent over SSH is about to go, so the installed copy is used where there is one.
   const { runtime } = peekJson(recordPath(dirs));
   const isInstalled = stat(`${dirs.data}/current/hooks/watcher.ts`) && stat(`${object(runtime).path}`);
   const command = isInstalled
     ? watcherCommand(runtime as Runtime, `${dirs.data}/current`, dirs)
     : watcherCommand(RUNNING, ROOT, dirs);
-  detach(key ? [...command, key] : command, { NOTIFY_ENTRIES: entries ? JSON.stringify(entries) : "" });
+  detach(key ? [...command, key] : command, { NOTIFY_ENTRIES: entries ? JSON.stringify(entries) : "" }, variables);
 }
 
 /** Has the alerts that wait sent, unless some watcher is at it. */
@@ -79,7 +80,7 @@ export function notify(dirs: Dirs, entries: Entry[]): void {
   );
   const notKept = [...entries.filter((entry) => isAlert(entry) && !keep(dirs, entry)), ...figures];
   if (entries.some(isAlert)) ensureSender(dirs);
-  if (notKept.length > 0) startWatcher(dirs, undefined, notKept);
+  if (notKept.length > 0) startWatcher(dirs, { entries: notKept });
 }
 
 /** Writes entries to the journal, and tells the targets. A journal that cannot be written holds up nothing else. */

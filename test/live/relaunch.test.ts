@@ -119,6 +119,19 @@ test("with tmux gone too, a job that was cut off is finished, and then one that 
   assert.doesNotMatch(second.tmux("show-environment", "-g"), /^(CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_SESSION_ID)=/m);
 });
 
+test("a watcher is outside the pane's process group, whose SIGHUP would end the tmux that it is running", {
+  needs,
+  everyRuntime: true,
+}, async (box) => {
+  const session = await installed(box, []);
+  await session.turn("/loop work");
+  await watched(box, session);
+  const groupOf = async (pid) => Number((await box.exec(["ps", "-o", "pgid=", "-p", `${pid}`])).stdout);
+  const watcher = parseInt(box.read(lanePaths(box.dirs, `${session.pid}`).watcher));
+  assert.deepEqual([await groupOf(session.pid), await groupOf(watcher)], [session.pid, watcher]);
+  await until("its starter to end", () => !processes().some(({ args }) => args.endsWith(`${session.pid} --detach`)));
+});
+
 test("the fourth crash in an hour is left to the user", { needs, together: true }, async (box) => {
   let session = await installed(box, []);
   await allow(box, session);
