@@ -8,6 +8,8 @@ import { decide, mustEndTurn } from "../lib/lane/gate.ts";
 import { isUnattended } from "../lib/lane/lane.ts";
 import { NO_MOD } from "../lib/lane/problems.ts";
 import { ASKS, END_OF_TURN } from "../lib/lane/wording.ts";
+import { catchUp } from "../lib/state/lanes.ts";
+import { hasLateScript, observe } from "../lib/gate/observe.ts";
 import {
   closeFault,
   endsTurnForUpgrade,
@@ -18,8 +20,6 @@ import {
   tellFault,
   tellModless,
 } from "../lib/gate/tell.ts";
-import { hasLateScript, observe } from "../lib/gate/observe.ts";
-import { catchUp } from "../lib/state/lanes.ts";
 
 const dirs = dirsOf(env, process.argv);
 

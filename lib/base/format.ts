@@ -76,7 +76,7 @@ export function escapeInJson(json: string, characters: RegExp): string {
 }
 
 /** The known word that `word` is most likely a slip for, if it is within `slips` edits. */
-export function nearest(word: string, known: readonly string[], slips = Infinity): string | undefined {
+export function nearest<Word extends string>(word: string, known: readonly Word[], slips = Infinity): Word | undefined {
   const plain = (text: string): string => text.toLowerCase().replace(/[-_]/g, "").slice(0, 64);
   const distance = (a: string, b: string): number => {
     let row = Array.from({ length: b.length + 1 }, (_, index) => index);

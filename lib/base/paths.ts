@@ -61,3 +61,8 @@ export function lanePaths(dirs: Dirs, key: string) {
 export function sharedHandoffs({ project, claudeDir }: { project: string; claudeDir: string }): string[] {
   return [project, claudeDir].filter(Boolean).map((dir) => `${dir}/next-cycle.md`);
 }
+
+/** A path as a person would type it, which is the same on every node. */
+export function withTilde(path: string, home: string): string {
+  return `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}

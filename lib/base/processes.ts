@@ -23,7 +23,7 @@ export const RUNNING: Runtime = { name: typeof Deno === "undefined" ? "bun" : "d
  * The folders that the variables name. The gate and the watcher are given `--config-dir=` and `--state-dir=`, which win,
  * so that a project's variables cannot point them at another config file.
  */
-export function dirsOf(env: Env, args: string[] = []): Dirs {
+export function dirsOf(env: Env = process.env, args: string[] = []): Dirs {
   const home = env.HOME?.replace(/(?<=.)\/+$/, "");
   if (!home) throw new Error("HOME is not set. Set it to the home folder.");
   const base = (name: string, usual: string): string =>
@@ -81,13 +81,18 @@ export function output(program: string, argv: string[]): string | undefined {
   return status === 0 ? stdout : undefined;
 }
 
-/** Whether a process of this user has that id. */
-export function isRunning(pid: number): boolean {
+/** Sends a signal to a process, or with a negative id to its group. False if this user has no such process. */
+export function signal(pid: number, name: "SIGTERM" | "SIGKILL" | 0): boolean {
   try {
-    return process.kill(pid, 0);
+    return process.kill(pid, name);
   } catch {
     return false;
   }
+}
+
+/** Whether a process of this user has that id. */
+export function isRunning(pid: number): boolean {
+  return signal(pid, 0);
 }
 
 /** Whether the Claude Code that had started by `startedBy` has gone. It takes milliseconds. */

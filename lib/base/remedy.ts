@@ -88,7 +88,7 @@ export function withoutRemedy({ text, fix }: Sentence): string {
 export class Trouble extends Error {
   fix?: Remedy;
 
-  constructor(cause: string, advice?: Remedy) {
+  constructor(cause: string, advice?: string | Remedy) {
     const { text, fix } = sentence(cause, advice);
     super(text);
     this.fix = fix;
@@ -100,8 +100,16 @@ export function sentenceOf(error: unknown): Sentence {
   return { text: messageOf(error), fix: error instanceof Trouble ? error.fix : undefined };
 }
 
+/** The same without a full stop, to stand inside a sentence. */
+export function causeOf(error: unknown): string {
+  return messageOf(error).replace(/\.$/, "");
+}
+
 /** The remedy for a part of the install that is missing or out of date. */
 export const REINSTALL = ours("Run", "install");
 
 /** The remedy for a fault whose cause is not known. */
 export const RUN_DOCTOR = ours("Run", "doctor");
+
+/** The remedy for a trouble whose cause the journal has. */
+export const SEE_LOG = ours("To see why, run", "log");

@@ -1,142 +1,100 @@
-/** The machines that a command line is about, and running a task on them. */
+/** The machines that a command line is about, and running a verb's task on them. */
 import { existsSync } from "node:fs";
+import { release } from "node:os";
 import { resolve } from "node:path";
 import process from "node:process";
-import { parseSeconds } from "../core/input.ts";
-import { env } from "../core/runtime.ts";
-import { expandHome, quoted } from "../core/values.ts";
-import { dirsOf, ROOT } from "../base/processes.ts";
-import { type Aim, aimed, type Sentence, shellWord, Trouble } from "../base/remedy.ts";
+import type { Json } from "../core/json.ts";
+import { expandHome } from "../core/values.ts";
+import { dirsOf } from "../base/processes.ts";
+import { sentenceOf, Trouble, withoutRemedy } from "../base/remedy.ts";
 import { aliasOf, nodeName } from "../notify/message.ts";
-import { buildOf, currentBuild, otherInstalledCopy } from "../setup/copies.ts";
-import { realPath } from "../setup/edits.ts";
-import { launcherPath } from "../setup/launcher.ts";
-import { askNodes, type Listeners } from "../remote/ask_nodes.ts";
+import { otherInstalledCopy } from "../setup/copies.ts";
+import { askNodes } from "../remote/ask_nodes.ts";
 import { allNodes, chooseNodes, type NodeList } from "../remote/node_list.ts";
 import { type NodeResult, PROTOCOL } from "../remote/protocol.ts";
-import { sshToType } from "../remote/ssh.ts";
-import { type Call, type NodeTask, usage, UsageError } from "./command.ts";
-import { runTask } from "./node_task.ts";
-import { hanging, print, type Style } from "./terminal.ts";
+import type { Copy } from "../remote/ssh.ts";
+import { type Call, secondsIn, type Task, usage, UsageError } from "./verb.ts";
 
-const USUAL_SECONDS = 60;
-
-/** The nodes that `--nodes` names. Without that flag there is no fleet, and a task runs in this process. */
+/** The nodes that a verb runs on. */
 export interface Fleet extends NodeList {
-  seconds: number;
-  /** What `all` means, which a remedy need not repeat. */
+  /** `here` is this machine alone. Otherwise `--nodes` has `named` them, or they are all the nodes of this `hub`. */
+  reach: "here" | "named" | "hub";
+  /** What `all` means. */
   remembered: NodeList;
-  /** No `--nodes` has named them: they are all the nodes of this hub. */
-  isUnasked?: boolean;
+  /** The time limit for each node. */
+  seconds: number;
+  verb: string;
+  /** With `any`, this machine's share need not be run by the installed copy, as it does not depend on lanes' format. */
+  copy: Copy | "any";
 }
 
-/** Reads the node flags. */
-export function fleetOf(
-  call: Call,
-  usualTimeout = `${USUAL_SECONDS}s`,
-  names = call.value("nodes"),
-): Fleet | undefined {
-  if (names === undefined) return undefined;
-  const config = call.value("ssh-config");
-  const dirs = dirsOf(env);
-  const remembered = allNodes(dirs);
-  const chosen = usage(() => chooseNodes(remembered, names));
+/** Reads the node flags. With `coversHub`, a hub's nodes are meant even if no flag names them. */
+export function fleetOf(call: Call, copy: Fleet["copy"], coversHub: boolean): Fleet {
+  const [dirs, names, config] = [dirsOf(), call.value("nodes"), call.value("ssh-config")];
+  const remembered = names !== undefined || coversHub ? allNodes(dirs) : { nodes: [] };
+  const others = remembered.nodes.filter((node) => node !== "local" && node !== aliasOf(dirs));
+  const reach = names !== undefined ? "named" : others.length > 0 ? "hub" : "here";
+  if (reach === "here" && config) throw new UsageError("--ssh-config needs --nodes.");
+  const chosen = usage(() => chooseNodes(remembered, names ?? ["local", ...others].join()));
   const sshConfig = config ? resolve(expandHome(config, dirs.home)) : chosen.sshConfig;
   if (sshConfig && !existsSync(sshConfig)) throw new UsageError(`${sshConfig} is missing. Check --ssh-config.`);
-  const timeout = call.value("timeout") ?? usualTimeout;
-  const seconds = usage(() => parseSeconds(timeout), `--timeout: ${quoted(timeout)} `);
-  return { nodes: chosen.nodes, sshConfig, seconds, remembered };
-}
-
-/** On a hub, this machine and then all its nodes; elsewhere undefined. */
-export function hubFleet(call: Call): Fleet | undefined {
-  const dirs = dirsOf(env);
-  const others = allNodes(dirs).nodes.filter((node) => node !== "local" && node !== aliasOf(dirs));
-  const fleet = others.length > 0 ? fleetOf(call, undefined, ["local", ...others].join()) : undefined;
-  return fleet && { ...fleet, isUnasked: true };
+  const seconds = secondsIn(call.value("timeout") ?? (call.flag("live") ? "5m" : "60s"));
+  return { nodes: chosen.nodes, sshConfig, reach, remembered, seconds, verb: call.verb, copy };
 }
 
 /** The fleet cut down to the nodes of some results. */
-export function only(fleet: Fleet | undefined, results: { node: string }[]): Fleet | undefined {
-  return fleet && { ...fleet, nodes: results.map(({ node }) => node) };
+export function only(fleet: Fleet, results: { node: string }[]): Fleet {
+  return fleet.reach === "here" ? fleet : { ...fleet, nodes: results.map(({ node }) => node) };
 }
 
-/** Starts a task on each node at once. */
-export function startOn<Options extends object, Answer>(
-  fleet: Fleet | undefined,
-  task: NodeTask<Options, Answer>,
+/** Runs a task in this process. What it throws becomes the result's `error`. */
+export async function runHere<Options, Answer>(
+  task: Task<Options, Answer>,
   options: Options,
-  { interruptible, onStep, onPart }: Listeners = {},
-): Promise<NodeResult<Answer>>[] {
-  const dirs = dirsOf(env);
-  const root = task.copy === "installed" && !task.isOfAnyCopy ? otherInstalledCopy(dirs) : undefined;
-  if (!fleet && !root) {
-    return [
-      runTask(task, options, { step: (text) => onStep?.("local", text), part: (part) => onPart?.("local", part) }),
-    ];
+  emit: (part: Json) => void,
+): Promise<NodeResult<Answer>> {
+  const linux = /microsoft/i.test(release()) ? "WSL2" : "Linux";
+  const machine = {
+    node: nodeName(dirsOf()),
+    system: `${process.platform === "darwin" ? "macOS" : linux} ${process.arch}`,
+  };
+  try {
+    return { ...machine, ...await task(dirsOf(), options, emit) };
+  } catch (error) {
+    const { text, fix } = sentenceOf(error);
+    return { ...machine, error: text, fix, errorCode: "failed" } as NodeResult<Answer>;
   }
-  const { nodes = ["local"], sshConfig, seconds: limit = USUAL_SECONDS } = fleet ?? {};
-  const seconds = limit + (task.waits?.(options) ?? 0);
-  const request = { job: task.verb, protocol: PROTOCOL, options, interruptible };
-  const results = askNodes<Answer>(nodes, request, { copy: task.copy, root, sshConfig, seconds, onStep, onPart });
-  return fleet ? results : results.map(async (result) => ({ ...await result, node: nodeName(dirs) }));
 }
 
-/** Runs a task on each node at once. A failure on a node is that node's result; with no fleet, it is thrown. */
-export async function runOn<Options extends object, Answer>(
-  fleet: Fleet | undefined,
-  task: NodeTask<Options, Answer>,
+/** Starts a task on each node at once. `onPart` hears the parts of an answer that has no end. */
+export function startOn<Options extends object, Answer>(
+  fleet: Fleet,
+  task: Task<Options, Answer>,
   options: Options,
-): Promise<NodeResult<Answer>[]> {
+  onPart?: (node: string, part: Json) => void,
+): Promise<NodeResult<Answer>>[] {
+  const root = fleet.copy === "installed" ? otherInstalledCopy(dirsOf()) : undefined;
+  if (fleet.reach === "here" && !root) return [runHere(task, options, (part) => onPart?.("local", part))];
+  const request = { job: fleet.verb, protocol: PROTOCOL, options };
+  const copy = fleet.copy === "sent" ? "sent" : "installed";
+  const results = askNodes<Answer>(fleet.nodes, request, { ...fleet, copy, root, onPart });
+  if (fleet.reach !== "here") return results;
+  return results.map(async (result) => ({ ...await result, node: nodeName(dirsOf()) }));
+}
+
+/** Runs a task on each node at once. A failure is that node's result, but on this machine alone it is thrown. */
+export async function runOn<Options extends object, Answer>(
+  fleet: Fleet,
+  task: Task<Options, Answer>,
+  options: Options,
+) {
   const results = await Promise.all(startOn(fleet, task, options));
   const [{ error, fix } = {}] = results;
-  if (!fleet && error) throw Object.assign(new Trouble(error), { fix });
+  if (fleet.reach === "here" && error) throw new Trouble(withoutRemedy({ text: error, fix }), fix);
   return results;
 }
 
-/** The flags that reach some of the fleet's nodes from this machine. */
-function nodeFlagsOf(fleet: Fleet | undefined, nodes: string[]): string | undefined {
-  if (!fleet || `${nodes}` === "local") return undefined;
-  const isAll = nodes.length > 1 && `${nodes}` === `${fleet.remembered.nodes}`;
-  const names = isAll ? "all" : nodes.join(",");
-  const isRemembered = chooseNodes(fleet.remembered, names).sshConfig === fleet.sshConfig;
-  if (isRemembered || !fleet.sshConfig) return `--nodes ${names}`;
-  return `--nodes ${names} --ssh-config ${shellWord(fleet.sshConfig)}`;
-}
-
-/** What to type to start this version. Another may be older, and a clone or a launcher may be off PATH. */
-function programName(): string {
-  if (!env.HOME) return "next-cycle";
-  const dirs = dirsOf(env);
-  const path = currentBuild(dirs) === buildOf() ? launcherPath(dirs) : `${ROOT}/bin/next-cycle`;
-  const onPath = env.PATH?.split(":").map((dir) => `${dir}/next-cycle`).find(existsSync);
-  if (onPath && realPath(onPath) === realPath(path)) return "next-cycle";
-  if (path === `${process.cwd()}/bin/next-cycle`) return "bin/next-cycle";
-  return shellWord(path.startsWith(`${dirs.home}/`) ? `~${path.slice(dirs.home.length)}` : path);
-}
-
-/** How a remedy for some nodes is typed in this shell. */
-export function aimAt(fleet: Fleet | undefined, nodes: string[], lane?: string): Aim {
-  const ssh = fleet && nodes.filter((node) => node !== "local").map((node) => sshToType(node, fleet.sshConfig));
-  return { program: programName(), nodeFlags: nodeFlagsOf(fleet, nodes), ssh, lane };
-}
-
-/** A sentence from some nodes, with a remedy that works in this shell. */
-export function fromNodes(fleet: Fleet | undefined, nodes: string[], said: Sentence, lane?: string): string {
-  return said.fix ? aimed(said, aimAt(fleet, nodes, lane)) : said.text;
-}
-
-/** Why a node gave no answer. */
-export function failureOf(fleet: Fleet | undefined, { node, error = "", fix }: NodeResult<object>): string {
-  return fromNodes(fleet, [node], { text: error, fix });
-}
-
-/** Prints what a node has to say, after its name where there may be several. */
-export function printOfNode(fleet: Fleet | undefined, node: string, text: string, style?: Style): void {
-  print(hanging("", fleet ? `${node}: ${text}` : text, { indent: 2, style }));
-}
-
-/** Prints a row for each node that gave no answer. */
-export function printFailures(fleet: Fleet | undefined, results: NodeResult<object>[]): void {
-  for (const result of results) if (result.error) printOfNode(fleet, result.node, failureOf(fleet, result), "red");
+/** The lanes of all the nodes that answered, each with its node. */
+export function lanesIn<Row>(results: NodeResult<{ lanes: Row[] }>[]): (Row & { node: string })[] {
+  return results.flatMap(({ node, lanes = [] }) => lanes.map((lane) => ({ ...lane, node })));
 }

@@ -1,5 +1,5 @@
 /** What is true of each lane now, for `status`, `show` and `report`. Nothing here writes a lane. */
-import { messageOf, newId, remove, stat, write } from "../core/runtime.ts";
+import { messageOf } from "../core/json.ts";
 import { limitOf } from "../core/values.ts";
 import { durationText, percentOf, thresholdText, tokensText } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
@@ -11,9 +11,9 @@ import { DAY_MS, inScope, isLimited, isPaused, isWatched, type Lane, nextRoundAt
 import { NO_MOD, obstacleOf } from "../lane/problems.ts";
 import { kindOf, type Report, timed } from "../lane/reports.ts";
 import { crashProblem } from "../lane/succession.ts";
-import { unwritable } from "../state/outbox.ts";
 import { handoffToShow } from "../state/handoffs.ts";
 import { catchUp, isModless, presentLanes, SILENT_MS } from "../state/lanes.ts";
+import { errorInWriting, unwritable } from "../state/outbox.ts";
 
 /** A session that has only just started is still loading its mod. */
 const LOADING_MS = 10_000;
@@ -63,18 +63,6 @@ function activityOf(lane: Lane, settings: Settings, now: number): Sentence {
   return sentence(size, inScope(lane, settings) ? "" : "No loop is running.");
 }
 
-/** A lane cannot record that nothing can be recorded, so this tries it. */
-function writingProblem(dirs: Dirs): Sentence | undefined {
-  const probe = `${dirs.state}/${newId()}.tmp`;
-  try {
-    write(probe, "probe");
-  } catch (error) {
-    return unwritable(dirs, error);
-  } finally {
-    if (stat(probe)) remove(probe);
-  }
-}
-
 function statusOf(dirs: Dirs, lane: Lane, cannotWrite?: Sentence) {
   const { key, place, view, handoff, pause, stopAt, turn, job, end } = lane;
   const now = Date.now();
@@ -112,7 +100,7 @@ function statusOf(dirs: Dirs, lane: Lane, cannotWrite?: Sentence) {
     percent: reading ? percentOf(reading) : null,
     threshold: reading && settings ? limitOf(settings.threshold, reading.window) : null,
     history: lane.history,
-    handoffAge: writtenAt === undefined ? null : seconds(now - writtenAt),
+    handoffAge: writtenAt === undefined ? null : Math.max(0, seconds(now - writtenAt)),
     nextWakeIn: roundAt === undefined ? null : seconds(roundAt - now),
     stopIn: stopAt === undefined ? null : Math.max(0, seconds(stopAt - now)),
     driver: lacksMod ? null : driver ?? null,
@@ -137,7 +125,9 @@ function statusOf(dirs: Dirs, lane: Lane, cannotWrite?: Sentence) {
 export function lanesWithStatus(dirs: Dirs): { lane: Lane; row: LaneStatus }[] {
   const isLoading = ({ view, place }: Lane): boolean => !view.at && Date.now() - (place.started ?? 0) < LOADING_MS;
   const lanes = presentLanes(dirs).filter((lane) => !isLoading(lane) || isWatched(lane));
-  const cannotWrite = lanes.length > 0 ? writingProblem(dirs) : undefined;
+  // A lane cannot record that nothing can be recorded, so that is tried here.
+  const error = lanes.length > 0 && errorInWriting(dirs.state);
+  const cannotWrite = error ? unwritable(dirs, error) : undefined;
   catchUp(dirs, { asksPs: true });
   return lanes.map((lane) => ({ lane, row: statusOf(dirs, lane, cannotWrite) }));
 }

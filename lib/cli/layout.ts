@@ -1,9 +1,8 @@
-/** Tables for a wide terminal, cards for a narrow one, and the times in them. */
+/** Tables for a wide terminal, cards for a narrow one, and the lanes and times in them. */
 import { basename } from "node:path";
-import { parseSeconds } from "../core/input.ts";
-import { quoted } from "../core/values.ts";
-import { usage } from "./command.ts";
+import type { Fleet } from "./fleet.ts";
 import { columns, hanging, paint, plain, type Style } from "./terminal.ts";
+import { secondsIn } from "./verb.ts";
 import { clip, fill, widthOf } from "./wrap.ts";
 
 /** Text, with a style or with none. */
@@ -18,6 +17,7 @@ function cellOf(cell: Cell = ""): { text: string; style?: Style } {
 
 /** What a lane is known by. */
 export interface Titled {
+  node?: string;
   lane: string;
   project: string;
   name?: string | null;
@@ -28,10 +28,10 @@ export function laneName({ project, name }: Titled): string {
   return clip(plain(name || basename(project)), 16) || "-";
 }
 
-/** A heading for one lane. The node is left out where there is only this machine. */
-export function laneTitle(node: string | undefined, titled: Titled): string {
+/** A heading for one lane. Its node is left out if the fleet is only this machine. */
+export function laneTitle(titled: Titled, fleet?: Fleet): string {
   const name = `${laneName(titled)} ${clip(plain(titled.lane), 10)}`;
-  return node === undefined ? name : `${node} · ${name}`;
+  return titled.node && fleet?.reach !== "here" ? `${titled.node} · ${name}` : name;
 }
 
 /**
@@ -54,34 +54,28 @@ export function table(head: string[], rows: Cell[][], { clipLast = false } = {})
   });
 }
 
-/** A title, and indented below it the parts that are not empty: a sentence, or short facts that share lines. */
-export function card(title: string, parts: (Cell | { facts: string[] })[]): string {
-  const lines = parts.flatMap((part) => {
-    if (typeof part === "object" && "facts" in part) {
-      return fill(part.facts.map(plain), columns() - 2, " · ").map((line) => `  ${line}`);
-    }
-    const { text, style } = cellOf(part);
-    return text ? hanging("  ", text, { style }) : [];
-  });
+/** A title, and indented below it the parts that are not empty. */
+export function card(title: string, parts: Cell[]): string {
+  const lines = parts.map(cellOf).filter(({ text }) => text).map(({ text, style }) => hanging("  ", text, { style }));
   return [hanging("", title, { style: "bold" }), ...lines].join("\n");
 }
 
-/** The flag of `log` and `report`. */
-export const SINCE_FLAG = "since TIME";
+/** Short facts for a card, in as few lines as they fit in. */
+export function factLines(facts: string[]): string[] {
+  return fill(facts.map(plain), columns() - 2, " · ");
+}
 
 /** The value of `--since`, a date or a length of time ago, in milliseconds since the epoch. */
 export function parseSince(text: string): number {
   // A date alone would be read as UTC.
   const withTime = text.length === 10 ? `${text}T00:00` : text;
   const date = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(withTime) : NaN;
-  if (!Number.isNaN(date)) return date;
-  const seconds = usage(() => parseSeconds(text.replace(/ ago$/, "")), `--since: ${quoted(text)} `);
-  return Math.max(0, Date.now() - seconds * 1000);
+  return Number.isNaN(date) ? Math.max(0, Date.now() - secondsIn(text.replace(/ ago$/, "")) * 1000) : date;
 }
 
 /** `12-25 09:30:05`. */
-export function secondText(ts: string): string {
-  const date = new Date(ts);
+export function secondText(time: string | number): string {
+  const date = new Date(time);
   const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
   return shifted.toISOString().slice(5, 19).replace("T", " ");
 }

@@ -1,8 +1,10 @@
-/** The one runner of the verbs that can reach other machines: it chooses the nodes, prints JSON, and gives the exit code. */
-import type { NodeResult } from "../remote/protocol.ts";
-import { type Call, type Command, JSON_FLAG, type NodeTask, UsageError } from "./command.ts";
-import { type Fleet, fleetOf, startOn } from "./fleet.ts";
-import { printJson, showProgress } from "./terminal.ts";
+/** Both ends of a verb that can reach other machines: the one that asks the nodes and prints, and the one that answers. */
+import process from "node:process";
+import { readAllInput } from "../core/input.ts";
+import { type NodeRequest, type NodeResult, PROTOCOL, replyLine } from "../remote/protocol.ts";
+import { type Fleet, fleetOf, runHere } from "./fleet.ts";
+import { onOutputClosed, print, printJson } from "./terminal.ts";
+import type { Call, Verb } from "./verb.ts";
 
 const NODE_FLAGS = {
   "nodes A,B": "Run it on these SSH aliases, on local (this machine) or on all",
@@ -16,18 +18,17 @@ interface Found {
   nodes: NodeResult<object>[];
 }
 
-/** A verb gives its flags, its task, how it asks the nodes, and its printing. */
-interface NodeVerb<Outcome> extends Omit<Command, "run"> {
-  /** The limit for each node, where it is not the usual one. */
-  timeout?(call: Call): string | undefined;
-  /** The nodes that it reaches without `--nodes`, where that is more than this machine. */
-  usualFleet?(call: Call): Fleet | undefined;
-  ask(call: Call, fleet: Fleet | undefined): Promise<Outcome>;
-  print(outcome: Outcome, fleet: Fleet | undefined, call: Call): void;
+/** Such a verb says how it asks the nodes, and how it prints what it has found. */
+interface NodeVerb<Outcome> extends Omit<Verb, "run"> {
+  /** The copy of the product that answers on a node, if not the installed one. */
+  copy?: Fleet["copy"];
+  /** Whether it reaches all the nodes of a hub without `--nodes`. */
+  coversHub?(call: Call): boolean;
+  ask(call: Call, fleet: Fleet): Promise<Outcome>;
+  /** A verb that lists `json` among its own flags prints that itself. */
+  print(outcome: Outcome, fleet: Fleet, call: Call): void;
   /** The exit code, where it is not that of `isOk`. */
-  exitCode?(outcome: Outcome): number | undefined;
-  /** Its printing sees to `--json` as well. */
-  printsJson?: boolean;
+  exitCode?(outcome: Outcome, call: Call): number | undefined;
 }
 
 /** Whether all went well, on every node. */
@@ -35,30 +36,30 @@ export function isOk({ ok = true, nodes }: Found): boolean {
   return ok && nodes.every(({ error }) => !error);
 }
 
-/** The command of such a verb. */
-export function nodeVerb<Outcome extends Found>(verb: NodeVerb<Outcome>): Command {
+/** Makes a verb of that. */
+export function nodeVerb<Outcome extends Found>(verb: NodeVerb<Outcome>): Verb {
   async function run(call: Call): Promise<number> {
-    const fleet = fleetOf(call, verb.timeout?.(call)) ?? verb.usualFleet?.(call);
-    if (!fleet && call.value("ssh-config")) throw new UsageError("--ssh-config needs --nodes.");
+    const fleet = fleetOf(call, verb.copy ?? "installed", verb.coversHub?.(call) ?? false);
     const outcome = await verb.ask(call, fleet);
-    if (call.flag("json") && !verb.printsJson) printJson({ ...outcome, ok: isOk(outcome) });
+    if (call.flag("json") && !verb.flags?.json) printJson({ ...outcome, ok: isOk(outcome) });
     else verb.print(outcome, fleet, call);
     // Where a hub has asked all its nodes by itself, one that is down does not change the exit code.
-    const judged = fleet?.isUnasked ? { ...outcome, nodes: outcome.nodes.slice(0, 1) } : outcome;
-    return verb.exitCode?.(judged) ?? (isOk(judged) ? 0 : 1);
+    const judged = fleet.reach === "hub" ? { ...outcome, nodes: outcome.nodes.slice(0, 1) } : outcome;
+    return verb.exitCode?.(judged, call) ?? (isOk(judged) ? 0 : 1);
   }
-  return { ...verb, flags: { ...verb.flags, ...NODE_FLAGS, json: verb.flags.json ?? JSON_FLAG.json }, run };
+  return { ...verb, flags: { ...verb.flags, ...NODE_FLAGS, json: verb.flags?.json ?? "Print JSON" }, run };
 }
 
-/** Runs a task that takes a while on each node, and shows its steps if `shown`. */
-export async function runInSteps<Options extends object, Answer>(
-  fleet: Fleet | undefined,
-  task: NodeTask<Options, Answer>,
-  options: Options,
-  { shown = false, interruptible = false },
-): Promise<NodeResult<Answer>[]> {
-  const progress = shown ? showProgress() : undefined;
-  const results = await Promise.all(startOn(fleet, task, options, { interruptible, onStep: progress?.onStep }));
-  progress?.end();
-  return results;
+/** The other end of `--nodes`: reads a request from standard input, and answers it. */
+export async function serve(verbs: Map<string, Verb>): Promise<void> {
+  const { job: verb, protocol, options }: NodeRequest = JSON.parse(await readAllInput(32));
+  const task = protocol === PROTOCOL ? verbs.get(verb)?.task : undefined;
+  // When ssh ends, nothing is signalled here. Only a write shows that the caller has gone.
+  const probe = options.endsWithCaller ? setInterval(() => print(""), 1000) : undefined;
+  if (probe) onOutputClosed(() => process.kill(process.pid, "SIGINT"));
+  const result = task
+    ? await runHere(task, options as never, (part) => print(replyLine({ part })))
+    : { error: "Its next-cycle is newer than this one. Upgrade this one.", errorCode: "failed" };
+  print(replyLine({ result, protocol: PROTOCOL }));
+  clearInterval(probe);
 }

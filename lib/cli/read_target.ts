@@ -3,8 +3,8 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import { readAllInput } from "../core/input.ts";
-import { type Json, parseObject } from "../core/runtime.ts";
-import { parseTree } from "../base/parse_tree.ts";
+import type { Json } from "../core/json.ts";
+import { parseEdited } from "../base/edited_json.ts";
 import { NOTIFY_EVENTS, parseTargetType, TARGET_TYPES } from "../config/targets.ts";
 import { printError } from "./terminal.ts";
 
@@ -62,6 +62,5 @@ export async function readTarget(): Promise<Json> {
   if (process.stdin.isTTY) return await askOnTerminal();
   const text = await readAllInput(1, { fatal: true });
   if (!text.trim()) throw new Error('standard input is empty. Give it JSON, like {"type": "webhook", "url": "…"}');
-  parseTree(text, "standard input");
-  return parseObject(text);
+  return parseEdited(text, "standard input");
 }

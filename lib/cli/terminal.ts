@@ -3,7 +3,7 @@ import process from "node:process";
 import { styleText } from "node:util";
 import { codeOf, env } from "../core/runtime.ts";
 import { escapeInJson } from "../base/format.ts";
-import { clip, fill, widthOf, wrap } from "./wrap.ts";
+import { fill, widthOf, wrap } from "./wrap.ts";
 
 /** The colours and weights in use. */
 export type Style = "red" | "yellow" | "green" | "dim" | "bold";
@@ -70,22 +70,7 @@ export function hanging(lead: string, text: string, options: { style?: Style; in
   return lead + lines.map((line) => paint(line, style)).join(`\n${" ".repeat(indent)}`);
 }
 
-/** Shows what the nodes are doing: on a terminal in one line for each, which is redrawn, and else in one for each step. */
-export function showProgress(): { onStep(node: string, text: string): void; end(): void } {
-  if (!isTerminal) return { onStep: (node, text) => print(plain(`${node}: ${text}`)), end: () => print("") };
-  const steps = new Map<string, string>();
-  let drawn = 0;
-  const draw = (lines: string[]): void => {
-    // Line by line, since tmux keeps a screen that is erased from its top row as history.
-    const erase = "\x1b[F\x1b[K".repeat(drawn);
-    process.stdout.write(erase + lines.map((line) => `${line}\n`).join(""));
-    drawn = lines.length;
-  };
-  return {
-    onStep(node, text) {
-      steps.set(node, clip(plain(`${node}: ${text}`), columns() - 1));
-      draw([...steps.values()]);
-    },
-    end: () => draw([]),
-  };
+/** Prints a sentence. If it takes more than one line, the others are indented. */
+export function printWrapped(text: string, style?: Style): void {
+  print(hanging("", text, { indent: 2, style }));
 }

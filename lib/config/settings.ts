@@ -1,6 +1,5 @@
 /** The settings, and their one parser. Pure, so that the mod can use it too. */
-import type { Threshold } from "../core/values.ts";
-import { type Env, type Json, parseObject } from "../core/json.ts";
+import type { Env, Json } from "../core/json.ts";
 import {
   parseAt,
   parsePath,
@@ -8,11 +7,11 @@ import {
   parseThreshold,
   parseTokens,
   parseWindow,
-  quoted,
+  type Threshold,
   typed,
 } from "../core/values.ts";
+import { checkFields, checkVersion } from "../base/edited_json.ts";
 import { nearest } from "../base/format.ts";
-import { parseTree } from "../base/parse_tree.ts";
 import { targetEntries } from "./targets.ts";
 
 /** The settings in force. Lengths of time are in seconds. */
@@ -131,35 +130,13 @@ export function parseSetting(key: Key, value: unknown, where: string, home: stri
   return parseAt(where, value, (value) => SETTINGS[key].parse(value, home));
 }
 
-/** The entries in the text of config.json, which is undefined if there is no such file. */
-export function parseConfig(text: string | undefined, path: string): Json {
-  if (text === undefined) return {};
-  // A save that failed must not bring the default threshold back.
-  if (!text.trim()) throw new Error(`${path} is empty. Write {} in it, or delete it.`);
-  // That parser says where and why a text is no JSON object.
-  parseTree(text, path);
-  return parseObject(text);
-}
-
-/** Throws unless a file's `version` is the one that we read and write. */
-export function checkVersion(version: unknown, path: string): void {
-  if (version === undefined || version === 1) return;
-  if (typeof version === "number" && version > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
-  throw new Error(`${path}: "version" must be the number 1, with no quotes, and is ${quoted(version)}. Mend it.`);
-}
-
 /** Defaults, under the file's entries, under the variables. Any fault throws, so that nothing runs on a wrong value. */
 export function settingsFrom(config: Json, path: string, variables: Env, home: string): Settings {
-  const parsed: Json = {};
-  for (const [name, value] of Object.entries(config)) {
-    const key = KEYS.find((key) => key === name);
-    if (key) parsed[key] = parseSetting(key, value, `${name} in ${path}`, home);
-    else if (name === "notify") parsed.notify = targetEntries(value, path);
-    else if (name !== "version") {
-      throw new Error(
-        `${path} has the unknown setting ${quoted(name)}. The nearest is "${nearest(name, Object.keys(DEFAULTS))}".`,
-      );
-    } else checkVersion(value, path);
+  checkVersion(config.version, path);
+  checkFields(config, ["version", "notify", ...KEYS], path);
+  const parsed: Json = { notify: targetEntries(config, path) };
+  for (const key of KEYS.filter((key) => key in config)) {
+    parsed[key] = parseSetting(key, config[key], `${key} in ${path}`, home);
   }
   for (const [name, value] of Object.entries(variables)) {
     const key = KEYS.find((key) => variableOf(key) === name);

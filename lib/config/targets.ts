@@ -1,7 +1,6 @@
 /** The `notify` setting. Errors name the field and never the value, which may be a secret. */
 import { array, type Json, object, string } from "../core/json.ts";
-import { quoted } from "../core/values.ts";
-import { nearest } from "../base/format.ts";
+import { checkFields } from "../base/edited_json.ts";
 
 /** What a target can ask for. */
 export const NOTIFY_EVENTS = ["reading", "cleared", "report", "recovered", "ended", "heartbeat"] as const;
@@ -81,17 +80,13 @@ export function parseTargetType(name: unknown): Address["type"] {
 export function parseTarget(value: unknown): Target {
   const entry = object(value);
   const type = parseTargetType(entry.type);
-  const fields = ["type", "events", ...TARGET_TYPES[type].fields];
-  const unknown = Object.keys(entry).find((name) => !fields.includes(name));
-  if (unknown !== undefined) {
-    throw new Error(`it has the unknown field ${quoted(unknown)}. The nearest is "${nearest(unknown, fields)}"`);
-  }
+  checkFields(entry, ["type", "events", ...TARGET_TYPES[type].fields], "it");
   const events = [entry.events ?? TARGET_TYPES[type].events].flat().map(parseEvent);
   return { ...PARSERS[type](entry), events };
 }
 
 /** The entries of the `notify` setting, unchecked. */
-export function targetEntries(value: unknown, path: string): unknown[] {
-  if (!Array.isArray(value)) throw new Error(`notify in ${path} must be a list, like [{"type": "webhook", …}].`);
-  return value;
+export function targetEntries({ notify = [] }: Json, path: string): unknown[] {
+  if (!Array.isArray(notify)) throw new Error(`notify in ${path} must be a list, like [{"type": "webhook", …}].`);
+  return notify;
 }

@@ -79,7 +79,13 @@ export function peekJson(path: string): Json {
 
 /** Writes a file that only its owner can read. Unless appending, the path must be new, so no link is followed. */
 export function write(path: string, text: string, append = false): void {
-  fs.writeFileSync(path, text, { mode: 0o600, flag: append ? "a" : "wx" });
+  // Given a path, Deno would set the mode by that path afterwards, and fail if the file has been renamed meanwhile.
+  const file = fs.openSync(path, append ? "a" : "wx", 0o600);
+  try {
+    fs.writeFileSync(file, text);
+  } finally {
+    fs.closeSync(file);
+  }
 }
 
 /** Replaces a file in one step. A link at `path` is replaced, never followed. */

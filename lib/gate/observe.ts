@@ -9,11 +9,11 @@ import { abridge, cutText, durationText } from "../base/format.ts";
 import { type Dirs, lanePaths, sharedHandoffs } from "../base/paths.ts";
 import { loadSettings } from "../config/load.ts";
 import { type Settings, variablesIn } from "../config/settings.ts";
-import { hookEntries } from "../claude/hook_settings.ts";
-import { claudeSettingsFiles, runningSessions, sessionFile } from "../claude/own_files.ts";
 import { type Facts, timesTold, type Verdict } from "../lane/gate.ts";
 import { type Lane, newLane } from "../lane/lane.ts";
 import { isRoundPrompt } from "../lane/schedule.ts";
+import { runningSessions, sessionFile } from "../claude/sessions.ts";
+import { claudeSettingsFiles, hookEntries } from "../claude/settings_files.ts";
 import { isModless, readLane } from "../state/lanes.ts";
 
 /** One Stop. */

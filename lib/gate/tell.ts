@@ -3,12 +3,12 @@ import { runnerOf } from "../core/input.ts";
 import { type Json, makeDir, messageOf, readText, remove, replaceFile, sleep, stat } from "../core/runtime.ts";
 import { create } from "../base/lock.ts";
 import { type Dirs, lanePaths } from "../base/paths.ts";
-import { RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
+import { causeOf, RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
-import { record, tellUnwritable } from "../state/outbox.ts";
 import { isGone, readLane, tellNoMod } from "../state/lanes.ts";
+import { record, tellUnwritable } from "../state/outbox.ts";
 import { laneInEvent, laneOf, type Stop } from "./observe.ts";
 
 /** A mod that lives takes a verdict within milliseconds, unless the machine is very busy. */
@@ -102,7 +102,7 @@ export function closeFault(dirs: Dirs, lane: Lane): void {
 
 /** Tells of a fault of the gate's, as far as that can be done, and gives the message for the session. */
 export async function tellFault(dirs: Dirs, event: Json | undefined, error: unknown): Promise<string> {
-  const fault = sentence(`The Stop hook did nothing: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
+  const fault = sentence(`The Stop hook did nothing: ${causeOf(error)}.`, RUN_DOCTOR);
   console.error(`next-cycle: ${fault.text}`);
   if (!event) return `next-cycle: ${fault.text}`;
   // The fault may be that the lane's file cannot be read.

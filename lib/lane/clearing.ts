@@ -3,9 +3,9 @@ import { isOver, limitOf } from "../core/values.ts";
 import { readingText, thresholdText, tokensText } from "../base/format.ts";
 import { ours, sentence } from "../base/remedy.ts";
 import type { Answer } from "./commands.ts";
-import { obstacleOf } from "./problems.ts";
 import { decide, type Verdict } from "./gate.ts";
 import { type Change, DAY_MS, isLimited, isPaused, isUnattended, newContext } from "./lane.ts";
+import { obstacleOf } from "./problems.ts";
 import { type ReportCode, trouble } from "./reports.ts";
 import { onAnswer } from "./turn.ts";
 

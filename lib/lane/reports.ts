@@ -1,6 +1,6 @@
 /** A report is a problem that has joined a lane's list, and `recovered` is one that has left it. */
-import { type Remedy, type Sentence, sentence } from "../base/remedy.ts";
 import { durationText } from "../base/format.ts";
+import { type Remedy, type Sentence, sentence } from "../base/remedy.ts";
 import { type Change, isPaused, isWatched, type Lane } from "./lane.ts";
 
 /** A trouble, as it is told. */

@@ -1,6 +1,6 @@
 /** What each look does to a lane before a step is chosen, and what taking a step does to it. */
-import { type Change, hasStopCome, isPaused, type Snapshot } from "./lane.ts";
 import { beginStop } from "./commands.ts";
+import { type Change, hasStopCome, isPaused, type Snapshot } from "./lane.ts";
 import { trouble } from "./reports.ts";
 import { differences, followLoop, followSchedule } from "./schedule.ts";
 import { isExhausted, jobsBeforeStop, startStep, type Step } from "./steps.ts";

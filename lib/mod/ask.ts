@@ -1,7 +1,8 @@
 /** Asking Claude Code for its state. */
 import { type Json, messageOf, object, parseObject, string } from "../core/json.ts";
+import { parseEdited } from "../base/edited_json.ts";
 import { configPath } from "../base/paths.ts";
-import { parseConfig, settingsFrom, variablesIn } from "../config/settings.ts";
+import { settingsFrom, variablesIn } from "../config/settings.ts";
 import { type Cron, nextRoundAt, type Place, type Snapshot } from "../lane/lane.ts";
 import { onErrorRow } from "../lane/outage.ts";
 import { onGoalEnded } from "../lane/turn.ts";
@@ -77,7 +78,7 @@ export async function askSettings($: Api, owner: Owner): Promise<string | undefi
   const path = configPath(DIRS);
   try {
     const text = await $.fs.exists(path) ? await $.fs.read(path) : undefined;
-    const config = parseConfig(text?.replace(/^\uFEFF/, ""), path);
+    const config = parseEdited(text, path);
     owner.settings = settingsFrom(config, path, owner.lane.place.variables, DIRS.home);
   } catch (error) {
     return messageOf(error);

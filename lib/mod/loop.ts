@@ -3,7 +3,7 @@
  * handler, so handlers only note what they hear, and wake this loop.
  */
 import { messageOf, parseObject } from "../core/json.ts";
-import { RUN_DOCTOR } from "../base/remedy.ts";
+import { causeOf, RUN_DOCTOR } from "../base/remedy.ts";
 import { onVerdict } from "../lane/clearing.ts";
 import { type Command, obey } from "../lane/commands.ts";
 import type { Verdict } from "../lane/gate.ts";
@@ -165,7 +165,7 @@ export async function keepLooking($: Api, owner: Owner): Promise<void> {
       const hasAlerts = await record($, owner);
       if (!owner.isLeaving && (hasAlerts || isWatched(owner.lane))) await ensureWatcher($, owner);
     } catch (error) {
-      owner.lane.noted.fault = trouble(`The mod had a fault: ${messageOf(error).replace(/\.$/, "")}.`, RUN_DOCTOR);
+      owner.lane.noted.fault = trouble(`The mod had a fault: ${causeOf(error)}.`, RUN_DOCTOR);
       await remove($, owner.paths.verdict);
       await $.clock.sleep(INBOX_MS);
     }

@@ -1,10 +1,10 @@
 /** What is sent, and the targets that this node sends it to. */
 import { createHash } from "node:crypto";
 import { hostname } from "node:os";
-import { messageOf, newId, peekJson, string } from "../core/runtime.ts";
-import { configPath, type Dirs, recordPath } from "../base/paths.ts";
+import { newId, peekJson, string } from "../core/runtime.ts";
 import { clockText } from "../base/format.ts";
-import { aimed } from "../base/remedy.ts";
+import { configPath, type Dirs, recordPath } from "../base/paths.ts";
+import { aimed, causeOf } from "../base/remedy.ts";
 import { readConfig } from "../config/load.ts";
 import { parseTarget, type Target, targetEntries } from "../config/targets.ts";
 import { type Entry, SENT_AS } from "../lane/entry.ts";
@@ -71,16 +71,23 @@ export function targetId(target: Target): string {
 
 /** This node's targets. A fault in another setting, or in another target, keeps none of them from being used. */
 export function storedTargets(dirs: Dirs): StoredTarget[] {
-  const path = configPath(dirs);
-  const { notify = [] } = readConfig(dirs);
-  return targetEntries(notify, path).map((entry, index) => {
+  return targetEntries(readConfig(dirs), configPath(dirs)).map((entry, index) => {
     try {
       const target = parseTarget(entry);
       return { number: index + 1, id: targetId(target), target };
     } catch (error) {
-      return { number: index + 1, id: shortHash(entry), problem: messageOf(error) };
+      return { number: index + 1, id: shortHash(entry), problem: causeOf(error) };
     }
   });
+}
+
+/** The same, but while config.json cannot be read, one target that is not valid stands in for those that it may have. */
+export function readTargets(dirs: Dirs): StoredTarget[] {
+  try {
+    return storedTargets(dirs);
+  } catch (error) {
+    return [{ number: 1, id: "config", problem: causeOf(error) }];
+  }
 }
 
 /** The SSH alias that this node was installed under. A damaged record gives none. */

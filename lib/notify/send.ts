@@ -2,11 +2,11 @@
 import { Buffer } from "node:buffer";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import process from "node:process";
 import { codeOf, type Json, object, parseObject, sleep, string } from "../core/runtime.ts";
 import { cutText } from "../base/format.ts";
+import { signal } from "../base/processes.ts";
 import { type Address, NODE_IN_URL } from "../config/targets.ts";
-import { type Message, messageOfVerb } from "./message.ts";
+import type { Message } from "./message.ts";
 
 /** How often and how long to try. */
 interface SendOptions {
@@ -16,18 +16,34 @@ interface SendOptions {
   pauseMs?: number;
 }
 
+/** Why a try failed, with no secret in it. */
+interface Failure {
+  problem: string;
+  /** The least pause before another try; absent if another cannot help. */
+  retryMs?: number;
+  /** The new id of a Telegram group that has become a supergroup. */
+  movedTo?: number;
+}
+
+/** How a try has ended: with a failure, or with none. */
+type Sent = Failure | undefined;
+
 type Telegram = Address & { type: "telegram" };
 
 const TRY_MS = 10_000;
 const LONGEST_PAUSE_MS = 300_000;
-
-/** What `doctor --notify` sends. */
-export function testMessage(node: string): Message {
-  return messageOfVerb(node, "test", "doctor", `${node}: This is a test message from next-cycle.`);
-}
+const TELEGRAM_CHARACTERS = 4096;
+const MAX_ANSWER_BYTES = 1 << 20;
+/** The events for which a phone is not to buzz. */
+const ROUTINE = ["cleared", "reading", "heartbeat"];
+/** Nor is it to buzz for what the user has just done: these ends, and the end of a trouble that needed a hand. */
+const BY_THE_USER: Record<string, string[]> = {
+  ended: ["stop", "exit", "goal-removed"],
+  recovered: ["dialog", "unprompted", "loop-dropped", "goal-paused", "gave-up", "not-restarted", "hooks-gone", "fault"],
+};
 
 /** One try. Gives what went wrong, or nothing if all went well. */
-export async function sendOnce(target: Address, message: Message, limitMs = TRY_MS): Promise<Failure | undefined> {
+export async function sendOnce(target: Address, message: Message, limitMs = TRY_MS): Promise<Sent> {
   try {
     if (target.type === "command") return await runCommand(target.command, message, limitMs);
     if (target.type === "telegram") return await postToTelegram(target, message, limitMs);
@@ -44,11 +60,7 @@ export async function sendOnce(target: Address, message: Message, limitMs = TRY_
 }
 
 /** Sends a message. Gives the last problem, which holds no secret, or nothing if all went well. */
-export async function sendMessage(
-  target: Address,
-  message: Message,
-  options: SendOptions = {},
-): Promise<string | undefined> {
+export async function sendMessage(target: Address, message: Message, options: SendOptions = {}) {
   const { tries = 4, limitMs = TRY_MS, pauseMs = 1000 } = options;
   for (let count = 1;; count++) {
     const failure = await sendOnce(target, message, limitMs);
@@ -59,23 +71,6 @@ export async function sendMessage(
   }
 }
 
-/** Why a try failed, with no secret in it. */
-interface Failure {
-  problem: string;
-  /** The least pause before another try; absent if another cannot help. */
-  retryMs?: number;
-}
-
-const TELEGRAM_CHARACTERS = 4096;
-const MAX_ANSWER_BYTES = 1 << 20;
-/** The events for which a phone is not to buzz. */
-const ROUTINE = ["cleared", "reading", "heartbeat"];
-/** Nor is it to buzz for what the user has just done: these ends, and the end of a trouble that needed a hand. */
-const BY_THE_USER: Record<string, string[]> = {
-  ended: ["stop", "exit", "goal-removed"],
-  recovered: ["dialog", "unprompted", "loop-dropped", "goal-paused", "gave-up", "not-restarted", "hooks-gone", "fault"],
-};
-
 /** `Retry-After` is seconds or a date. A date is held against the server's own clock, where it gives one. */
 function retryAfterMs(headers: Headers): number {
   const value = headers.get("retry-after") ?? "0";
@@ -84,7 +79,7 @@ function retryAfterMs(headers: Headers): number {
   return Math.max(0, Date.parse(value) - now) || 0;
 }
 
-function failureOf({ ok, status, headers }: Response): Failure | undefined {
+function failureOf({ ok, status, headers }: Response): Sent {
   if (ok) return undefined;
   // Any other refusal may pass: it may be a captive portal's, or last only until a token is mended.
   const isOfMessage = [400, 413, 422].includes(status);
@@ -111,11 +106,7 @@ async function answerOf({ body }: Response): Promise<Json> {
   return parseObject(Buffer.concat(parts).toString());
 }
 
-async function callTelegram(
-  { baseUrl, token, chatId }: Telegram,
-  message: Message,
-  limitMs: number,
-): Promise<(Failure & { movedTo?: number }) | undefined> {
+async function callTelegram({ baseUrl, token, chatId }: Telegram, message: Message, limitMs: number): Promise<Sent> {
   const isSilent = ROUTINE.includes(message.event) || BY_THE_USER[message.event]?.includes(message.reason);
   const text = message.text.length > TELEGRAM_CHARACTERS
     ? `${cutText(message.text, TELEGRAM_CHARACTERS - 1)}…`
@@ -137,11 +128,7 @@ async function callTelegram(
 }
 
 /** Sends the message's text. A group that became a supergroup gets it at its new id, and the failure names that id. */
-async function postToTelegram(
-  target: Telegram,
-  message: Message,
-  limitMs: number,
-): Promise<Failure | undefined> {
+async function postToTelegram(target: Telegram, message: Message, limitMs: number): Promise<Sent> {
   const failure = await callTelegram(target, message, limitMs);
   if (!failure?.movedTo) return failure;
   const second = await callTelegram({ ...target, chatId: `${failure.movedTo}` }, message, limitMs);
@@ -152,31 +139,13 @@ async function postToTelegram(
   };
 }
 
-/** False if nothing is left of the group. */
-function signalGroup(leader: number, signal: "SIGKILL" | 0): boolean {
-  try {
-    process.kill(-leader, signal);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /**
  * One try at a command, with the message on its standard input. It gets a process group of its own, so that all it
  * started ends with the time limit. Until then, what it left in the background may go on.
  */
-async function runCommand(
-  [program = "", ...argv]: string[],
-  message: Message,
-  limitMs: number,
-): Promise<Failure | undefined> {
+async function runCommand([program = "", ...argv]: string[], message: Message, limitMs: number): Promise<Sent> {
   const deadline = performance.now() + limitMs;
-  const child = spawn(program, argv, {
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-    cwd: "/",
-  });
+  const child = spawn(program, argv, { stdio: ["pipe", "ignore", "ignore"], detached: true, cwd: "/" });
   const { pid } = child;
   if (!pid) {
     const [error] = await once(child, "error");
@@ -184,17 +153,11 @@ async function runCommand(
   }
   // A command need not read its input.
   child.stdin?.on("error", () => {}).end(`${JSON.stringify(message)}\n`);
-  let timedOut = false;
-  const limit = setTimeout(() => {
-    timedOut = true;
-    signalGroup(pid, "SIGKILL");
-  }, limitMs);
-  const [code, signal] = await once(child, "exit");
+  const limit = setTimeout(() => signal(-pid, "SIGKILL"), limitMs);
+  const [code] = await once(child, "exit");
   clearTimeout(limit);
-  while (performance.now() < deadline && signalGroup(pid, 0)) await sleep(50);
-  signalGroup(pid, "SIGKILL");
-
-  if (code === 0) return undefined;
-  if (code !== null) return { problem: `the command exited with ${code}`, retryMs: 0 };
-  return { problem: timedOut ? "the command did not end in time" : `the command was ended by ${signal}`, retryMs: 0 };
+  while (performance.now() < deadline && signal(-pid, 0)) await sleep(50);
+  signal(-pid, "SIGKILL");
+  if (code === 0) return;
+  return { problem: code === null ? "the command did not end in time" : `the command exited with ${code}`, retryMs: 0 };
 }

@@ -1,11 +1,11 @@
 /** The sender: it gives each waiting alert to each target that wants it, in order and once, however long that takes. */
-import { list, messageOf, peekJson, remove, sleep, write } from "../core/runtime.ts";
+import { list, peekJson, remove, sleep, write } from "../core/runtime.ts";
 import { tryLock } from "../base/lock.ts";
 import { type Dirs, outboxDir } from "../base/paths.ts";
 import { ALERT_FILE, type Entry, entryOf, SENT_AS } from "../lane/entry.ts";
 import { isEntry, journal } from "../state/journal.ts";
-import { messageOfEntry, type StoredTarget, storedTargets } from "./message.ts";
 import { SENDER_STALE_MS, senderLock, waitingAlerts } from "../state/outbox.ts";
+import { messageOfEntry, readTargets, type StoredTarget, storedTargets } from "./message.ts";
 import { sendMessage, sendOnce } from "./send.ts";
 
 const KEPT_MS = 86_400_000;
@@ -94,18 +94,9 @@ function readAlerts(dirs: Dirs, known: Alert[]): Alert[] {
   });
 }
 
-/** The targets. While config.json cannot be read, a stand-in that is not valid keeps the alerts waiting. */
-function targetsOf(dirs: Dirs): StoredTarget[] {
-  try {
-    return storedTargets(dirs);
-  } catch (error) {
-    return [{ number: 1, id: "config", problem: messageOf(error).replace(/\.$/, "") }];
-  }
-}
-
 /** Starts each target's next try, if that is due, and removes the alerts that are done with. */
 function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
-  const targets = targetsOf(dirs);
+  const targets = readTargets(dirs);
   // What a target that is not valid wants is unknown, until it is mended.
   const isOwed = (stored: StoredTarget, { entry, done }: Alert): boolean =>
     !stored.target || (wants(stored, entry) && !done.has(stored.id));

@@ -1,12 +1,10 @@
 /** nodes.json, which holds the nodes that `--nodes all` means. */
-import { makeDir, parseObject, peekJson, readUtf8, string } from "../core/runtime.ts";
+import { peekJson, readUtf8, string } from "../core/runtime.ts";
 import { quoted } from "../core/values.ts";
-import { nearest } from "../base/format.ts";
-import { parseTree } from "../base/parse_tree.ts";
+import { checkFields, checkVersion, parseEdited } from "../base/edited_json.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";
 import { ours, Trouble } from "../base/remedy.ts";
-import { checkVersion } from "../config/settings.ts";
-import { applyEdit, differs } from "../setup/edits.ts";
+import { applyEdit, differs, jsonFile } from "../setup/edits.ts";
 
 /** Some nodes, and the SSH config that knows them, if it is not the usual one. */
 export interface NodeList {
@@ -24,19 +22,9 @@ function listPath(dirs: Dirs): string {
 /** The remembered nodes. A damaged file throws, so that it is never taken for an empty one and overwritten. */
 function readNodeList(dirs: Dirs): NodeList {
   const path = listPath(dirs);
-  const text = readUtf8(path);
-  if (text === undefined) return { nodes: [] };
-  if (!text.trim()) throw new Error(`${path} is empty. Delete it, then name the nodes with --nodes A,B.`);
-  parseTree(text, path);
-  const { version, nodes, sshConfig, ...others } = parseObject(text);
+  const { version, nodes = [], sshConfig, ...others } = parseEdited(readUtf8(path), path);
   checkVersion(version, path);
-  const [unknown] = Object.keys(others);
-  if (unknown !== undefined) {
-    const meant = nearest(unknown, ["version", "nodes", "sshConfig"]);
-    throw new Error(
-      `${path} has the unknown field ${quoted(unknown)}. The nearest is "${meant}". Mend it, then try again.`,
-    );
-  }
+  checkFields(others, ["version", "nodes", "sshConfig"], path);
   if (!Array.isArray(nodes) || !nodes.every((name) => typeof name === "string" && NAME.test(name.trim()))) {
     throw new Error(`${path}: "nodes" must be a list of SSH aliases, like ["mac", "gpu"]. Mend it, then try again.`);
   }
@@ -63,7 +51,7 @@ export function chooseNodes(known: NodeList, names: string): NodeList {
   const nodes = [...new Set(asked.flatMap((name) => name === "all" ? known.nodes : name))];
   const bad = nodes.length === 0 ? names : nodes.find((name) => !NAME.test(name));
   if (bad !== undefined) {
-    throw new Error(`${quoted(bad)} is not a node's name. Use SSH aliases, like --nodes mac,gpu`);
+    throw new Error(`${quoted(bad)} is not a node's name. Use SSH aliases, as in --nodes mac,gpu.`);
   }
   const anyKnown = nodes.some((node) => node !== "local" && known.nodes.includes(node));
   return { nodes, sshConfig: anyKnown ? known.sshConfig : undefined };
@@ -72,14 +60,9 @@ export function chooseNodes(known: NodeList, names: string): NodeList {
 /** Adds nodes to those that `--nodes all` means, and takes those that are `gone` out. */
 export function rememberNodes(dirs: Dirs, { nodes: named, sshConfig }: NodeList, gone: string[] = []): void {
   const known = readNodeList(dirs);
-  const nodes = [...new Set([...known.nodes, ...named.filter((node) => node !== "local")])];
-  if (named.length === 0 && !nodes.some((node) => gone.includes(node))) return;
-  const list = {
-    version: 1,
-    nodes: nodes.filter((node) => !gone.includes(node)),
-    sshConfig: sshConfig ?? known.sshConfig,
-  };
-  const edit = { path: listPath(dirs), text: `${JSON.stringify(list, null, 2)}\n` };
-  makeDir(dirs.config);
+  const all = new Set([...known.nodes, ...named.filter((node) => node !== "local")]);
+  if (named.length === 0 && !gone.some((node) => all.has(node))) return;
+  const nodes = [...all].filter((node) => !gone.includes(node));
+  const edit = jsonFile(listPath(dirs), { version: 1, nodes, sshConfig: sshConfig ?? known.sshConfig });
   if (differs(edit)) applyEdit(edit);
 }

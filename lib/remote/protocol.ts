@@ -1,28 +1,22 @@
 /** One request to a node, and its replies. */
-import { type Json, parseShallow } from "../core/runtime.ts";
+import { type Json, parseShallow } from "../core/json.ts";
 import { escapeInJson } from "../base/format.ts";
 import type { Remedy } from "../base/remedy.ts";
 
-/** What `next-cycle node-job` reads on standard input. */
+/** What a node reads on standard input. It is run as `next-cycle node-job`, a name that earlier releases know too. */
 export interface NodeRequest {
-  /** The verb. Copies from before `PROTOCOL` look for it under another name, and so do nothing. */
+  /** The verb. */
   job: string;
   protocol: number;
-  options: object;
-  /** The work is to be interrupted when the caller goes away. Other work is finished all the same. */
-  interruptible?: boolean;
+  /** With `endsWithCaller`, the work is interrupted when the caller goes away. Other work is finished all the same. */
+  options: object & { endsWithCaller?: boolean };
 }
 
-/** One line that a node prints. */
+/** One line that a node prints: a part of an answer that has no end, or else the result with the node's protocol. */
 export interface NodeReply {
-  /** What it is doing now. */
-  step?: string;
-  /** In the first reply. */
-  protocol?: number;
-  /** A piece of an answer that has no end. */
   part?: Json;
-  /** The last reply. */
   result?: Json;
+  protocol?: number;
 }
 
 /** Why a node gave no answer. */
@@ -46,7 +40,7 @@ export function requestLine(request: NodeRequest): string {
 
 /** A reply, on a line of its own even after a banner with no line end. */
 export function replyLine(reply: NodeReply): string {
-  return `\n${TAG}${JSON.stringify(reply)}\n`;
+  return `\n${TAG}${JSON.stringify(reply)}`;
 }
 
 /** The reply in a line of a node's output, if it holds one. */

@@ -1,53 +1,46 @@
 /** Changing config.json: one writer at a time, and leaving the rest of it as it is. */
 import { existsSync } from "node:fs";
-import { ifExists, makeDir, readBytes, readUtf8, sleep } from "../core/runtime.ts";
+import { ifExists, makeDir, sleep } from "../core/runtime.ts";
+import { checkVersion } from "../base/edited_json.ts";
 import { tryLock } from "../base/lock.ts";
 import { configPath, type Dirs } from "../base/paths.ts";
 import { readConfig } from "../config/load.ts";
-import { checkVersion, type Key, type Settings, settingsFrom } from "../config/settings.ts";
-import { applyEdit, removeEmptyDir, type Step } from "./edits.ts";
+import { type Key, type Settings, settingsFrom } from "../config/settings.ts";
+import { applyEdit, type Edit, readExact, removeEmptyDir } from "./edits.ts";
 import { set } from "./json_edit.ts";
 
 /** Settings given as flags, as they were typed. */
 export type Flags = Partial<Record<Key, string>>;
 
-const NEW_FILE = '{\n  "version": 1\n}\n';
-
-/** The step that stores the flags beside all that config.json has, and the settings that result. */
-export function configure(dirs: Dirs, flags: Flags): { step: Step; settings: Settings } {
-  const path = configPath(dirs);
-  const stored = readConfig(dirs);
-  // The tmux driver of earlier releases typed `/clear`, which the mod now runs.
-  if (/^\s*tmux\s*$/i.test(`${stored.driver}`)) flags = { driver: "clear", ...flags };
-  const settings = settingsFrom({ ...stored, ...flags }, path, {}, dirs.home);
-
-  const oldText = readUtf8(path);
-  let text = oldText ?? NEW_FILE;
-  const details = [];
-  for (const [key, typed] of Object.entries(flags)) {
-    const value = typed.trim();
-    if (stored[key] === value) continue;
-    text = set(text, [key], value);
-    details.push(`~ ${key}: ${value}`);
-  }
-  // A file with no change keeps its bytes, with any BOM.
-  const content = text === oldText ? readBytes(path) ?? text : text;
-  const edit = { path, text: content, mode: 0o600, forceMode: true };
-  return { step: { title: path, details, edits: [edit] }, settings };
-}
-
-/** Changes the text of config.json in one step. A file that is damaged, or of another format, is left alone. */
-export function editConfig(dirs: Dirs, edit: (text: string) => string): void {
-  const path = configPath(dirs);
-  checkVersion(readConfig(dirs).version, path);
-  makeDir(dirs.config);
-  const text = edit(readUtf8(path) ?? NEW_FILE);
-  applyEdit({ path, text, mode: 0o600, forceMode: true });
-}
-
 /** No install takes so long, so its process has gone and another has its id. */
 const STALE_LOCK_MS = 600_000;
 const WAIT_FOR_LOCK_MS = 30_000;
+
+/** The edit that changes the text of config.json. A file that is damaged, or of another format, throws. */
+function configEdit(dirs: Dirs, change: (text: string) => string): Edit {
+  const path = configPath(dirs);
+  checkVersion(readConfig(dirs).version, path);
+  return { path, text: change(readExact(path) ?? '{\n  "version": 1\n}\n'), mode: 0o600, forceMode: true };
+}
+
+/** The edit that stores the installer's flags beside all that config.json has, and the settings that result. */
+export function configure(dirs: Dirs, flags: Flags): { edit: Edit; settings: Settings } {
+  const stored = readConfig(dirs);
+  // The tmux driver of earlier releases typed `/clear`, which the mod now runs.
+  if (/^\s*tmux\s*$/i.test(`${stored.driver}`)) flags = { driver: "clear", ...flags };
+  const settings = settingsFrom({ ...stored, ...flags }, configPath(dirs), {}, dirs.home);
+  const given = Object.entries(flags);
+  const edit = configEdit(dirs, (text) => given.reduce((text, [key, value]) => set(text, [key], value.trim()), text));
+  return {
+    edit: { ...edit, note: [edit.path, ...given.map(([key, value]) => `${key} ${value}`)].join(", ") },
+    settings,
+  };
+}
+
+/** Changes the text of config.json in one step. */
+export function editConfig(dirs: Dirs, change: (text: string) => string): Promise<unknown> {
+  return alone(dirs, () => applyEdit(configEdit(dirs, change)));
+}
 
 /** Runs an action that reads, then changes the config folder or the install, while no other does. */
 export async function alone<T>(dirs: Dirs, action: () => T | Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 /** `doctor`: whether the cycle can work on this machine. */
 import { dirname } from "node:path";
-import { messageOf } from "../core/runtime.ts";
+import { messageOf } from "../core/json.ts";
 import { thresholdText } from "../base/format.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";
 import { ours, type Remedy } from "../base/remedy.ts";
@@ -8,17 +8,16 @@ import { loadSettings } from "../config/load.ts";
 import { KEYS, SETTINGS, type Settings, variablesIn } from "../config/settings.ts";
 import { policyFindings, thresholdFindings } from "./checks/claude.ts";
 import { gateFinding, modFinding, pathFindings } from "./checks/install.ts";
-import { clearHookFindings, otherHookFindings } from "./checks/other_hooks.ts";
-import { claudeFinding, runtimeFinding } from "./checks/programs.ts";
-import { laneFindings, modlessFindings, notifyFindings, stateFindings } from "./checks/state.ts";
+import { otherHookFindings } from "./checks/other_hooks.ts";
+import { laneFindings, modlessFindings, notifyFindings, writingFindings } from "./checks/state.ts";
 import { isIntact } from "./copies.ts";
 import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "./finding.ts";
 import { lastLiveFinding, liveFindings } from "./live/check.ts";
-import { lookAtMachine, type Machine } from "./machine.ts";
+import { claudeFinding, lookAtMachine, type Machine, runtimeFinding } from "./machine.ts";
 import { readRecord } from "./record.ts";
 
 /** What to check besides the usual. */
-export interface DoctorOptions {
+interface DoctorOptions {
   /** Send a test message to each target. */
   notify?: boolean;
   /** Take each driver through a whole cycle, on this machine's own Claude Code. */
@@ -30,13 +29,7 @@ export interface DoctorOptions {
 }
 
 /** What `doctor` found on one machine. */
-export interface DoctorReport {
-  build: string | null;
-  claude: string | null;
-  /** All but `notify`, which holds secrets. */
-  settings: Record<string, string> | null;
-  findings: Finding[];
-}
+export type DoctorReport = Awaited<ReturnType<typeof examine>>;
 
 function settingsFindings(machine: Machine, settings: Settings): Finding[] {
   const { threshold, scope, mode, driver } = settings;
@@ -46,39 +39,34 @@ function settingsFindings(machine: Machine, settings: Settings): Finding[] {
     mode === "on" ? ok("settings", summary) : isOff,
     ...thresholdFindings(machine, settings),
     ...otherHookFindings(machine, settings),
-    ...driver === "auto" || driver === "mod" ? clearHookFindings(machine) : [],
-    ...driver === "marker" ? stateFindings(dirname(settings.marker), "marker") : [],
+    ...driver === "marker" ? writingFindings(dirname(settings.marker), "marker") : [],
   ];
 }
 
-/** The settings as text that can be compared between nodes. */
+/** The settings as text that can be compared between nodes. `notify` holds secrets, and is left out. */
 function comparable(settings: Settings, home: string): Record<string, string> {
   const entries = KEYS.map((key) => [key, `${settings[key] ?? SETTINGS[key].usual}`.replace(home, "~")]);
   return { ...Object.fromEntries(entries), threshold: thresholdText(settings.threshold) };
 }
 
-/** Runs every check; one that fails never hides the others. `tell` hears of each step of the live check. */
-export async function doctor(dirs: Dirs, options: DoctorOptions, tell = (_: string) => {}): Promise<DoctorReport> {
+/** Runs every check. One that fails never hides the others. */
+export async function examine(dirs: Dirs, options: DoctorOptions) {
   const machine = lookAtMachine(dirs, options.project);
   const findings: Finding[] = [];
   /** Gives what `run` gives. If it throws, that is a finding. */
-  async function attempt<T>(
-    name: string,
-    run: () => T,
-    remedy: string | Remedy = ours("Mend that, then run", "doctor"),
-  ) {
+  async function attempt<T>(name: string, remedy: string | Remedy, run: () => T) {
     try {
       return await run();
     } catch (error) {
       findings.push(fail(name, messageOf(error), remedy));
     }
   }
-  async function check(name: string, run: () => Finding | Finding[] | Promise<Finding | Finding[]>, remedy?: Remedy) {
-    findings.push(...[await attempt(name, run, remedy) ?? []].flat());
+  async function check(name: string, run: () => Finding | Finding[] | Promise<Finding | Finding[]>) {
+    findings.push(...[await attempt(name, INSTALL_FROM_CLONE, run) ?? []].flat());
   }
 
   const anew = { text: "To write it anew, run", commands: [["rm", recordPath(dirs)], ["next-cycle", "install"]] };
-  const record = await attempt("install", () => readRecord(dirs), anew);
+  const record = await attempt("install", anew, () => readRecord(dirs));
   if (record) {
     const { build, runtime } = record;
     const changed = warn("install", "The installed copy has been changed.", INSTALL_FROM_CLONE);
@@ -86,27 +74,19 @@ export async function doctor(dirs: Dirs, options: DoctorOptions, tell = (_: stri
     findings.push(runtimeFinding(runtime), ...pathFindings(dirs, runtime, { overSsh: Boolean(options.node) }));
     await check(
       "state",
-      () => [...stateFindings(dirs.state, "state"), ...modlessFindings(dirs), ...laneFindings(dirs)],
+      () => [...writingFindings(dirs.state, "state"), ...modlessFindings(dirs), ...laneFindings(dirs)],
     );
-    await check("hooks", () => gateFinding(dirs, runtime), INSTALL_FROM_CLONE);
-    await check("mod", () => modFinding(dirs, runtime), INSTALL_FROM_CLONE);
+    await check("hooks", () => gateFinding(dirs, runtime));
+    await check("mod", () => modFinding(dirs, runtime));
   } else if (findings.length === 0) findings.push(fail("install", "next-cycle is not installed.", INSTALL_FROM_CLONE));
   findings.push(claudeFinding(machine), ...policyFindings(machine));
 
   const load = (): Settings => loadSettings(dirs, variablesIn(machine.variables));
-  const settings = await attempt("settings", load, "Mend it. Until then nothing is cleared.");
-  if (settings) {
-    await check("settings", () => settingsFindings(machine, settings));
-    await check("notify", () => notifyFindings(dirs, { test: options.notify }));
-  }
-  if (record && settings) {
-    const setup = { machine, record, driver: settings.driver };
-    await check("live", () => options.live ? liveFindings(setup, tell) : lastLiveFinding(setup));
-  }
-  return {
-    build: record?.build ?? null,
-    claude: machine.claude?.version ?? null,
-    settings: settings ? comparable(settings, dirs.home) : null,
-    findings,
-  };
+  const settings = await attempt("settings", "Mend it. Until then nothing is cleared.", load);
+  if (settings) await check("settings", () => settingsFindings(machine, settings));
+  if (settings) await check("notify", () => notifyFindings(dirs, { test: options.notify }));
+  const setup = record && settings && { machine, record, driver: settings.driver };
+  if (setup) await check("live", () => options.live ? liveFindings(setup) : lastLiveFinding(setup));
+  const versions = { build: record?.build ?? null, claude: machine.claude?.version ?? null };
+  return { ...versions, home: dirs.home, settings: settings ? comparable(settings, dirs.home) : null, findings };
 }

@@ -1,8 +1,8 @@
 /** Changes to the user's files, each made in one step and able to be taken back. */
 import { Buffer } from "node:buffer";
 import * as fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { codeOf, ifExists, messageOf, newId, readBytes, readUtf8 } from "../core/runtime.ts";
+import { dirname, resolve } from "node:path";
+import { ifExists, messageOf, newId, readBytes, readUtf8 } from "../core/runtime.ts";
 
 /** A file's new content; null removes it. `mode` is for a new file, unless `forceMode` is set. */
 export interface Edit {
@@ -10,23 +10,18 @@ export interface Edit {
   text: string | Uint8Array | null;
   mode?: number;
   forceMode?: boolean;
+  /** What a dry run says of it, if not just its path. */
+  note?: string;
 }
 
-/** Edits that are shown to the user as one change. */
-export interface Step {
-  title: string;
-  details?: string[];
-  edits: Edit[];
+/** The edit that writes one of our own JSON files. */
+export function jsonFile(path: string, value: object): Edit {
+  return { path, text: `${JSON.stringify(value, null, 2)}\n` };
 }
 
 /** A UTF-8 file with its BOM, so that writing it back gives the same bytes; undefined if it is missing. */
 export function readExact(path: string): string | undefined {
-  try {
-    return readUtf8(path, { ignoreBOM: true });
-  } catch (error) {
-    if (!codeOf(error)) throw error;
-    throw new Error(`Cannot read ${path} (${messageOf(error)}). Check its type and permissions.`);
-  }
+  return readUtf8(path, { ignoreBOM: true });
 }
 
 /** Where a chain of links ends, even if nothing is there yet. */
@@ -36,18 +31,12 @@ function target(path: string): string {
     target(resolve(fs.realpathSync(dirname(path)), fs.readlinkSync(path)));
 }
 
-/** A path with the links in it followed, as far as it exists. */
-export function realPath(path: string): string {
-  return ifExists(() => fs.realpathSync(path)) ?? join(realPath(dirname(path)), basename(path));
-}
-
 /** Whether the edit would change anything. */
 export function differs({ path, text, mode, forceMode }: Edit): boolean {
   const old = readBytes(path);
   if (text === null) return old !== undefined;
   if (!old) return true;
-  const bytes = typeof text === "string" ? new TextEncoder().encode(text) : text;
-  if (Buffer.compare(old, bytes) !== 0) return true;
+  if (!Buffer.from(text).equals(old)) return true;
   return Boolean(forceMode) && (fs.statSync(path).mode & 0o777) !== mode;
 }
 

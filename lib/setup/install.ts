@@ -1,24 +1,32 @@
 /** Installing and upgrading on this machine. */
 import * as fs from "node:fs";
-import { makeDir, messageOf, object, sleep, string } from "../core/runtime.ts";
+import * as copies from "./copies.ts";
+import { makeDir, object, sleep, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import type { Runtime } from "../base/processes.ts";
-import { Trouble } from "../base/remedy.ts";
+import { causeOf, Trouble } from "../base/remedy.ts";
 import { parseSetting } from "../config/settings.ts";
-import { runningSessions } from "../claude/own_files.ts";
 import { isWatched } from "../lane/lane.ts";
+import { runningSessions } from "../claude/sessions.ts";
 import { ensureWatcher, isModless, presentLanes } from "../state/lanes.ts";
 import { migration, oldState } from "../state/migrate.ts";
 import { thresholdFindings } from "./checks/claude.ts";
 import { foreignFinding, pathFindings, statusLineFindings } from "./checks/install.ts";
 import { otherHookFindings } from "./checks/other_hooks.ts";
-import { claudeFinding, runtimeFinding } from "./checks/programs.ts";
 import { modlessFindings } from "./checks/state.ts";
 import { configure, type Flags } from "./config_file.ts";
-import * as copies from "./copies.ts";
-import { applyEdit, type Edit, removeEmptyDir, type Step } from "./edits.ts";
+import { applyEdit, type Edit, removeEmptyDir } from "./edits.ts";
 import type { Finding } from "./finding.ts";
-import { isOlder, lookAtMachine, type Machine, OLDEST_CLAUDE, OLDEST_RUNTIME, runtimeVersion } from "./machine.ts";
+import {
+  claudeFinding,
+  isOlder,
+  lookAtMachine,
+  type Machine,
+  OLDEST_CLAUDE,
+  OLDEST_RUNTIME,
+  runtimeFinding,
+  versionOf,
+} from "./machine.ts";
 import { plan, type Wanted } from "./plan.ts";
 import { type InstallRecord, readRecord } from "./record.ts";
 import { chooseRuntime } from "./runtime.ts";
@@ -54,8 +62,8 @@ export interface SetupReport {
 }
 
 /** Ends the install, before any change, for what a check has found. */
-function refuse({ text, fix }: Finding): never {
-  throw new Trouble(`${text} Nothing was changed.`, fix);
+function refuse({ text, fix, remedy }: Finding): never {
+  throw new Trouble(`${text} Nothing was changed.`, fix ?? remedy);
 }
 
 function makePrivate(dir: string): void {
@@ -64,7 +72,7 @@ function makePrivate(dir: string): void {
 }
 
 /** Copies, tries the copy, then switches and writes. If anything fails, all is taken back. */
-async function putInPlace(dirs: Dirs, wanted: Wanted, tell: (text: string) => void): Promise<Step[]> {
+async function putInPlace(dirs: Dirs, wanted: Wanted): Promise<void> {
   const { build, runtime } = wanted.record;
   const buildBefore = copies.currentBuild(dirs);
   const copiesBefore = copies.installedBuilds(dirs);
@@ -72,29 +80,25 @@ async function putInPlace(dirs: Dirs, wanted: Wanted, tell: (text: string) => vo
   const undo: Edit[] = [];
   const apply = (edit: Edit): number => undo.unshift(applyEdit(edit));
   try {
-    tell("copying");
     folders.forEach(makePrivate);
     copies.stage(dirs, build);
-    tell("trial run");
     await tryScripts(dirs, runtime, copies.copyPath(dirs, build));
-    tell("switching");
     // Planned anew, so that an edit of settings.json during the trial is kept.
-    const { steps, mods } = plan(dirs, wanted);
+    const { edits, mods } = plan(dirs, wanted);
     copies.switchTo(dirs, build);
-    steps.flatMap(({ edits }) => edits).forEach(apply);
+    edits.forEach(apply);
     if (migration(dirs).length > 0) await sleep(OLD_HOOKS_MS);
     // An old worker may write its lane once more before it finds that gone, and leaves.
     for (let edits = migration(dirs); edits.length > 0; edits = migration(dirs)) edits.forEach(apply);
-    mods.flatMap(({ edits }) => edits).forEach(apply);
+    mods.forEach(apply);
     // The version before stays, since a watcher or the gate may still be loading it.
     if (buildBefore !== build) copies.keepOnly(dirs, [build, buildBefore]);
-    return [...steps, ...mods];
   } catch (error) {
     undo.forEach(applyEdit);
     copies.switchTo(dirs, buildBefore);
     copies.keepOnly(dirs, copiesBefore);
     if (!buildBefore) [`${dirs.data}/versions`, ...folders].forEach(removeEmptyDir);
-    throw new Error(`${messageOf(error).replace(/\.$/, "")}. Nothing was changed.`);
+    throw new Error(`${causeOf(error)}. Nothing was changed.`);
   }
 }
 
@@ -115,8 +119,7 @@ async function awaitMods(dirs: Dirs, wanted: Wanted): Promise<void> {
   }
   for (const { key } of loading().filter(isWatched)) ensureWatcher(dirs, key);
   // A session that has the new mod no longer needs the allow rule for its old handoff.
-  const { steps } = plan(dirs, { ...wanted, record: readRecord(dirs) ?? wanted.record });
-  steps.flatMap(({ edits }) => edits).forEach(applyEdit);
+  plan(dirs, { ...wanted, record: readRecord(dirs) ?? wanted.record }).edits.forEach(applyEdit);
 }
 
 function resultOf(old: InstallRecord | undefined, build: string, changes: string[]): SetupReport["result"] {
@@ -125,33 +128,35 @@ function resultOf(old: InstallRecord | undefined, build: string, changes: string
   return changes.length > 0 ? "updated" : "unchanged";
 }
 
-/** Installs or upgrades on this machine. `tell` hears of each step. */
-export async function install(dirs: Dirs, options: InstallOptions, tell = (_: string) => {}): Promise<SetupReport> {
+/** Installs or upgrades on this machine. */
+export async function installHere(dirs: Dirs, options: InstallOptions): Promise<SetupReport> {
   const old = readRecord(dirs);
   const machine = lookAtMachine(dirs);
   const runtime = chooseRuntime(options.runtime, old?.runtime);
   // A claude that cannot be found is no reason to refuse: over SSH, PATH is not the user's own.
   if (isOlder(machine.claude?.version, OLDEST_CLAUDE)) refuse(claudeFinding(machine));
-  if (isOlder(runtimeVersion(runtime), OLDEST_RUNTIME[runtime.name])) refuse(runtimeFinding(runtime));
+  if (isOlder(versionOf(runtime.path), OLDEST_RUNTIME[runtime.name])) refuse(runtimeFinding(runtime));
   // Another machine that shares settings.json would stop cycling, with no word to anyone.
   const foreign = !options.replaceHooks && foreignFinding(dirs, [runtime, old?.runtime]);
   if (foreign) refuse(foreign);
   refuseOldDriver(machine);
 
   const build = copies.buildOf();
-  const { step: config, settings } = configure(dirs, options.settings ?? {});
+  const { edit: config, settings } = configure(dirs, options.settings ?? {});
   const { claude = {}, keybindings } = old ?? {};
   const record = { version: 1, build, runtime, node: options.node ?? old?.node, claude, keybindings } as const;
   const wanted = { record, config, statusLine: Boolean(options.statusLine) };
   // Planned first in any case, so that what the plan refuses is refused before anything is copied.
-  const planned = plan(dirs, wanted);
-  const wasCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
-  const steps = options.dryRun ? [...planned.steps, ...planned.mods] : await putInPlace(dirs, wanted, tell);
-  if (!options.dryRun) await awaitMods(dirs, wanted);
-  const marker = machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker;
+  const { edits, mods } = plan(dirs, wanted);
+  const changes = [...new Set([...edits, ...mods].map(({ path, note = path }) => note))];
+  const isCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
+  if (!isCurrent) changes.unshift(`${copies.currentPath(dirs)}, version ${build}`);
+  if (!options.dryRun) {
+    await putInPlace(dirs, wanted);
+    await awaitMods(dirs, wanted);
+  }
 
-  const changes = steps.flatMap(({ title, details = [] }) => [title, ...details.map((line) => `  ${line}`)]);
-  if (!wasCurrent) changes.unshift(`${copies.currentPath(dirs)}: version ${build}`);
+  const marker = machine.variables.NEXT_CYCLE_MARKER?.trim() || settings.marker;
   return {
     result: resultOf(old, build, changes),
     runtime: runtime.name,

@@ -1,6 +1,6 @@
 /** Edits of JSON text that leave every other byte alone, and write new parts in the file's own style. */
-import { array, object } from "../core/runtime.ts";
-import { parseTree, type Tree } from "../base/parse_tree.ts";
+import { array, object } from "../core/json.ts";
+import { parseTree, type Tree } from "../base/edited_json.ts";
 import { readExact } from "./edits.ts";
 
 /** The keys and indexes that lead to a value. */

@@ -5,7 +5,7 @@ import { readAt } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { type Runtime, runtimeFlags } from "../base/processes.ts";
 import { currentPath } from "./copies.ts";
-import type { Step } from "./edits.ts";
+import type { Edit } from "./edits.ts";
 
 const STAMP = "# Written by next-cycle's installer.";
 
@@ -34,23 +34,21 @@ export function cliFlags({ name }: Runtime): string[] {
   return ["run", "-A", "--quiet", "--no-config", "--no-lock"];
 }
 
-/** Writes a launcher that uses the same folders as the hooks, whatever shell it is run from. */
-export function launcherStep(dirs: Dirs, runtime: Runtime): Step {
+/** A launcher that uses the same folders as the hooks, whatever shell it is run from. */
+export function launcherFile(dirs: Dirs, runtime: Runtime): Edit {
   const root = currentPath(dirs);
   // Through the shell, it also runs a script that an uninstall has shut the hooks out of.
   const command = ["/bin/sh", `${root}/bin/hook`, runtime.path, ...cliFlags(runtime), `${root}/cli.ts`];
+  const homes = { CONFIG: dirs.config, STATE: dirs.state, DATA: dirs.data };
   const lines = [
     "#!/bin/sh",
     STAMP,
-    `export XDG_CONFIG_HOME=${quote(dirname(dirs.config))}`,
-    `export XDG_STATE_HOME=${quote(dirname(dirs.state))}`,
-    `export XDG_DATA_HOME=${quote(dirname(dirs.data))}`,
+    ...Object.entries(homes).map(([name, dir]) => `export XDG_${name}_HOME=${quote(dirname(dir))}`),
     `[ -x ${quote(runtime.path)} ] && exec ${command.map(quote).join(" ")} "$@"`,
     "# That runtime is gone. This script looks for another.",
     `exec /bin/sh ${quote(`${root}/bin/next-cycle`)} "$@"`,
   ];
-  const edit = { path: launcherPath(dirs), text: `${lines.join("\n")}\n`, mode: 0o755, forceMode: true };
-  return { title: `${edit.path}: the launcher`, edits: ownsLauncher(dirs) ? [edit] : [] };
+  return { path: launcherPath(dirs), text: `${lines.join("\n")}\n`, mode: 0o755, forceMode: true };
 }
 
 /** `word` as a shell reads it back unchanged. */

@@ -6,7 +6,7 @@ import type { Dirs } from "../base/paths.ts";
 import { ROOT, type Runtime } from "../base/processes.ts";
 import { watcherCommand } from "../state/outbox.ts";
 import { currentPath } from "./copies.ts";
-import type { Edit, Step } from "./edits.ts";
+import type { Edit } from "./edits.ts";
 
 const ENTRY = "hooks/register.ts";
 const SITE = "lib/mod/site.ts";
@@ -52,7 +52,7 @@ export function modFiles(dirs: Dirs, runtime: Runtime, root = ROOT): Edit[] {
 }
 
 /** Writes the mod and removes the sources of an older one, unless a skill of the user's has its name. */
-export function modStep(dirs: Dirs, runtime: Runtime): Step {
+export function modEdits(dirs: Dirs, runtime: Runtime): Edit[] {
   const dir = modDir(dirs.claude);
   if (existsSync(`${dir}/SKILL.md`) && !hasOurMod(dirs.claude)) {
     throw new Error(`${dir} is a skill of yours, and the mod needs that name. Rename it first.`);
@@ -61,5 +61,8 @@ export function modStep(dirs: Dirs, runtime: Runtime): Step {
   const present = ifExists(() => readdirSync(dir, { recursive: true, encoding: "utf8" })) ?? [];
   const stale = present.filter((name) => /^(hooks|lib)\/.*\.ts$/.test(name)).map((name) => `${dir}/${name}`)
     .filter((path) => !edits.some((edit) => edit.path === path));
-  return { title: `${dir}: the mod`, edits: [...edits, ...stale.map((path) => ({ path, text: null }))] };
+  return [...edits, ...stale.map((path) => ({ path, text: null }))].map((edit) => ({
+    ...edit,
+    note: `${dir}, the mod`,
+  }));
 }

@@ -1,13 +1,13 @@
 /** The files that an install writes. */
 import { newId, readText } from "../core/runtime.ts";
 import { type Dirs, lanePaths, recordPath } from "../base/paths.ts";
-import { runningSessions } from "../claude/own_files.ts";
+import { runningSessions } from "../claude/sessions.ts";
 import { readLane } from "../state/lanes.ts";
 import { oldState } from "../state/migrate.ts";
 import { currentPath } from "./copies.ts";
-import { differs, readExact, type Step } from "./edits.ts";
-import { launcherStep, statusLineCommand } from "./launcher.ts";
-import { hasOurMod, modStep } from "./mod_files.ts";
+import { differs, type Edit, jsonFile, readExact } from "./edits.ts";
+import { launcherFile, ownsLauncher, statusLineCommand } from "./launcher.ts";
+import { hasOurMod, modEdits } from "./mod_files.ts";
 import type { InstallRecord } from "./record.ts";
 import { withoutOldKeys } from "./restore.ts";
 import { gateCommand, ourHooks, readClaudeSettings, wire } from "./wiring.ts";
@@ -15,7 +15,7 @@ import { gateCommand, ourHooks, readClaudeSettings, wire } from "./wiring.ts";
 /** What an install is to bring about. */
 export interface Wanted {
   record: InstallRecord;
-  config: Step;
+  config: Edit;
   statusLine: boolean;
 }
 
@@ -34,38 +34,45 @@ function oldHandoffs(dirs: Dirs, claudeDir: string): string[] {
     .map((key) => lanePaths(dirs, key).handoff);
 }
 
-/** Leaves out the files that are already right. */
-function needed(steps: Step[]): Step[] {
-  return steps.map((step) => ({ ...step, edits: step.edits.filter(differs) })).filter(({ edits }) => edits.length > 0);
+/** The edits in one of Claude's config folders, and the backup that the uninstaller is to restore there. */
+function planWiring(
+  dirs: Dirs,
+  claude: string,
+  { record, statusLine }: Wanted,
+): { edits: Edit[]; backup: string | null } {
+  const path = `${claude}/settings.json`;
+  const [before, exact] = [readClaudeSettings(path), readExact(path)];
+  // That backup is the file from before our first change to it.
+  const firstBackup = ourHooks(before).length > 0 ? record.claude[claude] ?? null : undefined;
+  const original = firstBackup === undefined ? before : readText(firstBackup ?? "")?.trim() || "{}";
+  const text = wire(before, original, {
+    gate: gateCommand(record.runtime, currentPath(dirs), dirs),
+    statusLine: statusLine && claude === dirs.claude ? statusLineCommand(dirs) : undefined,
+    handoffs: oldHandoffs(dirs, claude),
+  });
+
+  const edits = withoutOldKeys(claude, record.keybindings?.[claude]);
+  const backup = text !== before && exact !== undefined ? `${backupDir(dirs)}/settings.${newId()}.json` : null;
+  if (backup) edits.push({ path: backup, text: exact ?? "" });
+  if (text !== before) {
+    edits.push({ path, text, note: `${path}, only in next-cycle's own entries, such as its Stop hook` });
+  }
+  return { edits, backup: firstBackup === undefined ? backup : firstBackup };
 }
 
-/** The steps in order. Those of the mod are apart, since a running session loads it at once and must find its lane. */
-export function plan(dirs: Dirs, { record, config, statusLine }: Wanted): { steps: Step[]; mods: Step[] } {
-  const gate = gateCommand(record.runtime, currentPath(dirs), dirs);
-  const backups = { ...record.claude };
+/** The edits that are needed, in order. Those of the mod come last: a session loads it at once, and must find its lane. */
+export function plan(dirs: Dirs, wanted: Wanted): { edits: Edit[]; mods: Edit[] } {
+  const { record, config } = wanted;
   // Every config folder of Claude's that is still installed in runs the one installed copy.
   const claudeDirs = [...new Set([dirs.claude, ...Object.keys(record.claude).filter(hasOurMod)])];
-  const inClaude = claudeDirs.flatMap((claude): Step[] => {
-    const path = `${claude}/settings.json`;
-    const [before, exact] = [readClaudeSettings(path), readExact(path)];
-    const isWired = ourHooks(before).length > 0;
-    const original = isWired ? readText(record.claude[claude] ?? "")?.trim() || "{}" : before;
-    const line = statusLine && claude === dirs.claude ? statusLineCommand(dirs) : undefined;
-    const { text, changes } = wire(before, { gate, statusLine: line, handoffs: oldHandoffs(dirs, claude) }, original);
-    const backup = changes.length > 0 && exact !== undefined ? `${backupDir(dirs)}/settings.${newId()}.json` : null;
-    // The uninstaller restores the file from before our first change to it.
-    backups[claude] = isWired ? record.claude[claude] ?? null : backup;
-    const keys = withoutOldKeys(claude, record.keybindings?.[claude]);
-    return [
-      { title: `${keys?.path}`, details: ["- our two keys"], edits: keys ? [keys] : [] },
-      { title: `${backup}: a backup of settings.json`, edits: backup ? [{ path: backup, text: exact ?? "" }] : [] },
-      { title: path, details: changes, edits: changes.length > 0 ? [{ path, text }] : [] },
-    ];
-  });
-  const recordText = `${JSON.stringify({ ...record, claude: backups, keybindings: undefined }, null, 2)}\n`;
-  const recordStep = { title: recordPath(dirs), edits: [{ path: recordPath(dirs), text: recordText }] };
-  return {
-    steps: needed([config, launcherStep(dirs, record.runtime), recordStep, ...inClaude]),
-    mods: needed(claudeDirs.map((claude) => modStep({ ...dirs, claude }, record.runtime))),
-  };
+  const wirings = claudeDirs.map((claude) => ({ claude, ...planWiring(dirs, claude, wanted) }));
+  const backups = { ...record.claude, ...Object.fromEntries(wirings.map(({ claude, backup }) => [claude, backup])) };
+  const edits = [
+    config,
+    ...ownsLauncher(dirs) ? [launcherFile(dirs, record.runtime)] : [],
+    jsonFile(recordPath(dirs), { ...record, claude: backups, keybindings: undefined }),
+    ...wirings.flatMap(({ edits }) => edits),
+  ];
+  const mods = claudeDirs.flatMap((claude) => modEdits({ ...dirs, claude }, record.runtime));
+  return { edits: edits.filter(differs), mods: mods.filter(differs) };
 }

@@ -1,9 +1,9 @@
 /** install.json: what the installer did on this node. */
-import { type Json, object, string } from "../core/runtime.ts";
-import { parseTree } from "../base/parse_tree.ts";
+import { existsSync } from "node:fs";
+import { object, readUtf8, string } from "../core/runtime.ts";
+import { checkVersion, parseEdited } from "../base/edited_json.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";
 import type { Runtime } from "../base/processes.ts";
-import { readExact } from "./edits.ts";
 
 type Backups = Record<string, string | null>;
 
@@ -24,29 +24,20 @@ function isBackupList(value: unknown): boolean {
   return object(value) === value && Object.values(object(value)).every((path) => path === null || string(path));
 }
 
-/** The first field that is not as the installer writes it. */
-function badField({ version, build, runtime, claude, keybindings = {} }: Json): string | undefined {
-  const { name, path } = object(runtime);
-  if (version !== 1) return "version";
-  if (!string(build)) return "build";
-  if ((name !== "bun" && name !== "deno") || !string(path).startsWith("/")) return "runtime";
-  if (!isBackupList(claude)) return "claude";
-  if (!isBackupList(keybindings)) return "keybindings";
-}
-
-/** The record; undefined if nothing is installed. A damaged one throws, with its file, line and cause. */
+/** The record; undefined if nothing is installed. A damaged one throws, so that it is never overwritten. */
 export function readRecord(dirs: Dirs): InstallRecord | undefined {
   const path = recordPath(dirs);
-  const text = readExact(path);
-  if (text === undefined) return;
-  const tree = parseTree(text, path);
-  const record = object(JSON.parse(text.slice(tree.start)));
-  if (Number(record.version) > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
-
-  const bad = badField(record);
-  if (!bad) return record as unknown as InstallRecord;
-  const member = tree.children.find(({ key }) => key === bad);
-  const line = text.slice(0, member?.start ?? tree.start).split("\n").length;
-  const cause = member ? "is not as the installer wrote it" : "is missing";
-  throw new Error(`${path}, line ${line}: "${bad}" ${cause}. Mend the file, or delete it and install again.`);
+  if (!existsSync(path)) return;
+  const record = parseEdited(readUtf8(path), path);
+  checkVersion(record.version, path);
+  const { name, path: program } = object(record.runtime);
+  const isRight = {
+    build: string(record.build) !== "",
+    runtime: (name === "bun" || name === "deno") && string(program).startsWith("/"),
+    claude: isBackupList(record.claude),
+    keybindings: isBackupList(record.keybindings ?? {}),
+  };
+  const [bad] = Object.entries(isRight).find(([, isRight]) => !isRight) ?? [];
+  if (bad) throw new Error(`${path}: "${bad}" is not as the installer wrote it. Delete the file, and install again.`);
+  return record as unknown as InstallRecord;
 }

@@ -16,9 +16,9 @@ export function restoring(path: string, stripped: string, backup: string | null 
 }
 
 /** Takes out the two keys that release 0.3.0 bound, if they are there. */
-export function withoutOldKeys(claudeDir: string, backup: string | null | undefined): Edit | undefined {
+export function withoutOldKeys(claudeDir: string, backup: string | null | undefined): Edit[] {
   const path = `${claudeDir}/keybindings.json`;
-  if (backup === undefined || !readText(path)?.includes("ctrl+alt+shift+")) return;
+  if (backup === undefined || !readText(path)?.includes("ctrl+alt+shift+")) return [];
   const before = readEditable(path, { objects: [], lists: [["bindings"]] });
   let text = before;
   for (const [index, group] of [...array(get(text, ["bindings"])).map(object).entries()].reverse()) {
@@ -27,8 +27,8 @@ export function withoutOldKeys(claudeDir: string, backup: string | null | undefi
     for (const [key] of ours) text = unset(text, ["bindings", index, "bindings", key]);
     if (ours.length > 0 && ours.length === Object.keys(bound).length) text = unset(text, ["bindings", index]);
   }
-  if (text === before) return;
+  if (text === before) return [];
   const hadList = backup && readText(backup)?.includes('"bindings"');
   if (!hadList && array(get(text, ["bindings"])).length === 0) text = unset(text, ["bindings"]);
-  return restoring(path, text, backup);
+  return [restoring(path, text, backup)];
 }

@@ -2,20 +2,15 @@
 import * as fs from "node:fs";
 import { constants, tmpdir } from "node:os";
 import process from "node:process";
-import { findProgram, output } from "../base/processes.ts";
+import { sleep } from "../core/runtime.ts";
+import { findProgram, output, signal } from "../base/processes.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-/** A hook may start a worker just as it is killed, so the search for processes is repeated, this often at most. */
+/** The mod may start a watcher just as it is killed, so the search for processes is repeated, this often at most. */
 const SWEEPS = 50;
 
-interface Process {
-  pid: number;
-  parent: number;
-  command: string;
-}
-
-function runningProcesses(): Process[] {
+function runningProcesses(): { pid: number; parent: number; command: string }[] {
   const table = output(findProgram("ps") ?? "ps", ["-A", "-ww", "-o", "pid=,ppid=,stat=,args="]) ?? "";
   return [...table.matchAll(/^ *(\d+) +(\d+) +[^Z ]\S* +(.*)$/gm)]
     .map(([, pid, parent, command = ""]) => ({ pid: Number(pid), parent: Number(parent), command }));
@@ -33,18 +28,12 @@ function findProcesses(dir: string, pids: Set<number>): number[] {
   return processes.map(({ pid }) => pid).filter((pid) => pids.has(pid));
 }
 
-function kill(pid: number): void {
-  try {
-    process.kill(pid, "SIGKILL");
-  } catch { /* It has just ended. */ }
-}
-
 function destroy(dir: string): void {
   const pids = new Set<number>();
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
     const running = findProcesses(dir, pids);
     if (running.length === 0) break;
-    running.forEach(kill);
+    for (const pid of running) signal(pid, "SIGKILL");
   }
   fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
 }
@@ -55,17 +44,17 @@ export async function withScratch<T>(purpose: string, body: (dir: string) => Pro
   const cleanUp = (): void => {
     if (dir) destroy(dir);
   };
-  const handlers = SIGNALS.map((signal) => ({ signal, exit: () => process.exit(128 + constants.signals[signal]) }));
+  const exit = (name: NodeJS.Signals): never => process.exit(128 + constants.signals[name]);
   process.on("exit", cleanUp);
-  for (const { signal, exit } of handlers) process.on(signal, exit);
+  for (const name of SIGNALS) process.on(name, exit);
   try {
     dir = fs.realpathSync(fs.mkdtempSync(`${tmpdir()}/next-cycle-${purpose}-`));
     return await body(dir);
   } finally {
     cleanUp();
     // A signal that came during the clean-up is delivered now, while its handler is still there.
-    await new Promise((resolve) => setTimeout(resolve, 1));
+    await sleep(1);
     process.off("exit", cleanUp);
-    for (const { signal, exit } of handlers) process.off(signal, exit);
+    for (const name of SIGNALS) process.off(name, exit);
   }
 }

@@ -1,17 +1,17 @@
 /** Taking the install out of this machine. */
 import * as fs from "node:fs";
 import { dirname } from "node:path";
-import process from "node:process";
 import { ifExists, messageOf, readText, sleep } from "../core/runtime.ts";
 import { isLocked } from "../base/lock.ts";
 import { archivePath, type Dirs, lanePaths, outboxDir, recordPath } from "../base/paths.ts";
+import { signal } from "../base/processes.ts";
 import type { Lane } from "../lane/lane.ts";
-import { senderLock } from "../state/outbox.ts";
 import { archiveIds, archiveUnused } from "../state/handoffs.ts";
 import { awaitReceipt, give } from "../state/inbox.ts";
 import { isModless, laneKeys, presentLanes, WATCHER_STALE_MS } from "../state/lanes.ts";
+import { senderLock } from "../state/outbox.ts";
 import { currentPath } from "./copies.ts";
-import { applyEdit, type Edit, removeEmptyDir } from "./edits.ts";
+import { applyEdit, removeEmptyDir } from "./edits.ts";
 import { type Finding, warn } from "./finding.ts";
 import type { SetupReport } from "./install.ts";
 import { launcherPath, ownsLauncher, statusLineCommand } from "./launcher.ts";
@@ -32,11 +32,7 @@ function lstat(path: string): fs.Stats | undefined {
 }
 
 /** What is done in one of Claude's config folders. */
-function planUnwiring(
-  dirs: Dirs,
-  claudeDir: string,
-  record?: InstallRecord,
-): { edits?: Edit[]; mod?: string; finding?: Finding } {
+function planUnwiring(dirs: Dirs, claudeDir: string, record?: InstallRecord) {
   const path = `${claudeDir}/settings.json`;
   const text = readClaudeSettings(path);
   const foreign = foreignCommand(text, dirs);
@@ -46,11 +42,9 @@ function planUnwiring(
   }
   const backup = record?.claude[claudeDir];
   const stripped = unwire(text, backup ? readClaudeSettings(backup) : "{}", statusLineCommand(dirs));
-  const edits = [
-    stripped !== text && restoring(path, stripped, backup),
-    withoutOldKeys(claudeDir, record?.keybindings?.[claudeDir]),
-  ];
-  return { edits: edits.flatMap((edit) => edit || []), mod: hasOurMod(claudeDir) ? modDir(claudeDir) : undefined };
+  const edits = withoutOldKeys(claudeDir, record?.keybindings?.[claudeDir]);
+  if (stripped !== text) edits.push(restoring(path, stripped, backup));
+  return { edits, mod: hasOurMod(claudeDir) ? modDir(claudeDir) : undefined };
 }
 
 /** The files and folders of ours that are there: the program first, then all that may hold a prompt or a secret. */
@@ -80,25 +74,19 @@ async function dismissMod(dirs: Dirs, lane: Lane): Promise<Finding[]> {
 /** Ends each process that holds one of our locks. */
 function endWatchers(dirs: Dirs): void {
   const locks = [senderLock(dirs), ...laneKeys(dirs).map((key) => lanePaths(dirs, key).watcher)];
-  for (const lock of locks.filter((lock) => isLocked(lock, WATCHER_STALE_MS))) {
-    try {
-      process.kill(parseInt(readText(lock) ?? ""));
-    } catch { /* It has just left. */ }
-  }
+  const held = locks.filter((lock) => isLocked(lock, WATCHER_STALE_MS));
+  for (const lock of held) signal(parseInt(readText(lock) ?? ""), "SIGTERM");
 }
 
 /** Removes what next-cycle put on this machine. The user's config, the journal and the handoffs stay. */
-export async function uninstall(dirs: Dirs, { dryRun = false } = {}): Promise<SetupReport> {
+export async function uninstallHere(dirs: Dirs, { dryRun = false } = {}): Promise<SetupReport> {
   const record = readRecord(dirs);
   const claudeDirs = [...new Set([dirs.claude, ...Object.keys(record?.claude ?? {})])];
   const unwirings = claudeDirs.map((claudeDir) => planUnwiring(dirs, claudeDir, record));
   const edits = unwirings.flatMap(({ edits = [] }) => edits);
   const paths = [...unwirings.flatMap(({ mod }) => mod ?? []), ...ownPaths(dirs)];
   const findings = unwirings.flatMap(({ finding }) => finding ?? []);
-  const changes = [
-    ...edits.map(({ path }) => `Take our entries out of ${path}`),
-    ...paths.map((path) => `Remove ${path}`),
-  ];
+  const changes = [...edits.map(({ path }) => `${path}, only in our entries`), ...paths];
   if (!dryRun && changes.length > 0) {
     const live = presentLanes(dirs).filter(({ end }) => !end);
     const dismissing = live.filter((lane) => !isModless(dirs, lane)).map((lane) => dismissMod(dirs, lane));

@@ -1,27 +1,29 @@
 /** Our part of Claude Code's settings.json: the Stop hook and, if asked for, the status line. */
 import { isDeepStrictEqual } from "node:util";
-import { array, string } from "../core/runtime.ts";
+import { array, string } from "../core/json.ts";
 import { type Dirs, pin } from "../base/paths.ts";
 import { type Runtime, runtimeFlags } from "../base/processes.ts";
-import { type HookCommand, hookEntries, type HookEntry } from "../claude/hook_settings.ts";
+import { hookEntries, type HookEntry } from "../claude/settings_files.ts";
 import { currentPath } from "./copies.ts";
-import { get, type Path, readEditable, set, unset } from "./json_edit.ts";
+import { get, readEditable, set, unset } from "./json_edit.ts";
 
 const ALLOW = ["permissions", "allow"];
 /** An allow rule for handoffs, for every lane as up to 0.2.0, or for one. */
 const OUR_RULE = /^Edit\(\/\/.*\/(\*\/\*|lanes\/\d+)\/next-cycle\.md\)$/;
 
+/** A hook in exec form: no shell reads it, so any path is safe. */
+interface HookCommand {
+  type: "command";
+  command: string;
+  args: string[];
+  timeout: number;
+}
+
 /** What the settings are to have. `handoffs` are files that the model may write with no dialog. */
 interface Wiring {
   gate: HookCommand;
   statusLine?: string;
-  handoffs?: string[];
-}
-
-/** The new text of the settings, and what has changed in it. */
-interface Wired {
-  text: string;
-  changes: string[];
+  handoffs: string[];
 }
 
 function rulesIn(text: string): string[] {
@@ -37,11 +39,6 @@ export function gateCommand({ name, path }: Runtime, root: string, dirs: Dirs): 
 /** The script of ours that a hook runs; undefined for another tool's hook. */
 export function scriptOf(hook: { args?: unknown }): string | undefined {
   return array(hook.args).map(string).findLast((arg) => /\/next-cycle\/current\/hooks\/\w+\.ts$/.test(arg));
-}
-
-/** The runtime that such a hook runs. Up to 0.2.0 that was the command itself. */
-function runtimeOf({ command, args }: { command?: unknown; args?: unknown }): string {
-  return string(string(command).endsWith("/bin/hook") ? array(args)[0] : command);
 }
 
 /** Whether an entry is a hook of ours that another tool has rewritten: with no arguments, or with all in one line. */
@@ -66,7 +63,9 @@ export function ourHooks(text: string): HookEntry[] {
 /** What the hooks of another install run, if the settings have any. `runtimes` are this machine's, where known. */
 export function foreignCommand(text: string, dirs: Dirs, runtimes?: (Runtime | undefined)[]): string | undefined {
   for (const { hook } of ourHooks(text)) {
-    const [command, script] = [runtimeOf(hook), scriptOf(hook)];
+    // Up to 0.2.0, the runtime was the command itself.
+    const command = string(hook.command).endsWith("/bin/hook") ? array(hook.args)[0] : hook.command;
+    const script = scriptOf(hook);
     const isOwnRuntime = runtimes?.some((runtime) => runtime?.path === command) ?? true;
     if (script && !(isOwnRuntime && script.startsWith(`${currentPath(dirs)}/`))) return `${command} ${script}`;
   }
@@ -84,7 +83,7 @@ export function hasGate(text: string, { command, args }: HookCommand): boolean {
 }
 
 /** Takes out the hooks and rules of ours that are not kept, and what that leaves empty unless `original` had it too. */
-function strip(text: string, original: string, keptHook?: HookEntry, keptRules: string[] = []): Wired {
+function strip(text: string, original: string, keptHook?: HookEntry, keptRules: string[] = []): string {
   const hooks = ourHooks(text).filter(({ path }) => `${path}` !== `${keptHook?.path}`);
   for (const { path } of hooks.toReversed()) {
     const isAlone = array(get(text, path.slice(0, -1))).length === 1;
@@ -98,33 +97,25 @@ function strip(text: string, original: string, keptHook?: HookEntry, keptRules: 
     const isEmpty = /^(\[\]|\{\})$/.test(JSON.stringify(get(text, path)) ?? "");
     if (isEmpty && get(original, path) === undefined) text = unset(text, path);
   }
-  return { text, changes: [...new Set(lists.map((path) => `- ${path.join(".")}: our entry`))] };
+  return text;
 }
 
 /** Merges our part in. An entry that is there stays where it is. */
-export function wire(before: string, { gate, statusLine, handoffs = [] }: Wiring, original = "{}"): Wired {
-  const [old, isRight] = [gateEntry(before), hasGate(before, gate)];
-  const place = old?.path ?? ["hooks", "Stop", Infinity];
-  const wired = isRight ? before : set(before, place, old ? gate : { hooks: [gate] });
+export function wire(before: string, original: string, { gate, statusLine, handoffs }: Wiring): string {
+  const old = gateEntry(before);
+  let text = before;
+  if (!old) text = set(text, ["hooks", "Stop", Infinity], { hooks: [gate] });
+  else if (!hasGate(text, gate)) text = set(text, old.path, gate);
   // A rule has no way to name a backslash, but `?` stands for any character.
   const rules = handoffs.map((path) => `Edit(/${path.replace(/[*?[\]\\]/g, "?")})`);
-  const result = strip(wired, original, gateEntry(wired), rules);
-  const add = (path: Path, value: unknown, change: string): void => {
-    result.text = set(result.text, path, value);
-    result.changes.push(change);
-  };
-  if (!isRight) result.changes.push(`${old ? "~" : "+"} hooks.Stop: ${runtimeOf(gate)} … stop.ts`);
-  for (const rule of rules.filter((rule) => !rulesIn(before).includes(rule))) {
-    add([...ALLOW, Infinity], rule, `+ permissions.allow: ${rule}`);
-  }
-  if (statusLine && get(before, ["statusLine"]) === undefined) {
-    add(["statusLine"], { type: "command", command: statusLine }, `+ statusLine: ${statusLine}`);
-  }
-  return result;
+  text = strip(text, original, gateEntry(text), rules);
+  for (const rule of rules) if (!rulesIn(text).includes(rule)) text = set(text, [...ALLOW, Infinity], rule);
+  const addsLine = statusLine && get(text, ["statusLine"]) === undefined;
+  return addsLine ? set(text, ["statusLine"], { type: "command", command: statusLine }) : text;
 }
 
 /** Takes our part out, with the empty lists and objects that `original` did not have. */
 export function unwire(text: string, original: string, statusLine: string): string {
   const hasOurLine = get(text, ["statusLine", "command"]) === statusLine;
-  return strip(hasOurLine ? unset(text, ["statusLine"]) : text, original).text;
+  return strip(hasOurLine ? unset(text, ["statusLine"]) : text, original);
 }

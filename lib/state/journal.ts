@@ -1,6 +1,6 @@
 /** The journal: one line of JSON for each decision. */
 import { renameSync } from "node:fs";
-import { checkSize, ifExists, type Json, makeDir, parseShallow, readAt, sleep, stat, write } from "../core/runtime.ts";
+import { checkSize, ifExists, type Json, makeDir, parseShallow, readAt, stat, write } from "../core/runtime.ts";
 import { tryLock } from "../base/lock.ts";
 import { type Dirs, journalPath } from "../base/paths.ts";
 import { type Entry, linesOf } from "../lane/entry.ts";
@@ -27,7 +27,7 @@ export function journal(dirs: Dirs, entries: Entry[]): void {
 }
 
 /** How far each file has been read, by inode, since the current file is renamed when it is full. */
-type Offsets = Map<number, number>;
+export type Offsets = Map<number, number>;
 
 const LINE_END = 10;
 const ENTRY_START = '{"v":1,';
@@ -59,13 +59,4 @@ export function readJournal(dirs: Dirs, offsets: Offsets = new Map()): Entry[] {
     offsets.set(info.inode, from + whole.length);
     return new TextDecoder().decode(whole).split("\n").filter(Boolean).flatMap(entryIn);
   });
-}
-
-/** The journal as it is, then each batch of new entries, for ever. */
-export async function* followJournal(dirs: Dirs): AsyncGenerator<Entry[]> {
-  const offsets: Offsets = new Map();
-  while (true) {
-    yield readJournal(dirs, offsets);
-    await sleep(200);
-  }
 }

@@ -3,11 +3,11 @@ import { list, makeDir, object, peekJson, readText, stat } from "../core/runtime
 import { create, isLocked } from "../base/lock.ts";
 import { type Dirs, lanePaths, recordPath } from "../base/paths.ts";
 import { hasExited, isRunning } from "../base/processes.ts";
-import { runningSessions, sessionFile } from "../claude/own_files.ts";
 import { entryOf } from "../lane/entry.ts";
 import { DAY_MS, type Lane, newLane } from "../lane/lane.ts";
 import { NO_MOD } from "../lane/problems.ts";
 import { hasCrashed, keptMs, parseLane } from "../lane/succession.ts";
+import { runningSessions, sessionFile } from "../claude/sessions.ts";
 import { ensureSender, record, startWatcher } from "./outbox.ts";
 
 /** A watcher that has not renewed its lock for this long has gone. */

@@ -1,6 +1,8 @@
 /** Recording what has happened: in the journal, and for the notify targets. Alerts wait on disk until they are sent. */
+import { accessSync, constants } from "node:fs";
 import {
   array,
+  ifExists,
   list,
   makeDir,
   messageOf,
@@ -23,6 +25,7 @@ import { journal } from "./journal.ts";
 export const SENDER_STALE_MS = 60_000;
 /** A state folder that cannot be written is told of this often. */
 const UNWRITABLE_MS = 6 * 3_600_000;
+let isToldUnwritable = false;
 
 /** The lock of the node's one sender. */
 export function senderLock(dirs: Dirs): string {
@@ -95,6 +98,19 @@ export function record(dirs: Dirs, entries: Entry[]): void {
   notify(dirs, entries);
 }
 
+/** What goes wrong when a folder is written to, if anything does. An empty file could still be made on a full disk. */
+export function errorInWriting(dir: string): unknown {
+  try {
+    replaceFile(`${dir}/.probe`, " ".repeat(64 << 10));
+    remove(`${dir}/.probe`);
+    for (const name of ["lanes", "archive", "journal.jsonl"]) {
+      ifExists(() => accessSync(`${dir}/${name}`, constants.W_OK));
+    }
+  } catch (error) {
+    return error;
+  }
+}
+
 /** The sentence for a state folder that cannot be written. */
 export function unwritable(dirs: Dirs, error: unknown): Sentence {
   const remedy = ours("Free some space, or mend its permissions. Then run", "doctor");
@@ -112,7 +128,6 @@ export function tellUnwritable(dirs: Dirs, lane: Subject, error: unknown): void 
     write(stamp, "");
   } catch { /* The next process that finds it tells them again. */ }
 }
-let isToldUnwritable = false;
 
 /** What waits, leaving out what is only on its way. `seconds` is the age of the oldest. */
 export interface Backlog {
@@ -130,7 +145,6 @@ export function backlogOf(dirs: Dirs): Backlog | null {
 
 /** A backlog in words. */
 export function backlogText({ alerts, seconds }: Backlog): string {
-  return `${counted(alerts, "alert")} could not be sent yet. The oldest has waited for ${
-    durationText(seconds * 1000)
-  }.`;
+  const waited = durationText(seconds * 1000);
+  return `${counted(alerts, "alert")} could not be sent yet. The oldest has waited for ${waited}.`;
 }

@@ -8,9 +8,9 @@ import { entryOf } from "../lane/entry.ts";
 import { type Change, DAY_MS, hasStopCome, HOUR_MS, isPaused, type Lane } from "../lane/lane.ts";
 import { followProblems, kindOf, type Problem, type ReportCode } from "../lane/reports.ts";
 import { crashProblem, hasCrashed } from "../lane/succession.ts";
-import { record } from "../state/outbox.ts";
 import { archiveUnused, trimArchive } from "../state/handoffs.ts";
 import { isExpired } from "../state/lanes.ts";
+import { record } from "../state/outbox.ts";
 import { failureOf, isResumedElsewhere, type Launch, relaunch } from "./relaunch.ts";
 
 /** Time for a wrapper of the user's own to start Claude Code first. */

@@ -1,11 +1,11 @@
 /** Starting Claude Code again after a crash, as the same session: in its place in tmux, and with its variables. */
-import { messageOf, newId } from "../core/runtime.ts";
+import { messageOf, newId } from "../core/json.ts";
 import { cutText } from "../base/format.ts";
 import { findProgram, hasExited } from "../base/processes.ts";
 import { shellWord } from "../base/remedy.ts";
-import { runningSessions } from "../claude/own_files.ts";
 import type { Lane, Place } from "../lane/lane.ts";
 import { resumeArguments } from "../lane/succession.ts";
+import { runningSessions } from "../claude/sessions.ts";
 import { attempt, describe, literal, lookAtPane, OF_A_CHILD, paneCommand, THEN, type Tmux, tmuxAt } from "./tmux.ts";
 
 /** What a watcher holds in memory for a relaunch. */

@@ -9,10 +9,10 @@ import { DEFAULTS, type Settings } from "../config/settings.ts";
 import { entryOf } from "../lane/entry.ts";
 import { isPaused, isWatched, type Lane } from "../lane/lane.ts";
 import { isWell } from "../lane/reports.ts";
-import { notify, tellUnwritable } from "../state/outbox.ts";
-import { sendWaiting } from "../notify/sender.ts";
 import { trimArchive } from "../state/handoffs.ts";
 import { isGone, readLane, SILENT_MS, tellNoMod, WATCHER_STALE_MS } from "../state/lanes.ts";
+import { notify, tellUnwritable } from "../state/outbox.ts";
+import { sendWaiting } from "../notify/sender.ts";
 import { removeIfExpired, tendDeadLane } from "./dead_lane.ts";
 import { type Launch, windowOf } from "./relaunch.ts";
 

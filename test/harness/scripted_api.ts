@@ -5,11 +5,11 @@
  * (0 gives no usage, as some gateways do), `model` and `stopReason`. It may also answer with an HTTP error,
  * `{ status, headers, errorType, message }`, or cut the connection with `{ drop: true }`.
  */
-import { listen, messageOf, sendMessage, textOf } from "../../lib/setup/live/messages_api.ts";
+import { allTextOf, listen, replyOf, sendReply } from "../../lib/setup/live/messages_api.ts";
 
 function viewOf(body) {
   const { messages = [] } = body;
-  const texts = messages.map(({ content }) => textOf(content));
+  const texts = messages.map(({ content }) => allTextOf(content));
   const spoke = messages.findLastIndex(({ role }) => role === "assistant");
   const view = {
     model: body.model ?? "",
@@ -46,10 +46,10 @@ function sendAnswer(response, answer, { body }, id) {
   }
   const call = ({ tool, input }, index) => ({ type: "tool_use", id: `toolu_${id}_${index}`, name: tool, input });
   const content = "text" in answer ? [{ type: "text", text: answer.text }] : (answer.tools ?? [answer]).map(call);
-  const message = { ...messageOf(body, content, 0), id: `msg_${id}`, usage: usageOf(answer.tokens ?? 20_000) };
+  const message = { ...replyOf(body, content, 0), id: `msg_${id}`, usage: usageOf(answer.tokens ?? 20_000) };
   message.model = answer.model ?? message.model;
   message.stop_reason = answer.stopReason ?? message.stop_reason;
-  sendMessage(response, body, message);
+  sendReply(response, body, message);
 }
 
 /** Starts the API. `script` answers each request that offers tools, and `aside` may answer any other, such as a title's. */

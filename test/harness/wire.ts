@@ -23,6 +23,6 @@ export async function wire(box, flags = []) {
   for (const dir of [dirs.config, dirs.state, dirs.data]) fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
   stage(dirs, record.build);
   switchTo(dirs, record.build);
-  const { steps, mods } = plan(dirs, { record, config: configure(dirs, settings).step, statusLine: false });
-  for (const edit of [...steps, ...mods].flatMap(({ edits }) => edits)) applyEdit(edit);
+  const { edits, mods } = plan(dirs, { record, config: configure(dirs, settings).edit, statusLine: false });
+  for (const edit of [...edits, ...mods]) applyEdit(edit);
 }

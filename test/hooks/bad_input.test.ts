@@ -59,7 +59,7 @@ test("a broken config never turns into a clear at some other threshold", async (
   for (
     const [text, cause] of [
       ['{"threshold": "50%",}', /config\.json, line 1: a trailing comma/],
-      ['{"treshold": "50%"}', /unknown setting "treshold". The nearest is "threshold"/],
+      ['{"treshold": "50%"}', /unknown field "treshold". The nearest is "threshold"/],
       ['{"threshold": 0.5}', /could mean 50% or 0\.5%/],
       ['{"threshold": null}', /must be a string or a number/],
       ['{"version": 2}', /from a newer next-cycle/],

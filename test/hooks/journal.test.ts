@@ -17,7 +17,7 @@ for (let round = 0; round < ${ROUNDS}; round++) {
   const state = root + "/" + round;
   const entry = entryOf({ event: "stop", reason: "below", text: me }, { key: me, place: { session: "", project: "" } });
   fs.writeFileSync(state + "/" + me, "");
-  while (!fs.existsSync(state + "/" + other));
+  for (const start = Date.now(); !fs.existsSync(state + "/" + other);) if (Date.now() - start > 30_000) process.exit(1);
   journal({ state }, [entry]);
 }
 `;

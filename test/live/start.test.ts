@@ -66,7 +66,7 @@ test("a missing folder, a bad text or a command that fails gets a clear error, a
   assert.match(await start([`${box.write("file", "")}/below`], { code: 1 }), /There is no folder \S+\/file\/below\./);
   assert.match(await start([".", "/clear"], { code: 2 }), /only \/loop and \/goal/);
   assert.match(await start([".", "--nodes", "a,b"], { code: 2 }), /name only one/);
-  assert.match(await start([""], { code: 2 }), /folder/);
+  assert.match(await start([""], { code: 2 }), /FOLDER is missing/);
 
   await run(box, ["config", "relaunch", "my-claude"]);
   assert.match(await start([".", "work"], { code: 1 }), /exit code 127[^]*my-claude: (command )?not found/);

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { VERBS } from "../../lib/cli/verbs.ts";
+import { VERBS } from "../../lib/cli/verbs/mod.ts";
 import { piped, reply } from "../harness/piped.ts";
 import { REPO, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";

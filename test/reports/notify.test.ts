@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { ours, sentence } from "../../lib/base/remedy.ts";
-import { sendMessage, testMessage } from "../../lib/notify/send.ts";
+import { messageOfVerb } from "../../lib/notify/message.ts";
+import { sendMessage } from "../../lib/notify/send.ts";
 import { waitingAlerts } from "../../lib/state/outbox.ts";
 import { serve } from "../harness/api.ts";
 import { FULL, latch, model, NO_RETRIES, own } from "../harness/model.ts";
@@ -10,6 +11,7 @@ import { installed } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 import { entry, senders, server, telegram, webhook } from "./fixtures.ts";
 
+const testMessage = (node) => messageOfVerb(node, "test", "doctor", "A test.");
 const QUICK = { pauseMs: 1 };
 
 test(

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { aimed, ours, remedyText, sentence, shellWord } from "../../lib/base/remedy.ts";
-import { VERBS } from "../../lib/cli/verbs.ts";
+import { VERBS } from "../../lib/cli/verbs/mod.ts";
 import { widthOf, wrap, wrapCommand } from "../../lib/cli/wrap.ts";
 import { until } from "../harness/scratch.ts";
 import { tmuxOf } from "../harness/session.ts";

@@ -13,7 +13,7 @@ test("an install outlives its clone, a second run changes nothing, and uninstall
   const { stdout } = await box.install(["--threshold", "25%"], { from });
   assert.match(stdout, /\.local\/bin is not on PATH.*is installed.*doctor --live/s);
   // Two warnings of two lines each come from this box's runtime and PATH.
-  assert.ok(stdout.trimEnd().split("\n").length <= 5, stdout);
+  assert.ok(stdout.trimEnd().split("\n").length <= 6, stdout);
   assert.deepEqual(snapshot(from), clone);
   assert.deepEqual(box.json(box.configPath), { version: 1, threshold: "25%" });
   assert.deepEqual(box.json(box.settingsPath).hooks.Stop[0], { hooks: [THEIRS] });
@@ -47,7 +47,9 @@ test("--dry-run shows the difference and changes nothing", async (box) => {
     const { stdout } = await box.install([...args, "--dry-run"]);
     assert.match(
       stdout,
-      args.length > 1 ? /~ mode: observe.*\+ hooks\.Stop.*the mod/s : /entries out of .*settings\.json/,
+      args.length > 1
+        ? /config\.json, mode observe.*settings\.json, .*Stop hook.*the mod/s
+        : /settings\.json, only in our entries/,
     );
     assert.deepEqual(snapshot(box.home), before);
     await box.install(args);
@@ -121,16 +123,16 @@ test("what is the user's own is never replaced: a status line, a launcher, a ski
   await assertRefused(box, [], /a skill of yours/);
 });
 
-test("a damaged install.json is named with its line and cause, and is never overwritten", async (box) => {
+test("a damaged install.json is named with its cause, and is never overwritten", async (box) => {
   await box.install();
   const path = `${box.dirs.data}/install.json`;
   const good = box.read(path);
   for (
     const [text, cause] of [
-      ['{"version":1}', /install\.json, line 1: "build" is missing/],
-      [good.replace(/"name": "\w+"/, '"name": "node"'), /install\.json, line 4: "runtime" is not as/],
+      ['{"version":1}', /install\.json: "build" is not as the installer wrote it/],
+      [good.replace(/"name": "\w+"/, '"name": "node"'), /install\.json: "runtime" is not as/],
       ['{\n  "version": 1,\n}', /install\.json, line 2: a trailing comma/],
-      ["", /install\.json, line 1: the file is cut short/],
+      ["", /install\.json is empty/],
     ]
   ) {
     box.write(path, text);
@@ -138,7 +140,7 @@ test("a damaged install.json is named with its line and cause, and is never over
     await assertRefused(box, ["--uninstall"], cause);
   }
   const findings = await doctor(box, 1);
-  assert.match(findings, /fail install: .*install\.json, line 1.*ok settings/s);
+  assert.match(findings, /fail install: .*install\.json is empty.*ok settings/s);
   const remedy = /run: (rm .*)/.exec(findings)[1];
   const mended = await box.exec(["sh", "-c", remedy], { env: { PATH: `${box.env.PATH}:${box.home}/.local/bin` } });
   assert.equal(mended.code, 0, mended.stderr);

@@ -85,12 +85,11 @@ test(
   "a node that floods, hangs after a part or is a Windows shell fails alone, and 30d is a limit",
   { needs },
   async (box) => {
-    const hello = `echo '@next-cycle@{"protocol":99}'`;
     const answers = {
       flood: "tr '\\0' x < /dev/zero",
-      hang: `${hello}; echo '@next-cycle@{"part":{}}'; exec sleep 600`,
+      hang: `echo '@next-cycle@{"part":{}}'; exec sleep 600`,
       windows: `echo "'sh'은(는) 내부 또는 외부 명령이 아닙니다." >&2; exit 1`,
-      well: `${hello}; echo '@next-cycle@{"result":{"installed":true,"lanes":[]}}'`,
+      well: `echo '@next-cycle@{"protocol":99,"result":{"installed":true,"lanes":[]}}'`,
     };
     const cases = Object.entries(answers).map(([node, script]) => `*"-- ${node} "*) ${script};;`);
     replaceProgram(box, "ssh", `case "$*" in ${cases.join("\n")} esac`);

@@ -49,13 +49,13 @@ test(
     nodes.gpu.write(nodes.gpu.configPath, { scope: "all", notify });
 
     const fresh = homes();
-    assert.match((await box.install([...flags, "--dry-run"])).stdout, /\+ hooks\.Stop.*would be installed/s);
+    assert.match((await box.install([...flags, "--dry-run"])).stdout, /Stop hook.*would be installed/s);
     assert.deepEqual(homes(), fresh);
 
     const { stdout } = await box.install([...flags, "--threshold", "25%", "--marker", "~/it's $(here) 여기"]);
     assert.match(
       stdout,
-      /^mini: trial run$.*^NODE +SYSTEM +RUNTIME +CLAUDE +BEFORE +AFTER +RESULT$.*^mini +Linux \w+ +deno +2\.\S+ +- +0\.\S+ +installed$/ms,
+      /^mini: next-cycle 0\.\S+ is installed, and runs under deno\.$.*doctor --live --nodes mac,mini,desk,gpu,laptop/ms,
     );
     assert.deepEqual(nodes.gpu.json(nodes.gpu.configPath), {
       scope: "all",

@@ -6,8 +6,8 @@ import { NOTIFY_EVENTS } from "../../lib/config/targets.ts";
 import { VERSION } from "../../lib/setup/copies.ts";
 import { STEPS } from "../../lib/setup/live/steps.ts";
 import { OLDEST_CLAUDE, OLDEST_RUNTIME } from "../../lib/setup/machine.ts";
-import { parseCall } from "../../lib/cli/command.ts";
-import { VERBS } from "../../lib/cli/verbs.ts";
+import { parseCall } from "../../lib/cli/verb.ts";
+import { VERBS } from "../../lib/cli/verbs/mod.ts";
 import * as library from "../../lib/core/mod.ts";
 import { REPO } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
@@ -164,7 +164,7 @@ test("the reference has every verb, with every flag and no other", () => {
   const flagsIn = (heading) => captured(sectionOf(page, heading), /`--([\w-]+)/g);
   for (const [verb, { flags }] of VERBS) {
     assert.ok(sectionOf(page, verb), verb);
-    const real = Object.keys(flags).map((flag) => flag.split(" ")[0]);
+    const real = Object.keys(flags ?? {}).map((flag) => flag.split(" ")[0]);
     const shared = [
       ...flagsIn("Shared flags"),
       ...flagsIn("Choosing a lane"),

@@ -1,23 +1,23 @@
 /** Whether Claude Code's settings let the cycle begin. */
-import { array, object, peekJson, string } from "../../core/runtime.ts";
+import { object, peekJson, string } from "../../core/runtime.ts";
 import { limitOf } from "../../core/values.ts";
 import { isOn, windowOf } from "../../core/window.ts";
 import { thresholdText, tokensText } from "../../base/format.ts";
 import { ours } from "../../base/remedy.ts";
 import type { Settings } from "../../config/settings.ts";
-import { claudeSettingsFiles } from "../../claude/own_files.ts";
+import { claudeSettingsFiles } from "../../claude/settings_files.ts";
 import { fail, type Finding, warn } from "../finding.ts";
 import { isOlder, type Machine } from "../machine.ts";
 
 /** A policy from the server that turns hooks or mods off. The live check has no account, and so cannot show one. */
 export function policyFindings({ dirs }: Machine): Finding[] {
   const path = `${dirs.claude}/remote-settings.json`;
-  const { disableAllHooks, allowManagedHooksOnly, strictPluginOnlyCustomization: locked, pluginConfigs } = peekJson(
-    path,
+  const policy = peekJson(path);
+  const guard = object(object(object(policy.pluginConfigs)["cc-plugin-sec-default@builtin"]).options);
+  const isLocked = [policy.strictPluginOnlyCustomization].flat().some((part) =>
+    /^(true|hooks|skills)$/.test(`${part}`)
   );
-  const { allowManagedModsOnly } = object(object(object(pluginConfigs)["cc-plugin-sec-default@builtin"]).options);
-  const isLocked = locked === true || array(locked).some((part) => part === "hooks" || part === "skills");
-  if (!disableAllHooks && !allowManagedHooksOnly && !allowManagedModsOnly && !isLocked) return [];
+  if (!policy.disableAllHooks && !policy.allowManagedHooksOnly && !guard.allowManagedModsOnly && !isLocked) return [];
   return [fail("policy", `The policy in ${path} turns your own hooks or mods off.`, "Ask your administrator.")];
 }
 

@@ -21,13 +21,10 @@ export function foreignFinding(dirs: Dirs, runtimes: (Runtime | undefined)[]): F
   if (!foreign) return;
   const isLink = lstatSync(path).isSymbolicLink();
   const copying = isLink ? [["cp", path, `${path}.own`], ["mv", `${path}.own`, path]] : [];
-  return fail("hooks", `${path} has another install's hooks, which run ${foreign}.`, {
-    text: `${
-      isLink ? "Give this machine its own copy of the file" : "Stop syncing it and skills/next-cycle"
-    }. In a clone, run`,
-    commands: [...copying, ["next-cycle", "install", "--replace-hooks"]],
-    where: "clone",
-  });
+  const advice = isLink ? "Give this machine its own copy of the file." : "Stop syncing it and skills/next-cycle.";
+  const commands = [...copying, ["next-cycle", "install", "--replace-hooks"]];
+  const text = `${path} has another install's hooks, which run ${foreign}.`;
+  return fail("hooks", text, { text: `${advice} In a clone, run`, commands, where: "clone" });
 }
 
 /** Whether settings.json has this install's Stop hook. It throws if that fails a trial run. */

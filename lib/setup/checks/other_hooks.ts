@@ -1,20 +1,17 @@
 /** The user's own hooks, skills and rules that have to do with clearing. None of them keeps ours from working. */
 import { basename } from "node:path";
-import { array, list, peekJson, readText, stat, string } from "../../core/runtime.ts";
+import { array, type Env, list, peekJson, readText, stat, string } from "../../core/runtime.ts";
 import { ours } from "../../base/remedy.ts";
 import { DEFAULTS, type Settings } from "../../config/settings.ts";
-import { hookEntries } from "../../claude/hook_settings.ts";
-import { claudeSettingsFiles } from "../../claude/own_files.ts";
+import { claudeSettingsFiles, hookEntries } from "../../claude/settings_files.ts";
 import { type Finding, warn } from "../finding.ts";
 import type { Machine } from "../machine.ts";
 import { scriptOf } from "../wiring.ts";
 
-const LARGEST_FILE = 1 << 20;
-
-/** A file's text; empty if it is not a small text file that can be read. */
+/** A file's text; empty if it is no small file that can be read. A hook's command also names large programs. */
 function textIn(path: string): string {
   try {
-    return (stat(path)?.size ?? Infinity) > LARGEST_FILE ? "" : readText(path) ?? "";
+    return (stat(path)?.size ?? Infinity) > 1 << 20 ? "" : readText(path) ?? "";
   } catch {
     return "";
   }
@@ -22,11 +19,7 @@ function textIn(path: string): string {
 
 /** The absolute paths in a hook's command, with the usual variables spelt out. A handoff is no script. */
 function pathsIn(parts: string[], { dirs, project }: Machine): string[] {
-  const values: Record<string, string | undefined> = {
-    HOME: dirs.home,
-    CLAUDE_CONFIG_DIR: dirs.claude,
-    CLAUDE_PROJECT_DIR: project,
-  };
+  const values: Env = { HOME: dirs.home, CLAUDE_CONFIG_DIR: dirs.claude, CLAUDE_PROJECT_DIR: project };
   const expand = (word: string): string =>
     word.replace(/["']/g, "").replace(/^~(?=\/)/, "$$HOME")
       .replace(/^\$(?:(\w+)|\{(\w+)[^}]*\})/, (all, bare, braced) => values[bare ?? braced] ?? all);
@@ -39,7 +32,9 @@ function textsOf(machine: Machine): Map<string, string> {
   const { dirs, project } = machine;
   const texts = new Map<string, string>();
   for (const file of claudeSettingsFiles(dirs.claude, project)) {
-    for (const { hook, event, group } of hookEntries(peekJson(file).hooks).filter(({ hook }) => !scriptOf(hook))) {
+    for (
+      const { hook, path: [, event, group] } of hookEntries(peekJson(file).hooks).filter(({ hook }) => !scriptOf(hook))
+    ) {
       const parts = [hook.command, ...array(hook.args)].map(string);
       const name = `The hook at hooks.${event}[${group}] in ${file}`;
       texts.set(name, `${texts.get(name) ?? ""} ${parts.join(" ")}`);
@@ -62,22 +57,5 @@ export function otherHookFindings(machine: Machine, { driver, marker }: Settings
   return [...textsOf(machine)].flatMap(([where, text]) => {
     const named = names.find((name) => text.includes(name));
     return named ? warn("other hook", `${where} names ${named}.`, remedy) : [];
-  });
-}
-
-/** The SessionStart hooks that wait for a `/clear`, and so miss the mod's clear in place. */
-export function clearHookFindings({ dirs, project }: Machine): Finding[] {
-  const matches = (matcher: string, source: string): boolean => matcher.split(/\W+/).includes(source);
-  return claudeSettingsFiles(dirs.claude, project).flatMap((path) => {
-    const missed = hookEntries(peekJson(path).hooks).filter(({ event, matcher }) =>
-      event === "SessionStart" && matches(matcher, "clear") && !matches(matcher, "compact")
-    );
-    return [...new Set(missed.map(({ group }) => group))].map((group) =>
-      warn(
-        "other hook",
-        `The hook at hooks.SessionStart[${group}] in ${path} runs after /clear, but not after the mod's clear.`,
-        "Add compact to its matcher, or run: next-cycle config driver clear",
-      )
-    );
   });
 }

@@ -1,34 +1,22 @@
 /** Whether a lane can record its trouble and tell of it, and what the lanes report. */
-import * as fs from "node:fs";
-import { ifExists, messageOf, newId, remove, replaceFile } from "../../core/runtime.ts";
+import { statSync } from "node:fs";
+import { messageOf } from "../../core/json.ts";
 import { counted } from "../../base/format.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
-import { ours } from "../../base/remedy.ts";
+import { ours, REINSTALL, SEE_LOG } from "../../base/remedy.ts";
 import type { Target } from "../../config/targets.ts";
 import { isWatched } from "../../lane/lane.ts";
 import { isModless, presentLanes } from "../../state/lanes.ts";
-import { nodeName, storedTargets } from "../../notify/message.ts";
-import { backlogOf, backlogText } from "../../state/outbox.ts";
-import { sendMessage, testMessage } from "../../notify/send.ts";
+import { backlogOf, backlogText, errorInWriting } from "../../state/outbox.ts";
+import { messageOfVerb, nodeName, storedTargets } from "../../notify/message.ts";
+import { sendMessage } from "../../notify/send.ts";
 import { fail, type Finding, ok, warn } from "../finding.ts";
 
-/** More than a lane and a handoff take. An empty file could still be made on a full disk. */
-const PROBE_BYTES = 64 << 10;
-
-/** A folder that is missing, full or read-only, or has a part of ours that is. */
-export function stateFindings(dir: string, check: string): Finding[] {
-  const probe = `${dir}/${newId()}.tmp`;
-  try {
-    replaceFile(probe, " ".repeat(PROBE_BYTES));
-    remove(probe);
-    for (const name of ["lanes", "archive", "journal.jsonl"]) {
-      ifExists(() => fs.accessSync(`${dir}/${name}`, fs.constants.W_OK));
-    }
-    return [];
-  } catch (error) {
-    const text = `${dir} cannot be written to (${messageOf(error)}).`;
-    return [fail(check, text, "Make that folder, free some space there, or mend its owner and permissions.")];
-  }
+/** A folder that is full or read-only. */
+export function writingFindings(dir: string, check: string): Finding[] {
+  const error = errorInWriting(dir);
+  const advice = "Make that folder, free some space there, or mend its owner and permissions.";
+  return error ? [fail(check, `${dir} cannot be written to (${messageOf(error)}).`, advice)] : [];
 }
 
 /** The sessions that run with no mod, whatever the cause, with the work that waits there. */
@@ -54,7 +42,9 @@ export function laneFindings(dirs: Dirs): Finding[] {
 
 async function testFinding(dirs: Dirs, target: Target, number: number): Promise<Finding> {
   const name = `Target ${number} (${target.type})`;
-  const problem = await sendMessage(target, testMessage(nodeName(dirs)), { tries: 1 });
+  const node = nodeName(dirs);
+  const message = messageOfVerb(node, "test", "doctor", `${node}: This is a test message from next-cycle.`);
+  const problem = await sendMessage(target, message, { tries: 1 });
   if (problem) return fail("notify", `${name} did not take the test: ${problem}.`, `Check it in ${configPath(dirs)}.`);
   return ok("notify", `${name} took the test.`);
 }
@@ -63,9 +53,8 @@ async function testFinding(dirs: Dirs, target: Target, number: number): Promise<
 export async function notifyFindings(dirs: Dirs, { test = false }): Promise<Finding[]> {
   const stored = storedTargets(dirs);
   if (stored.length === 0) {
-    const finding = test ? fail : warn;
     const text = "No target is set, so a stuck lane tells only its own session.";
-    return [finding("notify", text, ours("Run", "notify", "add"))];
+    return [(test ? fail : warn)("notify", text, ours("Run", "notify", "add"))];
   }
   const valid = stored.flatMap(({ target, number }) => target ? { target, number } : []);
   const findings = test
@@ -76,11 +65,8 @@ export async function notifyFindings(dirs: Dirs, { test = false }): Promise<Find
     findings.push(fail("notify", text, "Mend or remove it. Its alerts wait for a day."));
   }
   const backlog = backlogOf(dirs);
-  if (backlog) findings.push(warn("notify", backlogText(backlog), ours("To see why, run", "log")));
-  const path = configPath(dirs);
-  const othersHaveAccess = (fs.statSync(path).mode & 0o077) !== 0;
-  if (othersHaveAccess) {
-    findings.push(warn("notify", `Others can read ${path}.`, { text: "Run", commands: [["chmod", "600", path]] }));
-  }
+  if (backlog) findings.push(warn("notify", backlogText(backlog), SEE_LOG));
+  const othersHaveAccess = (statSync(configPath(dirs)).mode & 0o077) !== 0;
+  if (othersHaveAccess) findings.push(warn("notify", `Others can read ${configPath(dirs)}.`, REINSTALL));
   return findings;
 }

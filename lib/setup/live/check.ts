@@ -1,24 +1,21 @@
 /** `doctor --live`: each way of clearing takes the node's own Claude Code through a whole cycle, with a scripted model. */
 import { createHash } from "node:crypto";
-import { array, type Json, messageOf, object, peekJson, replaceFile } from "../../core/runtime.ts";
+import { array, type Json, object, peekJson } from "../../core/runtime.ts";
 import { findProgram } from "../../base/processes.ts";
-import { ours } from "../../base/remedy.ts";
-import { claudeSettingsFiles } from "../../claude/own_files.ts";
-import { fail, type Finding, INSTALL_FROM_CLONE, ok, warn } from "../finding.ts";
-import { type Machine, runtimeVersion } from "../machine.ts";
+import { causeOf, ours } from "../../base/remedy.ts";
+import { claudeSettingsFiles } from "../../claude/settings_files.ts";
+import { applyEdit, jsonFile } from "../edits.ts";
+import { fail, type Finding, ok, warn } from "../finding.ts";
+import { type Installed, startSession } from "./session.ts";
+import { startModel, STEPS } from "./steps.ts";
+import { type Machine, versionOf } from "../machine.ts";
 import type { InstallRecord } from "../record.ts";
 import { withScratch } from "../scratch.ts";
-import { startModel } from "./model.ts";
-import { type Installed, startSession } from "./session.ts";
-import { STEPS } from "./steps.ts";
 
 const RUN_LIVE = ours("Run", "doctor", "--live");
 /** The folders of an administrator's settings, which hold in the scratch home too. */
 const POLICY_DIRS = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
-const MEND = {
-  ...INSTALL_FROM_CLONE,
-  text: `See whether a setting or a policy turns hooks or mods off. If not, install again. ${INSTALL_FROM_CLONE.text}`,
-};
+const MEND = "See whether a setting or a policy turns hooks or mods off. If not, install again from a clone.";
 
 /** All that a live check holds for. */
 interface Setup {
@@ -27,7 +24,7 @@ interface Setup {
   driver: string;
 }
 
-async function checkDriver(root: string, installed: Installed, driver: string, tell: (text: string) => void) {
+async function checkDriver(root: string, installed: Installed, driver: string): Promise<Finding> {
   const check = `live ${driver}`;
   const requests: string[] = [];
   const api = await startModel(requests);
@@ -36,15 +33,13 @@ async function checkDriver(root: string, installed: Installed, driver: string, t
     const session = await startSession(root, api.url, installed, driver);
     for (const [name, perform] of Object.entries(STEPS)) {
       step = name;
-      tell(`${check}: ${step}`);
       await perform({ ...session, requests });
     }
     const aside = driver === "marker" ? " The check typed /clear itself, and your script was not run." : "";
     return ok(check, `A whole cycle passed.${aside}`);
   } catch (error) {
     const tryIt = { text: "See whether it starts inside tmux, with", commands: [[installed.claude]] };
-    const cause = messageOf(error).replace(/\.$/, "");
-    return fail(check, `The step "${step}" failed. ${cause}.`, step === "start" ? tryIt : MEND);
+    return fail(check, `The step "${step}" failed. ${causeOf(error)}.`, step === "start" ? tryIt : MEND);
   } finally {
     api.close();
   }
@@ -78,14 +73,14 @@ function conditionsOf({ machine, record, driver }: Setup): Json {
   return {
     "the version of next-cycle": record.build,
     "the version of Claude Code": machine.claude?.version,
-    "the runtime": `${record.runtime.name} ${runtimeVersion(record.runtime)}`,
+    "the runtime": `${record.runtime.name} ${versionOf(record.runtime.path)}`,
     "the driver": driver,
     "Claude Code's settings": hashOf([switchesOf(machine), policies]),
   };
 }
 
 /** Runs the live check and remembers how it ended, or says what it lacks. */
-export async function liveFindings(setup: Setup, tell: (text: string) => void): Promise<Finding[]> {
+export async function liveFindings(setup: Setup): Promise<Finding[]> {
   const { machine, record: { runtime }, driver } = setup;
   const [claude, tmux] = [machine.claude?.path, findProgram("tmux")];
   if (!claude || !tmux || !findProgram("ps")) {
@@ -93,11 +88,10 @@ export async function liveFindings(setup: Setup, tell: (text: string) => void): 
   }
   const installed = { dirs: machine.dirs, runtime, claude, tmux, switches: switchesOf(machine) };
   const drivers = driver === "auto" ? ["mod", "clear"] : [driver];
-  const checkAll = (dir: string) =>
-    Promise.all(drivers.map((name) => checkDriver(`${dir}/${name}`, installed, name, tell)));
+  const checkAll = (dir: string) => Promise.all(drivers.map((name) => checkDriver(`${dir}/${name}`, installed, name)));
   const findings = await withScratch("live", checkAll);
   const last = { version: 2, passed: findings.every(({ level }) => level === "ok"), ...conditionsOf(setup) };
-  replaceFile(`${machine.dirs.state}/live-check.json`, `${JSON.stringify(last, null, 2)}\n`);
+  applyEdit(jsonFile(`${machine.dirs.state}/live-check.json`, last));
   return findings;
 }
 

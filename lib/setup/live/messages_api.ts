@@ -2,16 +2,16 @@
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text as readAll } from "node:stream/consumers";
-import { array, type Json, newId, object, parseObject } from "../../core/runtime.ts";
+import { array, type Json, newId, object, parseObject } from "../../core/json.ts";
 
 /** The text of a message's content, with that of its tool results. */
-export function textOf(content: unknown): string {
+export function allTextOf(content: unknown): string {
   if (typeof content === "string") return content;
-  return array(content).map(object).map((block) => block.text ?? textOf(block.content)).join("\n");
+  return array(content).map(object).map((block) => block.text ?? allTextOf(block.content)).join("\n");
 }
 
 /** The model's reply to a request, in a context of so many tokens. */
-export function messageOf({ model }: Json, content: Json[], tokens: number): Json {
+export function replyOf({ model }: Json, content: Json[], tokens: number): Json {
   const stop_reason = content[0]?.type === "tool_use" ? "tool_use" : "end_turn";
   const usage = { input_tokens: tokens, output_tokens: 7 };
   return { id: `msg_${newId()}`, type: "message", role: "assistant", model, content, stop_reason, usage };
@@ -31,9 +31,8 @@ function blockEvents(block: Json, index: number): Json[] {
 }
 
 /** Sends a message, as a stream if the request asks for one. */
-export function sendMessage(response: ServerResponse, { stream }: Json, message: Json): void {
+export function sendReply(response: ServerResponse, { stream }: Json, message: Json): void {
   response.writeHead(200, { "content-type": stream ? "text/event-stream" : "application/json" });
-  if (!stream) return void response.end(JSON.stringify(message));
   const { content, stop_reason, usage } = message;
   const events = [
     { type: "message_start", message: { ...message, content: [], stop_reason: null } },
@@ -41,7 +40,8 @@ export function sendMessage(response: ServerResponse, { stream }: Json, message:
     { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: object(usage).output_tokens } },
     { type: "message_stop" },
   ];
-  response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
+  const lines = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  response.end(stream ? lines.join("") : JSON.stringify(message));
 }
 
 /** Starts the API on a free port. `answer` gets each request for a message. */
@@ -51,7 +51,7 @@ export async function listen(answer: (request: Json, response: ServerResponse) =
     const text = await readAll(request).catch(() => undefined);
     if (text === undefined) return;
     if (/^\/v1\/messages(\?|$)/.test(request.url ?? "")) answer(parseObject(text), response);
-    else sendMessage(response, {}, { input_tokens: 100 });
+    else sendReply(response, {}, { input_tokens: 100 });
   });
   await new Promise<void>((resolve, reject) => server.on("error", reject).listen(0, "127.0.0.1", resolve));
   return {

@@ -5,11 +5,12 @@ import { env, type Json } from "../../core/runtime.ts";
 import { configPath, type Dirs } from "../../base/paths.ts";
 import { dirsOf, type Runtime } from "../../base/processes.ts";
 import { currentPath } from "../copies.ts";
-import { applyEdit } from "../edits.ts";
+import { applyEdit, jsonFile } from "../edits.ts";
 import { modDir, siteFile } from "../mod_files.ts";
 import { gateCommand } from "../wiring.ts";
-import { THRESHOLD } from "./model.ts";
 
+/** It is in tokens, and far below any model's window or auto-compaction. */
+export const LIVE_THRESHOLD = 50_000;
 const KEY = "sk-ant-dummy-key-for-a-scripted-api";
 
 /** The content of `.claude.json` that answers the first-run dialogs, for sessions in these projects. */
@@ -56,13 +57,13 @@ export interface Session {
 }
 
 function furnishHome({ dirs, driver, marker }: Session, project: string, installed: Installed): void {
-  const write = (path: string, value: Json) => applyEdit({ path, text: JSON.stringify(value) });
+  const write = (path: string, value: Json) => applyEdit(jsonFile(path, value));
   const gate = gateCommand(installed.runtime, currentPath(installed.dirs), dirs);
   const { hooks, ...switches } = installed.switches;
   write(`${dirs.claude}/settings.json`, { ...switches, hooks: { Stop: [{ hooks: [gate] }] } });
   write(`${project}/.claude/settings.json`, { hooks });
   write(`${dirs.claude}/.claude.json`, firstRunAnswers([project]));
-  write(configPath(dirs), { version: 1, threshold: `${THRESHOLD / 1000}k`, driver, marker });
+  write(configPath(dirs), { version: 1, threshold: LIVE_THRESHOLD, driver, marker });
   // The files are read and written anew, or the last edit could go through a link into the real mod.
   const mod = modDir(installed.dirs.claude);
   for (const name of fs.readdirSync(mod, { recursive: true, encoding: "utf8" })) {
@@ -77,14 +78,8 @@ function furnishHome({ dirs, driver, marker }: Session, project: string, install
 export async function startSession(root: string, url: string, installed: Installed, driver: string): Promise<Session> {
   const [home, project, tmp] = [`${root}/home`, `${root}/project`, `${root}/tmp`];
   const dirs = dirsOf({ HOME: home });
-  const variables = {
-    PATH: env.PATH,
-    LANG: env.LANG ?? "C.UTF-8",
-    SHELL: "/bin/sh",
-    HOME: home,
-    CLAUDE_CONFIG_DIR: dirs.claude,
-    ...noAccountVariables(url, tmp),
-  };
+  const shell = { PATH: env.PATH, LANG: env.LANG ?? "C.UTF-8", SHELL: "/bin/sh", HOME: home };
+  const variables = { ...shell, CLAUDE_CONFIG_DIR: dirs.claude, ...noAccountVariables(url, tmp) };
   const tmux = (...args: string[]): Promise<string> =>
     new Promise((resolve, reject) => {
       const argv = ["-u", "-S", `${root}/tmux`, "-f", "/dev/null", ...args];

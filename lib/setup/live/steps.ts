@@ -1,20 +1,50 @@
-/** One whole cycle, step by step. Each step throws what it missed. */
+/** The script of one whole cycle: what the model replies, and the steps that a person takes and waits for. */
 import { existsSync } from "node:fs";
-import { sleep } from "../../core/runtime.ts";
+import { array, type Json, newId, object, sleep } from "../../core/runtime.ts";
 import type { Entry } from "../../lane/entry.ts";
 import { readJournal } from "../../state/journal.ts";
 import { readLane, readLanes } from "../../state/lanes.ts";
-import { ASK, HANDOFF, NEXT_PROMPT, ROUND } from "./model.ts";
-import type { Session } from "./session.ts";
+import { allTextOf, listen, replyOf, sendReply } from "./messages_api.ts";
+import { LIVE_THRESHOLD, type Session } from "./session.ts";
 
+const ROUND = "/loop check the cycle";
+/** The words by which the Stop hook's ask is known. */
+const ASK = "no fresh handoff";
+const HANDOFF = "The live check's handoff.";
+const NEXT_PROMPT = "Go on after the clear.";
+const DONE = { type: "text", text: "Done." };
 /** The start of the input box's first line. A dialog shows the arrow too, but never the no-break space. */
 const INPUT_MARK = "❯\u00a0";
 /** How long one thing is waited for. Each takes a second or two. */
 const PATIENCE_S = 30;
 
 /** The cycle of one driver. `requests` has the whole conversation of each request to the model, as text. */
-export interface Run extends Session {
+interface Run extends Session {
   requests: string[];
+}
+
+/** The model runs a loop above the threshold, and writes a handoff only when it is asked for one. */
+function replyTo(messages: Json[]): Json {
+  const call = (name: string, input: Json): Json => ({ type: "tool_use", id: `toolu_${newId()}`, name, input });
+  const spokeAt = messages.findLastIndex(({ role }) => role === "assistant");
+  const news = messages.slice(spokeAt + 1).map(({ content }) => allTextOf(content)).join("\n");
+  if (news.includes(NEXT_PROMPT)) return DONE;
+  if (spokeAt < 0) {
+    return call("ScheduleWakeup", { delaySeconds: 3600, prompt: ROUND, reason: "It goes on.", noop: false });
+  }
+  return news.includes(ASK) ? call("mcp__next-cycle__handoff", { text: HANDOFF }) : DONE;
+}
+
+/** Starts the model. It adds the text of each request to `requests`, but for those with no tools, such as a title's. */
+export function startModel(requests: string[]): ReturnType<typeof listen> {
+  return listen((request, response) => {
+    const messages = array(request.messages).map(object);
+    const text = messages.map(({ content }) => allTextOf(content)).join("\n");
+    const offersTools = array(request.tools).length > 0;
+    if (offersTools) requests.push(text);
+    const tokens = LIVE_THRESHOLD * (text.includes(NEXT_PROMPT) ? 0.4 : 1.2);
+    sendReply(response, request, replyOf(request, [offersTools ? replyTo(messages) : DONE], tokens));
+  });
 }
 
 function entries({ dirs }: Run, event: Entry["event"]): Entry[] {
@@ -50,7 +80,7 @@ async function submit(run: Run, text: string): Promise<void> {
   await run.tmux("send-keys", "Enter");
 }
 
-/** The steps by name, in order. */
+/** The steps by name, in order. Each throws what it has missed. */
 export const STEPS: Record<string, (run: Run) => Promise<unknown>> = {
   start: (run) => waitFor(run, "Claude Code's input box", (screen) => screen.includes(INPUT_MARK)),
 
@@ -78,11 +108,8 @@ export const STEPS: Record<string, (run: Run) => Promise<unknown>> = {
 
   async injection(run) {
     await submit(run, NEXT_PROMPT);
-    const request = await waitFor(
-      run,
-      "the next request",
-      () => run.requests.find((text) => text.includes(NEXT_PROMPT)),
-    );
+    const isNext = (text: string): boolean => text.includes(NEXT_PROMPT);
+    const request = await waitFor(run, "the next request", () => run.requests.find(isNext));
     if (request.includes(ASK)) throw new Error("The old conversation is still there");
     if (!request.includes(`<handoff>\n${HANDOFF}`)) throw new Error("The first request after the clear has no handoff");
   },

@@ -1,39 +1,40 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+/** `start`: a new Claude Code in tmux, with its first job. */
+import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { env, sleep } from "../../core/runtime.ts";
+import { env, ifExists, sleep } from "../../core/runtime.ts";
 import { expandHome } from "../../core/values.ts";
-import type { Dirs } from "../../base/paths.ts";
+import { type Dirs, withTilde } from "../../base/paths.ts";
 import { dirsOf, findProgram } from "../../base/processes.ts";
 import { ours, type Remedy, sentence, shellWord, Trouble, withoutRemedy } from "../../base/remedy.ts";
 import { loadSettings } from "../../config/load.ts";
 import type { Lane } from "../../lane/lane.ts";
 import { presentLanes, readLanes } from "../../state/lanes.ts";
 import { attempt, describe, lookAtPane, paneCommand, type Tmux, tmuxAt } from "../../watch/tmux.ts";
-import { type NodeTask, UsageError } from "../command.ts";
-import { type Fleet, fromNodes, printFailures, runOn } from "../fleet.ts";
-import { type Outcome, rowOf } from "../lane_command.ts";
+import { advised, printFailures } from "../advice.ts";
+import { runOn } from "../fleet.ts";
+import { type Outcome, rowOf } from "../lane_verb.ts";
 import { laneTitle } from "../layout.ts";
 import { nodeVerb } from "../node_verb.ts";
-import { hanging, print, printText } from "../terminal.ts";
+import { printText, printWrapped } from "../terminal.ts";
+import { UsageError } from "../verb.ts";
 import { jobOf, sendJob } from "./send.ts";
 
 const START_SECONDS = 30;
 const JOB_SECONDS = 60;
 const LOOK_MS = 200;
 
-type Options = { folder: string; text?: string };
 type Answer = Outcome & { lanes: ReturnType<typeof rowOf>[]; screen?: string };
 
 /** The folder's real path. It throws if there is none, or if a lane works there. */
 function folderOf(dirs: Dirs, typed: string): string {
   const path = resolve(dirs.home, expandHome(`${typed}/`, dirs.home));
-  if (!existsSync(path) || !statSync(path).isDirectory()) throw new Error(`There is no folder ${path}.`);
+  if (!ifExists(() => statSync(path).isDirectory())) throw new Error(`There is no folder ${path}.`);
   const folder = realpathSync(path);
   // A crashed lane that is being started again counts as live.
   const live = presentLanes(dirs).find(({ end, place }) => (!end || end.relaunch) && place.project === folder);
   if (!live) return folder;
   const remedy = ours("To give it a job, run", "send", "TEXT", "--lane", live.key);
-  throw new Trouble(`${folder} already has a live lane: ${laneTitle(undefined, rowOf(live))}.`, remedy);
+  throw new Trouble(`${folder} already has a live lane: ${laneTitle(rowOf(live))}.`, remedy);
 }
 
 /** Opens a tmux session that is named after the folder. */
@@ -49,7 +50,7 @@ function openSession(tmux: Tmux, folder: string, command: string): { name: strin
   return { name, pane, socket: socket.join(" ") };
 }
 
-async function startOnNode(dirs: Dirs, { folder: typed, text }: Options): Promise<Answer> {
+async function task(dirs: Dirs, { folder: typed, text }: { folder: string; text?: string }): Promise<Answer> {
   const folder = folderOf(dirs, typed);
   const program = findProgram("tmux");
   if (!program) throw new Error("tmux was not found. Install it, and try again.");
@@ -86,40 +87,25 @@ async function welcome(dirs: Dirs, lane: Lane, attach: Remedy, text?: string): P
   return { ok: sent?.ok ?? true, queued: sent?.queued, lanes: [rowOf(lane)], ...said };
 }
 
-/** The folder as a node is told it. On another node, a relative path starts from the home folder there. */
-function pathFor(fleet: Fleet | undefined, typed: string): string {
-  const { home } = dirsOf(env);
-  if (!fleet || fleet.nodes[0] === "local") return resolve(expandHome(`${typed}/`, home));
-  // This shell has spelt out `~` as its own home folder.
-  return `${typed}/`.startsWith(`${home}/`) ? `~${typed.slice(home.length)}` : typed;
-}
-
-const task: NodeTask<Options, Answer> = {
-  verb: "start",
-  copy: "installed",
-  waits: () => START_SECONDS + JOB_SECONDS,
-  run: startOnNode,
-};
-
-/** `next-cycle start`. */
-export const command = nodeVerb({
+export const start = nodeVerb({
   about: "Start Claude Code in a folder, in tmux, and send it a first job",
   takes: "FOLDER [TEXT]",
-  flags: {},
   examples: ["start api '/loop work through TODO.md' --nodes gpu"],
   task,
-  async ask({ words: [folder = "", text] }, fleet) {
-    if (fleet && fleet.nodes.length > 1) throw new UsageError("A session is started on one node, so name only one.");
-    if (!folder) throw new UsageError("Name the folder that Claude Code is to work in.");
-    const job = text === undefined ? undefined : jobOf(text);
-    const nodes = await runOn(fleet, task, { folder: pathFor(fleet, folder), text: job });
+  async ask({ words: [typed = "", text] }, fleet) {
+    if (fleet.nodes.length > 1) throw new UsageError("A session is started on one node, so name only one.");
+    const { home } = dirsOf();
+    // This shell has spelt out `~` as its own home folder. On another node, a relative path starts from the one there.
+    const folder = fleet.nodes[0] === "local" ? resolve(expandHome(`${typed}/`, home)) : withTilde(typed, home);
+    const patient = { ...fleet, seconds: fleet.seconds + START_SECONDS + JOB_SECONDS };
+    const nodes = await runOn(patient, task, { folder, text: text === undefined ? undefined : jobOf(text) });
     return { ok: nodes.every(({ ok }) => ok), nodes };
   },
   exitCode: ({ nodes: [result] }) => result?.ok && result.queued ? 3 : undefined,
   print({ nodes }, fleet) {
     for (const { node, text, fix, lanes: [row] = [], screen } of nodes) {
-      const title = row ? `${laneTitle(fleet && node, row)}: ` : "";
-      if (text) print(hanging("", title + fromNodes(fleet, [node], { text, fix }), { indent: 2 }));
+      const title = row ? `${laneTitle({ ...row, node }, fleet)}: ` : "";
+      if (text) printWrapped(title + advised(fleet, { node }, { text, fix }));
       if (screen) printText(`Its pane ends with:\n${screen}`);
     }
     printFailures(fleet, nodes);

@@ -1,11 +1,12 @@
+/** `stop`, `clear`, `pause` and `resume`: the verbs that only give a lane a command. */
 import { quoted, typed } from "../../core/values.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { sentence } from "../../base/remedy.ts";
 import type { Lane } from "../../lane/lane.ts";
 import { ESCAPED } from "../../lane/problems.ts";
 import { awaitReceipt, give, type Received } from "../../state/inbox.ts";
-import { type Call, usage, UsageError } from "../command.ts";
-import { type Details, laneVerb, type Outcome, secondsIn } from "../lane_command.ts";
+import { type Details, laneVerb, type Outcome } from "../lane_verb.ts";
+import { type Call, secondsIn, usage, UsageError } from "../verb.ts";
 
 /** How long `stop` waits for Claude Code to have deleted the wake-up, the crons and the goal. */
 const DELETING_MS = 15_000;
@@ -18,7 +19,7 @@ function secondsUntil(hour: number, minute: number): number {
   return (date.getTime() - Date.now()) / 1000;
 }
 
-function detailsOf({ words: [word = "now"] }: Call): Details {
+function stopDetails({ words: [word = "now"] }: Call): Details {
   const when = usage(() => typed(word), "WHEN ");
   if (when === "now") return { order: { verb: "stop" } };
   if (when === "never") return { order: { verb: "stop-never" } };
@@ -39,11 +40,29 @@ async function stopLane(dirs: Dirs, given: Lane, { order }: Details): Promise<Ou
   return { ok, ...sentence(cause, latest.lane.view.isEscaped ? ESCAPED.text : "Look at the session.") };
 }
 
-/** `next-cycle stop`. */
-export const command = laneVerb("stop", {
+export const stop = laneVerb({
   about: "End a lane's loop or goal: now, after a time or at a time",
   takes: "[WHEN]",
   examples: ["stop", "stop 07:00 --nodes all --all", "stop never --lane api"],
+  detailsOf: stopDetails,
   act: stopLane,
-  detailsOf,
+});
+
+export const clear = laneVerb({
+  about: "Have a handoff written and clear now, whatever the context's size",
+  examples: ["clear", "clear --nodes gpu --lane api"],
+  detailsOf: () => ({ order: { verb: "clear" } }),
+});
+
+export const pause = laneVerb({
+  about: "Leave a lane alone, for a time or until resume",
+  takes: "[DURATION]",
+  examples: ["pause 2h", "pause --nodes all --all"],
+  detailsOf: ({ words: [time] }) => ({ order: { verb: "pause", ms: time ? secondsIn(time) * 1000 : undefined } }),
+});
+
+export const resume = laneVerb({
+  about: "End a pause, start again what stop ended, or relaunch a crashed lane",
+  examples: ["resume", "resume --nodes all --all"],
+  detailsOf: () => ({ order: { verb: "resume" } }),
 });

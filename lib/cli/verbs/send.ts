@@ -1,15 +1,16 @@
+/** `send`: giving a lane a job. */
 import process from "node:process";
 import { readAllInput } from "../../core/input.ts";
-import { messageOf } from "../../core/runtime.ts";
+import { messageOf } from "../../core/json.ts";
 import { quoted } from "../../core/values.ts";
 import type { Dirs } from "../../base/paths.ts";
 import { ours, sentence } from "../../base/remedy.ts";
-import { obstacleOf } from "../../lane/problems.ts";
 import type { Lane } from "../../lane/lane.ts";
+import { obstacleOf } from "../../lane/problems.ts";
 import { awaitReceipt, give, type Received } from "../../state/inbox.ts";
-import { type Call, usage, UsageError } from "../command.ts";
-import { type Details, laneVerb, type Outcome, secondsIn } from "../lane_command.ts";
+import { type Details, laneVerb, type Outcome } from "../lane_verb.ts";
 import { printError } from "../terminal.ts";
+import { type Call, secondsIn, UsageError } from "../verb.ts";
 
 const LONGEST_TEXT = 100_000;
 /** Claude Code's own limit. */
@@ -18,31 +19,21 @@ const LONGEST_GOAL = 4000;
 const EXITS = /^(exit|quit|:w?q!?)$/i;
 const ENDS_GOAL = /^(clear|stop|off|reset|none|cancel|)$/i;
 
-/** The text as it will be submitted. It throws what keeps the model from getting it as it is. */
-function promptOf(given: string): string {
+/** The text as it will be submitted. It throws what would keep the model from getting it as it is. */
+export function jobOf(given: string): string {
   const text = given.replace(/\r\n?/g, "\n").replace(/^\s*\n/, "").trimEnd();
   const [, typed, args = ""] = /^\s*\/([\w:-]+)(?:\s+([\s\S]*))?$/.exec(text) ?? [];
   const name = typed === "proactive" ? "loop" : typed;
-  if (!text) throw new Error("the text is empty");
-  if (text.length > LONGEST_TEXT) {
-    throw new Error("the text is above the limit of 100,000 characters; name a file in it");
-  }
-  if (/(?![\t\n])\p{Cc}/u.test(text)) {
-    throw new Error("the text has control characters, such as colour codes; remove them");
-  }
-  if (EXITS.test(text.trim())) throw new Error(`${quoted(text)} would close Claude Code; to end its work, use stop`);
-  if (name === "goal" && ENDS_GOAL.test(args.trim())) {
-    throw new Error("/goal needs a condition; to end a goal, use stop");
-  }
-  if (name === "goal" && args.length > LONGEST_GOAL) throw new Error("a goal is limited to 4,000 characters");
+  const refusal = (cause: string) => new UsageError(`Nothing was queued, because ${cause}.`);
+  if (!text) throw refusal("the text is empty");
+  if (text.length > LONGEST_TEXT) throw refusal("the text is above the limit of 100,000 characters. Put it in a file");
+  if (/(?![\t\n])\p{Cc}/u.test(text)) throw refusal("the text has control characters, such as colours. Remove them");
+  if (EXITS.test(text.trim())) throw refusal(`${quoted(text)} would close Claude Code. To end its work, use stop`);
+  if (name === "goal" && ENDS_GOAL.test(args.trim())) throw refusal("/goal needs a condition. To end a goal, use stop");
+  if (name === "goal" && args.length > LONGEST_GOAL) throw refusal("a goal is limited to 4,000 characters");
   if (name === "loop" || name === "goal") return `/${name} ${args}`.trim();
-  if (name) throw new Error(`only /loop and /goal are sent as commands; ask the model in words to run /${name}`);
+  if (name) throw refusal(`only /loop and /goal are sent as commands. Ask the model in words to run /${name}`);
   return text;
-}
-
-/** The job that a text is. Whatever is wrong with it is a mistake in the command line. */
-export function jobOf(text: string): string {
-  return usage(() => promptOf(text), "Nothing was queued: ", ".");
 }
 
 async function detailsOf(call: Call): Promise<Details> {
@@ -55,7 +46,7 @@ async function detailsOf(call: Call): Promise<Details> {
   const seconds = /^0+s?$/.test(wait) ? 0 : secondsIn(wait);
   if (word === undefined && process.stdin.isTTY) printError("Type the job, and end it with Ctrl-D.");
   const text = word ?? await readAllInput(1, { fatal: true }).catch((error) => {
-    throw new UsageError(`Nothing was queued: ${messageOf(error)}.`);
+    throw new UsageError(`Nothing was queued, because ${messageOf(error)}.`);
   });
   return { order: { verb: "send", text: jobOf(text) }, seconds, wantsAnswer: call.flag("answer") };
 }
@@ -70,18 +61,15 @@ export async function sendJob(dirs: Dirs, given: Lane, { order, seconds = 0, wan
   const { lane, receipt: { ok, text, fix, job, answer = "" } } = latest;
   if (hasCome(latest)) return wantsAnswer && ok ? { ok, text: "The model has answered.", answer } : { ok, text, fix };
   const state = job === "begun" ? "The model has it, and has not answered yet." : "It is queued.";
-  const cause = `${state} ${
-    obstacleOf(lane, Date.now()) ?? (job === "begun" ? "" : "It is given when the session is free.")
-  }`;
-  return { ok, queued: true, ...sentence(cause.trim(), ours("Do not send it again. See", "show")) };
+  const obstacle = obstacleOf(lane, Date.now()) ?? (job === "begun" ? "" : "It is given when the session is free.");
+  return { ok, queued: true, ...sentence(`${state} ${obstacle}`.trim(), ours("Do not send it again. See", "show")) };
 }
 
-/** `next-cycle send`. */
-export const command = laneVerb("send", {
+export const send = laneVerb({
   about: "Give a lane a job, from standard input if there is no text",
   takes: "[TEXT]",
   flags: {
-    "wait TIME": "How long to wait for the model to have it (2m)",
+    "wait TIME": "Wait this long for the model to have it (2m)",
     answer: "Also wait for the job to end, and print the model's answer",
     cancel: "Take back every job that waits",
   },

@@ -1,4 +1,7 @@
-import { MAX_DEPTH } from "../core/json.ts";
+/** JSON that a person may have edited. Its errors name the file, the line and the cause. */
+import { type Json, MAX_DEPTH, object } from "../core/json.ts";
+import { quoted } from "../core/values.ts";
+import { nearest } from "./format.ts";
 
 /** A JSON value and where it stands in its text. */
 export interface Tree {
@@ -21,7 +24,7 @@ const STRING = /"(?:[^"\\\x00-\x1f]+(?![^"\\\x00-\x1f])|\\["\\/bfnrt]|\\u[\da-fA
 const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const SPACE = /[ \t\r\n]*/y;
 
-/** Parses a strict JSON object, keeping positions. Errors give file, line and cause, and quote none of the text. */
+/** Parses a strict JSON object, keeping positions. An error quotes none of the text, which may hold a secret. */
 export function parseTree(text: string, path: string): Tree {
   if (text.length > MAX_CHARACTERS) throw new Error(`${path} is above the limit of 2 MB. Check what wrote it.`);
   let at = text.startsWith("\uFEFF") ? 1 : 0;
@@ -74,4 +77,26 @@ export function parseTree(text: string, path: string): Tree {
   take(SPACE);
   if (at < text.length) refuse("text after the end of the object");
   return tree;
+}
+
+/** The object in a file's text; an empty one if there is no such file. */
+export function parseEdited(text: string | undefined, path: string): Json {
+  if (text === undefined) return {};
+  // A save that failed must not bring the defaults back.
+  if (!text.trim()) throw new Error(`${path} is empty. Mend it, or delete it.`);
+  return object(JSON.parse(text.slice(parseTree(text, path).start)));
+}
+
+/** Throws unless a file's `version` is the one that we read and write. */
+export function checkVersion(version: unknown, path: string): void {
+  if (version === undefined || version === 1) return;
+  if (typeof version === "number" && version > 1) throw new Error(`${path} is from a newer next-cycle. Use that one.`);
+  throw new Error(`${path}: "version" must be the number 1, with no quotes, and is ${quoted(version)}. Mend it.`);
+}
+
+/** Throws if an object has a field that is not known, which is most likely a slip. `owner` names the object. */
+export function checkFields(entry: Json, known: string[], owner: string): void {
+  const name = Object.keys(entry).find((name) => !known.includes(name));
+  if (name === undefined) return;
+  throw new Error(`${owner} has the unknown field ${quoted(name)}. The nearest is "${nearest(name, known)}".`);
 }
