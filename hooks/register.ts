@@ -1,5 +1,5 @@
 // The mod. Claude Code loads this file, and it lists all that the lane's owner hears. lib/mod/loop.ts does the acting.
-import type { On, PromptSubmitInput, SessionAppendInput } from "claude-code";
+import type { On, PromptSubmitInput } from "claude-code";
 import { onAutoCompaction } from "../lib/lane/clearing.ts";
 import { isWatched } from "../lib/lane/lane.ts";
 import { GATE_GONE } from "../lib/lane/problems.ts";
@@ -24,11 +24,11 @@ import {
   current,
   expectVerdict,
   hear,
+  logAndNotify,
   type Owner,
   publish,
-  record,
   setCurrent,
-  tell,
+  tellModel,
 } from "../lib/mod/owner.ts";
 import { isInConversation, isUsers, onRow } from "../lib/mod/rows.ts";
 import { movedSessions, openLane, takeOverSession, takeOverWork } from "../lib/mod/take_over.ts";
@@ -39,7 +39,7 @@ const MOST_SKILLS = 20;
 /** A person has typed, which lifts the guard that Claude Code puts up after Escape. */
 function onTyping($: Api, owner: Owner): void {
   if (owner.lane.view.isEscaped) $.ui.status(undefined);
-  owner.wasStopped = owner.lane.view.isEscaped = undefined;
+  owner.wasEscaped = owner.lane.view.isEscaped = undefined;
   hear(owner, ({ lane }) => lane.tries = {});
 }
 
@@ -84,7 +84,10 @@ function followPrompts(on: On): void {
     const mayTakeOver = prompt.by === "user" && startsWork(prompt.command);
     const briefing = mayTakeOver ? await takeOverWork($, owner, prompt.text) : [];
     const lines = [...briefing, ...linesFor(lane, prompt, settings, Date.now())].filter(Boolean);
-    if (isOurs) return await tell($, lines), next(event);
+    if (isOurs) {
+      await tellModel($, lines);
+      return next(event);
+    }
     owner.entering.push(prompt);
     if (event.turnId) await publish($, owner);
     const answer = await next({ ...event, context: [...event.context ?? [], ...lines] });
@@ -98,7 +101,7 @@ function followPrompts(on: On): void {
     return next(event).finally(() => {
       if (!owner) return;
       owner.isOthersClear = undefined;
-      if (event.command === "goal" && owner.goal !== undefined) hear(owner, () => owner.unread.goal = true);
+      if (event.command === "goal" && owner.goal !== undefined) hear(owner, () => owner.isGoalUnread = true);
     });
   });
   on("skill.prompt", (_$, event, next) => {
@@ -118,27 +121,22 @@ function endingOf({ lane, repliedAt, wasRefused }: Owner, reason: "answer" | "ab
   return reason === "answer" && !hadStop ? "hook" : reason;
 }
 
-async function hearRow($: Api, row: SessionAppendInput): Promise<void> {
-  const owner = current();
-  if (owner) await onRow($, owner, row);
-}
-
 /** The rows of tool calls are left out, as lib/mod/calls.ts reads those. A subagent's replies show that it makes progress. */
 function followRows(on: On): void {
   on("session.append", { door: ["prompt", "command", "delivery", "note", "notice"] }, async ($, row, next) => {
-    await hearRow($, row);
+    await onRow($, row);
     return next(row);
   });
   on("session.append", { door: "response", message: { content: { type: "text" } } }, async ($, row, next) => {
-    await hearRow($, row);
+    await onRow($, row);
     return next(row);
   });
   on("session.append", { door: "attachment", message: { name: "goal_status" } }, async ($, row, next) => {
-    await hearRow($, row);
+    await onRow($, row);
     return next(row);
   });
   on("session.append", { door: ["response", "tool-result"], agentId: /^./ }, async ($, row, next) => {
-    await hearRow($, row);
+    await onRow($, row);
     return next(row);
   });
 }
@@ -162,9 +160,9 @@ function followTurns(on: On): void {
     const ending = endingOf(owner, event.reason);
     const word = lane.context.words.findLast(({ at }) => at >= (lane.turn?.since ?? Infinity));
     if (ending === "answer" && repliedAt && isWatched(lane)) lane.noted["hooks-gone"] = GATE_GONE;
-    if (ending === "error" && errorRow) owner.unread.errors.push(errorRow);
-    if (owner.goal !== undefined) owner.unread.goal = true;
-    Object.assign(owner, { schedule: undefined, repliedAt: undefined, errorRow: undefined });
+    if (ending === "error" && errorRow) owner.unreadErrors.push(errorRow);
+    if (owner.goal !== undefined) owner.isGoalUnread = true;
+    owner.schedule = owner.repliedAt = owner.errorRow = undefined;
     owner.calls.clear();
     hear(owner, (change) => onTurnEnded(change, ending, event.answer));
     // Escape before the first reply puts the prompt back in the input box.
@@ -185,8 +183,10 @@ function followTurns(on: On): void {
   });
   on("session.stop", (_$, event, next) => {
     const owner = current();
+    if (!owner) return next(event);
+    owner.wasEscaped = true;
     // Escape cancels a wake-up, too.
-    if (owner) hear(owner, () => Object.assign(owner, { wasStopped: true, schedule: undefined }));
+    hear(owner, () => owner.schedule = undefined);
     return next(event);
   });
   on("session.measure", (_$, event, next) => {
@@ -237,7 +237,7 @@ function followClears(on: On): void {
     const loaded = event.messages ? await followTakingBack($, owner, () => next(event)) : await next(event);
     if (!loaded.id) return loaded;
     owner.lane.place = await askPlace($, owner.lane.place);
-    Object.assign(owner, { schedule: undefined, newestRow: undefined, counted: undefined });
+    owner.schedule = owner.newestRow = owner.counted = undefined;
     if (owner.lane.handoff) owner.lane.handoff.isCurrent = false;
     hear(owner, ({ lane }) => lane.clear = undefined);
     if (event.messages) return loaded;
@@ -262,7 +262,7 @@ export function register(on: On): void {
     const isMoved = (await movedSessions($)).some(({ from }) => from === event.sessionId);
     hear(owner, (change) => onExit(change, isMoved ? "moved" : event.reason === "other" ? "signal" : "exit"));
     await publish($, owner);
-    await record($, owner);
+    await logAndNotify($, owner);
     return next(event);
   });
   followPrompts(on);

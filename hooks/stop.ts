@@ -1,5 +1,5 @@
 // The gate, which is the only hook in settings.json. At the end of each turn it measures the context and applies the
-// rule. If a clear is due it leaves a marker, and the mod (or the user's own script) does the clearing.
+// rule. If a clear is due, the mod (or the user's own script) does the clearing.
 import process from "node:process";
 import { readEvent, runnerOf } from "../lib/core/input.ts";
 import { env, type Json } from "../lib/core/runtime.ts";
@@ -13,7 +13,7 @@ import { hasLateScript, observe } from "../lib/gate/observe.ts";
 import {
   closeFault,
   endsTurnForUpgrade,
-  handOver,
+  leaveVerdict,
   logDecision,
   logPassed,
   setMarker,
@@ -49,7 +49,7 @@ async function gate(event: Json): Promise<object | undefined> {
   // Everything else is the mod's to do. The turn ends only once it has the verdict, so no round can come between.
   const isAsking = isOn && decision.action === "ask";
   const endsTurn = !isAsking && mustEndTurn(lane, decision, settings, Date.now());
-  const hasMod = facts.hasMod && await handOver(dirs, stop, { ...decision, endsTurn });
+  const hasMod = facts.hasMod && await leaveVerdict(dirs, lane, { ...stop.news, ...decision, endsTurn });
   if (!hasMod) {
     if (endsTurnForUpgrade(dirs, lane)) return { continue: false, stopReason: END_OF_TURN };
     const isMissed = isUnattended(lane) || decision.reason === "driver";

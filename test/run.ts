@@ -73,7 +73,7 @@ async function testsUnder(runtime) {
 
 /** The tests to run. Those that wait come first and the short ones last, so that the run ends with every core in use. */
 async function plan() {
-  const usualRuntimes = flags.quick ? ["bun"] : ["bun", "deno"];
+  const usualRuntimes = flags.all ? ["bun", "deno"] : ["bun"];
   const runtimes = chosenRuntimes.length > 0 ? chosenRuntimes : usualRuntimes;
   const only = new RegExp(process.env.ONLY ?? "");
   const rank = (test) => [test.together, isSlow(test), true].findIndex(Boolean);

@@ -1,7 +1,7 @@
 /** Taking turns with other processes. */
 import { utimesSync } from "node:fs";
 import process from "node:process";
-import { codeOf, ifExists, newId, readText, remove, stat, write } from "../core/runtime.ts";
+import { codeOf, isDone, newId, readText, remove, stat, write } from "../core/runtime.ts";
 import { isRunning } from "./processes.ts";
 
 /** A lock that names nobody, because it is new or the disk is full, holds for this long after it was renewed. */
@@ -58,7 +58,7 @@ export function tryLock(path: string, staleMs: number, { unlessFull = false } = 
   const isOurs = (): boolean => readText(path) === name;
   return {
     // Setting a file's time needs no free space.
-    renew: () => isOurs() && ifExists(() => (utimesSync(path, new Date(), new Date()), true)) === true,
-    release: () => void (isOurs() && remove(path)),
+    renew: () => isOurs() && isDone(() => utimesSync(path, new Date(), new Date())),
+    release: () => isOurs() && remove(path),
   };
 }

@@ -38,6 +38,11 @@ export function archivePath(dirs: Dirs, id: string): string {
   return `${dirs.state}/archive/${id}/next-cycle.md`;
 }
 
+/** The file that states the archive's format, with its text. */
+export function archiveStamp(dirs: Dirs): [path: string, text: string] {
+  return [`${dirs.state}/archive/.format`, '{"version": 1}\n'];
+}
+
 /** The folder of a lane, and what it holds. A lane's key is Claude Code's process id, which outlives a clear. */
 export function lanePaths(dirs: Dirs, key: string) {
   const dir = `${dirs.state}/lanes/${key}`;
@@ -47,7 +52,7 @@ export function lanePaths(dirs: Dirs, key: string) {
     handoff: `${dir}/next-cycle.md`,
     /** The user's words from before the current context. */
     words: `${dir}/next-cycle-said.md`,
-    /** The gate's marker, which the mod takes. */
+    /** The gate's decision on a Stop, until the mod has taken it. */
     verdict: `${dir}/verdict.json`,
     /** A command is `ID.json` here. The lane's writer claims it by renaming it to `ID.taken`. */
     inbox: `${dir}/inbox`,

@@ -85,7 +85,7 @@ export function withoutRemedy({ text, fix }: Sentence): string {
 }
 
 /** An error that has a remedy. */
-export class Trouble extends Error {
+export class RemedyError extends Error {
   fix?: Remedy;
 
   constructor(cause: string, advice?: string | Remedy) {
@@ -97,7 +97,7 @@ export class Trouble extends Error {
 
 /** The words of anything thrown. */
 export function sentenceOf(error: unknown): Sentence {
-  return { text: messageOf(error), fix: error instanceof Trouble ? error.fix : undefined };
+  return { text: messageOf(error), fix: error instanceof RemedyError ? error.fix : undefined };
 }
 
 /** The same without a full stop, to stand inside a sentence. */

@@ -6,7 +6,7 @@ import process from "node:process";
 import type { Json } from "../core/json.ts";
 import { expandHome } from "../core/values.ts";
 import { dirsOf } from "../base/processes.ts";
-import { sentenceOf, Trouble, withoutRemedy } from "../base/remedy.ts";
+import { RemedyError, sentenceOf, withoutRemedy } from "../base/remedy.ts";
 import { aliasOf, nodeName } from "../notify/message.ts";
 import { otherInstalledCopy } from "../setup/copies.ts";
 import { askNodes } from "../remote/ask_nodes.ts";
@@ -90,7 +90,7 @@ export async function runOn<Options extends object, Answer>(
 ) {
   const results = await Promise.all(startOn(fleet, task, options));
   const [{ error, fix } = {}] = results;
-  if (fleet.reach === "here" && error) throw new Trouble(withoutRemedy({ text: error, fix }), fix);
+  if (fleet.reach === "here" && error) throw new RemedyError(withoutRemedy({ text: error, fix }), fix);
   return results;
 }
 

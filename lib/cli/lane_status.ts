@@ -7,12 +7,12 @@ import { type Sentence, sentence } from "../base/remedy.ts";
 import { loadSettings } from "../config/load.ts";
 import type { Settings } from "../config/settings.ts";
 import { beginningOf, PAUSED, STOPPED } from "../lane/commands.ts";
-import { DAY_MS, inScope, isLimited, isPaused, isWatched, type Lane, nextRoundAt } from "../lane/lane.ts";
+import { DAY_MS, inScope, isLimited, isPaused, isWatched, type Lane, nextRoundAt, SILENT_MS } from "../lane/lane.ts";
 import { NO_MOD, obstacleOf } from "../lane/problems.ts";
 import { kindOf, type Report, timed } from "../lane/reports.ts";
 import { crashProblem } from "../lane/succession.ts";
 import { handoffToShow } from "../state/handoffs.ts";
-import { catchUp, isModless, presentLanes, SILENT_MS } from "../state/lanes.ts";
+import { catchUp, isModless, presentLanes } from "../state/lanes.ts";
 import { errorInWriting, unwritable } from "../state/outbox.ts";
 
 /** A session that has only just started is still loading its mod. */

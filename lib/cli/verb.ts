@@ -4,7 +4,7 @@ import type { Json } from "../core/json.ts";
 import { parseSeconds, quoted } from "../core/values.ts";
 import { nearest } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
-import { ours, type Remedy, sentenceOf, Trouble, withoutRemedy } from "../base/remedy.ts";
+import { ours, type Remedy, RemedyError, sentenceOf, withoutRemedy } from "../base/remedy.ts";
 
 /** A command line, parsed. */
 export interface Call {
@@ -36,7 +36,7 @@ export interface Verb {
 }
 
 /** A mistake in the command line, which exits with 2. `choices` are commands that may have been meant. */
-export class UsageError extends Trouble {
+export class UsageError extends RemedyError {
   constructor(cause: string, advice?: Remedy, readonly choices: string[] = []) {
     super(cause, advice);
   }

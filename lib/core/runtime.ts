@@ -16,6 +16,14 @@ export function ifExists<T>(action: () => T): T | undefined {
   }
 }
 
+/** Runs `action`, and gives whether its path existed. */
+export function isDone(action: () => void): boolean {
+  return ifExists(() => {
+    action();
+    return true;
+  }) === true;
+}
+
 /** Undefined unless `path` is a regular file. */
 export function stat(path: string): { size: number; mtime: number; inode: number } | undefined {
   const info = ifExists(() => fs.statSync(path));
@@ -106,7 +114,7 @@ export function makeDir(dir: string): void {
 
 /** Removes a file; false if it was not there. Of several callers, one gets true. */
 export function remove(path: string): boolean {
-  return ifExists(() => (fs.unlinkSync(path), true)) ?? false;
+  return isDone(() => fs.unlinkSync(path));
 }
 
 /** Resolves after `ms` milliseconds. */

@@ -37,20 +37,9 @@ export const FLAWS = {
 export function laneInEvent(dirs: Dirs, event: Json): Lane {
   const [pid, session, cwd] = [claudePid(), string(event.session_id), string(event.cwd)];
   const key = pid ? `${pid}` : `s-${session.replace(/[^\w-]/g, "_").slice(0, 100)}`;
-  const { started, name } = sessionFile(dirs.claude, pid ?? 0);
   const transcript = expandHome(string(event.transcript_path), dirs.home);
   const project = (env.CLAUDE_PROJECT_DIR || cwd).replace(/(?<=.)\/+$/, "");
-  const place = {
-    pid: pid ?? 0,
-    started,
-    name,
-    session,
-    transcript,
-    project,
-    cwd,
-    claudeDir: dirs.claude,
-    variables: {},
-  };
+  const place = { ...sessionFile(dirs.claude, pid ?? 0), session, transcript, project, cwd };
   const crons = array(event.session_crons).map(object);
   const hasLoop = crons.some(({ recurring, prompt }) => recurring || isRoundPrompt(string(prompt)));
   return { ...newLane(key, place), round: hasLoop ? { prompt: "", at: Infinity } : undefined };

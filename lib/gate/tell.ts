@@ -8,7 +8,7 @@ import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
 import type { Lane } from "../lane/lane.ts";
 import { isGone, readLane, tellNoMod } from "../state/lanes.ts";
-import { record, tellUnwritable } from "../state/outbox.ts";
+import { logAndNotify, tellUnwritable } from "../state/outbox.ts";
 import { laneInEvent, laneOf, type Stop } from "./observe.ts";
 
 /** A mod that lives takes a verdict within milliseconds, unless the machine is very busy. */
@@ -18,13 +18,13 @@ const MOD_MS = 8000;
 export function logPassed(dirs: Dirs, event: Json): undefined {
   const text = "A subagent or a session that is not interactive has stopped. It is left alone.";
   const { key, place } = laneOf(dirs, event);
-  record(dirs, [entryOf({ event: "stop", action: "pass", reason: runnerOf(event), text }, { key, place })]);
+  logAndNotify(dirs, [entryOf({ event: "stop", action: "pass", reason: runnerOf(event), text }, { key, place })]);
 }
 
 /** Writes a decision to the journal, and sends the reading to the targets that want it. */
 export function logDecision(dirs: Dirs, { lane, settings, isFirst, news }: Stop, decision: Decision): void {
   const round = isFirst && lane.turn?.by !== "event";
-  record(dirs, [entryOf({ event: "stop", ...decision, mode: settings.mode, round }, lane)]);
+  logAndNotify(dirs, [entryOf({ event: "stop", ...decision, mode: settings.mode, round }, lane)]);
   if (news.blind === "no-transcript") console.error(`next-cycle: the transcript ${lane.place.transcript} is missing.`);
 }
 
@@ -43,22 +43,14 @@ export function setMarker({ lane, settings }: Stop, { action, reason }: Decision
   return isDue;
 }
 
-async function leaveVerdict(dirs: Dirs, { key }: Lane, verdict: Verdict): Promise<boolean> {
+/** Leaves the verdict in the lane's folder, and waits until the mod has taken it. False if it does not. */
+export async function leaveVerdict(dirs: Dirs, { key }: Lane, verdict: Verdict): Promise<boolean> {
   const path = lanePaths(dirs, key).verdict;
   replaceFile(path, JSON.stringify(verdict));
   for (const start = performance.now(); performance.now() - start < MOD_MS; await sleep(2)) {
     if (!stat(path)) return true;
   }
   return !remove(path);
-}
-
-/** Leaves the verdict in the lane's folder, and waits until the mod has taken it. False if it does not. */
-export function handOver(
-  dirs: Dirs,
-  { lane, news }: Stop,
-  decision: Decision & { endsTurn: boolean },
-): Promise<boolean> {
-  return leaveVerdict(dirs, lane, { ...news, ...decision });
 }
 
 /**
@@ -91,13 +83,13 @@ function faultStamp(dirs: Dirs, { key }: Lane): string {
 function reportFault(dirs: Dirs, lane: Lane, fault: Sentence): void {
   makeDir(lanePaths(dirs, lane.key).dir);
   if (!create(faultStamp(dirs, lane), "")) return;
-  record(dirs, [entryOf({ event: "report", reason: "fault", ...fault }, lane)]);
+  logAndNotify(dirs, [entryOf({ event: "report", reason: "fault", ...fault }, lane)]);
 }
 
 /** Takes back the report of a fault, if the gate has made one. */
 export function closeFault(dirs: Dirs, lane: Lane): void {
   if (!remove(faultStamp(dirs, lane))) return;
-  record(dirs, [entryOf({ event: "recovered", reason: "fault", text: "The Stop hook works again." }, lane)]);
+  logAndNotify(dirs, [entryOf({ event: "recovered", reason: "fault", text: "The Stop hook works again." }, lane)]);
 }
 
 /** Tells of a fault of the gate's, as far as that can be done, and gives the message for the session. */
@@ -109,7 +101,7 @@ export async function tellFault(dirs: Dirs, event: Json | undefined, error: unkn
   let lane = laneInEvent(dirs, event);
   try {
     lane = laneOf(dirs, event);
-    record(dirs, [entryOf({ event: "fault", reason: "fault", ...fault }, lane)]);
+    logAndNotify(dirs, [entryOf({ event: "fault", reason: "fault", ...fault }, lane)]);
     const reading = { tokens: null, window: 0, windowSource: "guess" } as const;
     const verdict = { ...fault, action: "report", reason: "fault", reading, answer: "", tasks: [] };
     const isTaken = lane.view.at > 0 && await leaveVerdict(dirs, lane, verdict as Verdict);

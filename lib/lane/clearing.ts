@@ -1,12 +1,10 @@
 /** What a verdict, a handoff and a clear do to a lane. */
 import { isOver, limitOf } from "../core/values.ts";
 import { readingText, thresholdText, tokensText } from "../base/format.ts";
-import { ours, sentence } from "../base/remedy.ts";
-import type { Answer } from "./commands.ts";
-import { decide, type Verdict } from "./gate.ts";
-import { type Change, DAY_MS, isLimited, isPaused, isUnattended, newContext } from "./lane.ts";
-import { obstacleOf } from "./problems.ts";
-import { type ReportCode, trouble } from "./reports.ts";
+import { ours } from "../base/remedy.ts";
+import type { Verdict } from "./gate.ts";
+import { type Change, DAY_MS, isUnattended, newContext } from "./lane.ts";
+import { forget, type ReportCode, trouble } from "./reports.ts";
 import { onAnswer } from "./turn.ts";
 
 const HISTORY = 24;
@@ -22,12 +20,9 @@ export function onHandoff({ lane, now }: Change, needsYou?: string): void {
 function followMeasuring({ lane, settings }: Change, { blind, reading }: Verdict, isFirstStop: boolean): void {
   const { context, noted } = lane;
   context.blindStops = blind === "unmeasured" ? context.blindStops + 1 : 0;
-  for (const code of ["unmeasured", "no-transcript", "hooks-gone", "fault"] as const) delete noted[code];
+  forget(lane, "unmeasured", "no-transcript", "hooks-gone", "fault");
   if (blind === "no-transcript") {
-    noted[blind] = trouble(
-      `The transcript ${lane.place.transcript} is missing.`,
-      "Nothing can be measured without it.",
-    );
+    noted[blind] = trouble(`The transcript ${lane.place.transcript} is missing.`, "So nothing can be measured.");
   } else if (context.blindStops >= BLIND_STOPS) {
     const cause = "The lane cannot be measured, because its replies have no token counts. So it is never cleared.";
     noted.unmeasured = trouble(cause, "If it uses a gateway, make that pass the API's usage on.");
@@ -55,42 +50,14 @@ export function onVerdict(change: Change, verdict: Verdict): void {
   if (verdict.endsTurn && lane.goal !== undefined) lane.start ??= { at: now, cause: "held" };
   if (settings.mode !== "on" || reason === "no-wake-up") return;
 
-  if (reason === "below") { for (const code of [...NOT_CLEARED, "damaged"] as const) delete lane.noted[code]; }
+  if (reason === "below") forget(lane, ...NOT_CLEARED, "damaged");
   if (action === "report") lane.noted[reason as ReportCode] ??= { text, fix };
   const isPutOff = reason === "queued" || reason === "continued";
-  if (action !== "clear" && action !== "ask" && !isPutOff) return void (lane.clear = undefined);
+  const isDue = action === "clear" || action === "ask" || isPutOff;
   const byWhom = settings.driver === "marker" ? "script" : "us";
   const waitsFor = action === "clear" ? byWhom : reason === "continued" ? "ask" : "stop";
   const delays = (lane.clear?.delays ?? 0) + (action === "ask" ? 0 : 1);
-  lane.clear = { waitsFor, delays, isForced: lane.clear?.isForced, foreign };
-}
-
-/** `next-cycle clear`: an idle lane is decided now, and a busy one at its next Stop. */
-export function forceClear({ lane, settings, now, notes }: Change): Answer {
-  const refusal = (cause: string, ...remedy: string[]) => ({
-    ok: false,
-    ...sentence(cause, ours("First run", ...remedy)),
-  });
-  if (settings.mode !== "on") return refusal(`Mode is ${settings.mode}.`, "config", "mode", "on");
-  if (isPaused(lane, now)) return refusal("It is paused.", "resume");
-  if (isLimited(lane, now)) {
-    return { ok: false, text: "It waits for a usage limit, and a clear would cancel that wait. Try again after it." };
-  }
-  lane.clear = { waitsFor: "stop", delays: 0, isForced: true };
-  lane.tries = {};
-  notes.push({ event: "forced", reason: "command", text: "next-cycle clear was run." });
-  if (lane.turn) return { text: "It will be cleared when this turn ends, once it has a fresh handoff." };
-
-  const { handoff, view: { reading = { tokens: null, window: 0, windowSource: "guess" } } } = lane;
-  const isFresh = handoff?.isCurrent && now - handoff.at < settings.handoffMaxAge * 1000;
-  const facts = { reading, hasMod: true, stale: isFresh ? undefined : "there is no fresh handoff" };
-  const { action, text, fix } = decide({ ...lane, round: undefined }, facts, settings, now);
-  if (action === "pass" || action === "report") {
-    lane.clear = undefined;
-    return { ok: false, text, fix };
-  }
-  lane.clear.waitsFor = action === "clear" ? "us" : "ask";
-  return { text: `${text} ${obstacleOf(lane, now) ?? ""}`.trim() };
+  lane.clear = isDue ? { waitsFor, delays, isForced: lane.clear?.isForced, foreign } : undefined;
 }
 
 /** A new context has begun, with this briefing. `previous` is the old session, if `/clear` has ended that. */
@@ -103,18 +70,14 @@ export function onCleared(change: Change, briefing: string, archived?: string, p
   lane.clear = undefined;
   lane.tries = {};
   if (!clear) {
-    notes.push({
-      event: "start",
-      reason: "clear",
-      text: "Someone else cleared it, and it was briefed.",
-      handoff: archived,
-    });
+    const text = "Someone else cleared it, and it was briefed.";
+    notes.push({ event: "start", reason: "clear", text, handoff: archived });
     return;
   }
   const size = view.reading?.tokens ? ` at ${readingText(view.reading)}` : "";
   notes.push({ event: "cleared", reason: "confirmed", text: `Cleared${size}.`, handoff: archived });
   lane.clears = [...lane.clears.filter(({ at }) => now - at < DAY_MS), { at: now, isRescue: Boolean(clear.refused) }];
-  for (const code of [...NOT_CLEARED, "compaction", "idle-compaction", "damaged"] as const) delete lane.noted[code];
+  forget(lane, ...NOT_CLEARED, "compaction", "idle-compaction", "damaged");
   if (lane.outage) lane.outage.refusals = 0;
   if (lane.start) lane.start.at = now;
 
@@ -129,15 +92,10 @@ export function onAutoCompaction({ lane, settings }: Change): void {
   const { reading } = lane.view;
   if (!reading?.tokens || isOver(reading, settings.threshold) || !isUnattended(lane)) return;
   const compacted = `Claude Code compacted the conversation at ${readingText(reading)}`;
-  if (lane.turn) {
-    const advice = ours("Lower it:", "config", "threshold", tokensText(Math.floor(reading.tokens * 0.8 / 1000) * 1000));
-    lane.noted.compaction ??= trouble(
-      `${compacted}, before the threshold of ${thresholdText(settings.threshold)}.`,
-      advice,
-    );
-  } else {
-    const advice =
-      'To keep the context between rounds that are an hour apart, set "idleCompaction": false in settings.json.';
-    lane.noted["idle-compaction"] ??= trouble(`${compacted}, while it was idle.`, advice);
-  }
+  const lower = ours("Lower it:", "config", "threshold", tokensText(Math.floor(reading.tokens * 0.8 / 1000) * 1000));
+  const keep =
+    'To keep the context between rounds that are an hour apart, set "idleCompaction": false in settings.json.';
+  const threshold = thresholdText(settings.threshold);
+  if (lane.turn) lane.noted.compaction ??= trouble(`${compacted}, before the threshold of ${threshold}.`, lower);
+  else lane.noted["idle-compaction"] ??= trouble(`${compacted}, while it was idle.`, keep);
 }

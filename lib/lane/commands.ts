@@ -1,12 +1,13 @@
 /** What the user's commands do to a lane. Each answer says what will then really happen. */
 import { abridge, clockText, counted, durationText } from "../base/format.ts";
-import { ours, type Sentence, sentence } from "../base/remedy.ts";
-import { forceClear } from "./clearing.ts";
-import { type Change, hasStopCome, isLimited, isPaused, owesRound, type Receipt } from "./lane.ts";
+import { ours, type Remedy, type Sentence, sentence } from "../base/remedy.ts";
+import { decide } from "./gate.ts";
+import { type Change, hasStopCome, isLimited, isPaused, owesRound, type Receipt, setWork, standing } from "./lane.ts";
 import { obstacleOf } from "./problems.ts";
+import { forget } from "./reports.ts";
 import { jobsBeforeStop } from "./steps.ts";
 import { endJob, updateReceipt } from "./turn.ts";
-import { addWord, markStopped } from "./words.ts";
+import { addWord, STOP_WORD } from "./words.ts";
 
 const MOST_QUEUED = 20;
 
@@ -21,7 +22,7 @@ export type Command = Order & { id: string; at: number };
 export type Acting = { jobId?: string };
 
 /** What a command is answered with. */
-export type Answer = Sentence & Partial<Receipt>;
+type Result = Sentence & Partial<Receipt>;
 
 export const STOPPED = sentence("It is stopped.", ours("To start it again, run", "resume"));
 export const PAUSED = sentence("It is paused.", ours("To end the pause, run", "resume"));
@@ -31,11 +32,13 @@ export function beginningOf(text: string): string {
   return abridge(text.replace(/\s+/g, " "), 60);
 }
 
-function send({ lane, notes }: Change, id: string, at: number, text: string): Answer {
-  if (lane.queue.length >= MOST_QUEUED) {
-    const cause = `${MOST_QUEUED} jobs wait there already, so this one was not queued.`;
-    return { ok: false, ...sentence(cause, ours("See", "show")) };
-  }
+function refusal(cause: string, advice?: string | Remedy): Result {
+  return { ok: false, ...sentence(cause, advice) };
+}
+
+function send({ lane, notes }: Change, id: string, at: number, text: string): Result {
+  const tooMany = `${MOST_QUEUED} jobs wait there already, so this one was not queued.`;
+  if (lane.queue.length >= MOST_QUEUED) return refusal(tooMany, ours("See", "show"));
   lane.queue.push({ id, at, beginning: beginningOf(text) });
   notes.push({ event: "queued", reason: "send", text: "A job was queued." });
   return { job: "queued", text: "It is queued." };
@@ -53,7 +56,10 @@ function dropJobs(change: Change, onItsWay?: string): string | undefined {
     names.unshift(beginningOf(lane.job.text));
     addWord(lane, { at: now, text: `I took this job back, so do not finish it: ${names[0]}`, note: "command" });
     if (/^\/loop\b/.test(lane.job.text) && owesRound(lane)) lane.round = undefined;
-    if (/^\/goal\b/.test(lane.job.text)) Object.assign(lane, { goal: undefined, isSyncOwed: true });
+    if (/^\/goal\b/.test(lane.job.text)) {
+      lane.goal = undefined;
+      lane.isSyncOwed = true;
+    }
     endJob(change, why);
   }
   if (names.length === 0) return;
@@ -69,22 +75,24 @@ export function beginStop(change: Change): void {
   const hadWork = round !== undefined || goal !== undefined || crons.length > 0;
   lane.stopAt = undefined;
   lane.stopped = { work: stopped && !hadWork ? stopped.work : { round, crons, goal }, holds: { missed: 0 } };
-  Object.assign(lane, { round: undefined, crons: [], goal: undefined, start: undefined, isSyncOwed: true });
+  setWork(lane, { crons: [] });
+  lane.start = undefined;
+  lane.isSyncOwed = true;
   if (lane.job) endJob(change, "The lane was stopped.");
   // An error that has just ended the last job for good is still to be reported.
   const isUntold = lane.outage?.final && !["api-error", "gave-up", "usage-limit"].some((code) => code in lane.reports);
   if (lane.outage && !isUntold) lane.outage = isLimited(lane, now) ? { ...lane.outage, final: "stopped" } : undefined;
   if (lane.clear?.waitsFor === "ask") lane.clear = undefined;
   if (lane.loop) lane.loop.endedAt ??= now;
-  delete lane.noted["not-restarted"];
-  delete lane.noted["gave-up"];
-  markStopped(lane, now);
+  forget(lane, "not-restarted", "gave-up");
+  addWord(lane, { at: now, text: STOP_WORD, note: "command" });
   const text = `The ${goal === undefined ? "loop" : "goal"} was stopped.`;
   if (hadWork) notes.push({ event: "ended", reason: "stop", text });
+  // In the journal, the event `stop` is the Stop hook, so this verb's is `halt`.
   notes.push({ event: "halt", reason: "done", ...STOPPED });
 }
 
-function stop(change: Change, at: number, ms = 0, acting?: Acting): Answer {
+function stop(change: Change, at: number, ms = 0, acting?: Acting): Result {
   const { lane, now, notes } = change;
   if (lane.stopped?.holds && lane.queue.length === 0) return { text: "It is stopped already." };
   lane.stopAt = at + ms;
@@ -108,25 +116,28 @@ function stop(change: Change, at: number, ms = 0, acting?: Acting): Answer {
   return STOPPED;
 }
 
-function takeStopBack({ lane, notes }: Change): Answer {
+function takeStopBack({ lane, notes }: Change): Result {
   if (lane.stopAt === undefined) return lane.stopped ? STOPPED : { text: "No stop was still to come." };
   lane.stopAt = undefined;
   notes.push({ event: "halt", reason: "command", text: "The stop is taken back." });
   return { text: "The stop is taken back." };
 }
 
-function pause({ lane, now, notes }: Change, ms?: number): Answer {
+function pause({ lane, now, notes }: Change, ms?: number): Result {
   const since = isPaused(lane, now) ? lane.pause?.since : undefined;
   lane.pause = { since: since ?? now, until: ms ? now + ms : Number.MAX_SAFE_INTEGER };
   lane.clear = undefined;
   lane.noted = {};
-  if (lane.round?.lapse) [lane.round, lane.loop] = [undefined, { endedAt: now }];
+  if (lane.round?.lapse) {
+    lane.round = undefined;
+    lane.loop = { endedAt: now };
+  }
   const said = ms ? sentence(`It is paused for ${durationText(ms)}.`) : PAUSED;
   notes.push({ event: "paused", reason: "command", ...said });
   return said;
 }
 
-function resume(change: Change): Answer {
+function resume(change: Change): Result {
   const { lane, settings, now, notes } = change;
   const { stopped, end } = lane;
   if (isPaused(lane, now)) {
@@ -136,10 +147,11 @@ function resume(change: Change): Answer {
     if (stopped) return sentence(stillStopped, ours("To start it again, run", "resume"));
     if (!end || !settings.relaunch) return { text: "The pause is over." };
   }
-  if (end && !settings.relaunch) {
-    return { ok: false, ...sentence("Claude Code is not running there.", ours("To see how to start it, run", "show")) };
-  }
   if (end) {
+    if (!settings.relaunch) {
+      return refusal("Claude Code is not running there.", ours("To see how to start it, run", "show"));
+    }
+    end.why = undefined;
     end.relaunch = "due";
     return { text: "Claude Code is being started again." };
   }
@@ -147,21 +159,44 @@ function resume(change: Change): Answer {
   if (!stopped) return { text: "It was neither paused nor stopped." };
 
   const { round, crons, goal } = stopped.work;
-  const standing = crons.filter(({ recurring, nextFireAt = 0 }) => recurring || nextFireAt > now);
-  Object.assign(lane, { stopped: undefined, crons: standing, goal, isSyncOwed: true, tries: {} });
-  lane.round = round && { prompt: round.prompt, began: round.began };
+  setWork(lane, { round: round && { prompt: round.prompt, began: round.began }, crons: standing(crons, now), goal });
+  lane.stopped = undefined;
+  lane.isSyncOwed = true;
+  lane.tries = {};
   lane.start = { at: now, cause: "resume" };
   addWord(lane, { at: now, text: "I started again what I had stopped.", note: "command" });
   notes.push({ event: "resumed", reason: "stop", text: "What was stopped is started again." });
-  if (!round && goal === undefined && standing.length === 0) return { text: "The stop is over. It had ended no work." };
+  if (!round && goal === undefined && lane.crons.length === 0) {
+    return { text: "The stop is over. It had ended no work." };
+  }
   const obstacle = obstacleOf(lane, now);
-  return {
-    text: obstacle ? `What was stopped will be started again. ${obstacle}` : "What was stopped is started again.",
-  };
+  return sentence(`What was stopped ${obstacle ? "will be" : "is"} started again.`, obstacle);
+}
+
+/** `next-cycle clear`: an idle lane is decided now, and a busy one at its next Stop. */
+function forceClear({ lane, settings, now, notes }: Change): Result {
+  if (settings.mode !== "on") return refusal(`Mode is ${settings.mode}.`, ours("First run", "config", "mode", "on"));
+  if (isPaused(lane, now)) return refusal("It is paused.", ours("First run", "resume"));
+  if (isLimited(lane, now)) return refusal("A clear would cancel its wait for a usage limit.", "Try again after that.");
+  lane.clear = { waitsFor: "stop", delays: 0, isForced: true };
+  lane.tries = {};
+  notes.push({ event: "forced", reason: "command", text: "next-cycle clear was run." });
+  if (lane.turn) return { text: "It will be cleared when this turn ends, once it has a fresh handoff." };
+
+  const { handoff, view: { reading = { tokens: null, window: 0, windowSource: "guess" } } } = lane;
+  const isFresh = handoff?.isCurrent && now - handoff.at < settings.handoffMaxAge * 1000;
+  const facts = { reading, hasMod: true, stale: isFresh ? undefined : "there is no fresh handoff" };
+  const { action, text, fix } = decide({ ...lane, round: undefined }, facts, settings, now);
+  if (action === "pass" || action === "report") {
+    lane.clear = undefined;
+    return { ok: false, text, fix };
+  }
+  lane.clear.waitsFor = action === "clear" ? "us" : "ask";
+  return { text: `${text} ${obstacleOf(lane, now) ?? ""}`.trim() };
 }
 
 /** With the gate gone, a clear would come with no briefing after it. A goal that we hold is still set going. */
-function uninstall(change: Change): Answer {
+function uninstall(change: Change): Result {
   const { lane } = change;
   const stopsLater = lane.stopAt !== undefined;
   const dropped = dropJobs(change);
@@ -171,7 +206,7 @@ function uninstall(change: Change): Answer {
   return { text: losses.filter(Boolean).join(" ") };
 }
 
-function answerTo(change: Change, command: Command, acting?: Acting): Answer {
+function carryOut(change: Change, command: Command, acting?: Acting): Result {
   switch (command.verb) {
     case "send":
       return send(change, command.id, command.at, command.text);
@@ -194,6 +229,6 @@ function answerTo(change: Change, command: Command, acting?: Acting): Answer {
 
 /** Carries a command out, and leaves its receipt in the lane. */
 export function obey(change: Change, command: Command, acting?: Acting): void {
-  const answer = answerTo(change, command, acting);
-  change.lane.receipts.push({ id: command.id, at: change.now, ok: true, ...answer });
+  const result = carryOut(change, command, acting);
+  change.lane.receipts.push({ id: command.id, at: change.now, ok: true, ...result });
 }

@@ -29,7 +29,7 @@ export interface Decision extends Sentence {
   reason: string;
 }
 
-/** All that the gate leaves for the mod, in the marker in the lane's folder. */
+/** All that the gate leaves for the mod, in the lane's folder. */
 export interface Verdict extends Decision, Pick<Facts, "reading" | "foreign"> {
   /** The gate has ended a turn that would have gone on. */
   endsTurn?: boolean;
@@ -69,11 +69,7 @@ export function decide(lane: Lane, facts: Facts, settings: Settings, now: number
   if (settings.mode === "off") return row("pass", "off", `The context is at ${size}, and mode is off.`);
   if (isPaused(lane, now)) return row("pass", "paused", `The context is at ${size}, and the lane is paused.`);
   if (dropsLoop(lane, facts, settings, now)) {
-    return row(
-      "ask",
-      "no-wake-up",
-      "The round scheduled no next one, so the model is asked to do that or to end the loop.",
-    );
+    return row("ask", "no-wake-up", "The round scheduled no next one, so the model is asked to do that or to stop.");
   }
   if (reading.tokens === null) return row("pass", "unknown", "The context's size is unknown, as no reply shows it.");
   if (!isForced && !isOver(reading, settings.threshold)) {
@@ -89,28 +85,21 @@ export function decide(lane: Lane, facts: Facts, settings: Settings, now: number
     const advice = ours("Set scope to all, or run", "clear", "--lane", lane.key);
     return row("report", "out-of-scope", `${over}, but no loop is running, so it is not cleared.`, advice);
   }
-  if (!hasMod && !isBaseRule) {
-    return row("report", "driver", `${over}, but the mod is not loaded, so it is not cleared.`);
-  }
+  if (!hasMod && !isBaseRule) return row("report", "driver", `${over}, but it cannot be cleared without the mod.`);
   if (lane.clears.filter(({ at }) => now - at < HOUR_MS).length >= maxClearsPerHour) {
     const advice = ours("Raise the threshold, or run", "config", "maxClearsPerHour", `${maxClearsPerHour * 2}`);
     return row("report", "max-clears", `${over}, but maxClearsPerHour (${maxClearsPerHour}) is reached.`, advice);
   }
   const { isAfterClear, firstTokens = reading.tokens } = lane.context;
   if (isAfterClear && minGrowth > 0 && reading.tokens - firstTokens < minGrowth) {
-    const cause = `${over}, but it began at ${tokensText(firstTokens)}, within minGrowth (${
-      tokensText(minGrowth)
-    }) of that.`;
+    const [first, least] = [firstTokens, minGrowth].map(tokensText);
+    const cause = `${over}, but it began at ${first}, within minGrowth (${least}) of that.`;
     return row("report", "min-growth", cause, "Raise the threshold, or load less at the start.");
   }
   if (lane.turn?.hasQueuedPrompt) return row("pass", "queued", `${over}, but a prompt is queued, and it runs first.`);
   if (!stale) return row("clear", "fresh", `${over}, and the handoff is fresh, so a clear is due.`);
   if (facts.isContinued && lane.goal === undefined && lane.turn?.by !== "us") {
-    return row(
-      "pass",
-      "continued",
-      `${over}, but another Stop hook keeps the turn going. The handoff is asked for later.`,
-    );
+    return row("pass", "continued", `${over}, but another Stop hook keeps the turn going, so the ask waits.`);
   }
   if (asks < MOST_ASKS) return row("ask", "not-fresh", `${over}, but ${stale}, so the model is asked for a new one.`);
   return row("report", "no-handoff", `${over}, but after two asks ${stale}.`, "The next prompt tries again.");

@@ -12,6 +12,10 @@ import type { Word } from "./words.ts";
 
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
+/** A watcher that has not renewed its lock for this long has gone. */
+export const WATCHER_STALE_MS = 10_000;
+/** A mod that lives writes its lane at least twice in this time. */
+export const SILENT_MS = 60_000;
 
 export interface Lane extends Work {
   v: 3;
@@ -154,11 +158,11 @@ export interface Snapshot extends View {
 }
 
 /** Who began a turn: the user by typing or by `send`, a wake-up or a cron, an event such as a Monitor's, or we. */
-export type Sender = "user" | "schedule" | "event" | "us";
+export type Origin = "user" | "schedule" | "event" | "us";
 
 /** The turn that is under way. */
 export interface Turn {
-  by: Sender;
+  by: Origin;
   since: number;
   isRound?: boolean;
   /** The gate's verdicts since the last prompt. */
@@ -242,6 +246,8 @@ export interface End {
   isTold?: boolean;
   /** How starting it again is going. */
   relaunch?: "due" | "started";
+  /** Why that is left to the user, in a sentence. */
+  why?: string;
 }
 
 /** One change in the making. The rules edit the lane and add notes for the journal. They do no I/O. */
@@ -262,6 +268,18 @@ export function newLane(key: string, place: Place): Lane {
   const view = { at: 0, calls: [], progressAt: 0 };
   const lists = { crons: [], queue: [], clears: [], history: [], receipts: [], relaunches: [] };
   return { v: 3, key, place, view, ...lists, context: newContext(), cost: 0, tries: {}, noted: {}, reports: {} };
+}
+
+/** Makes some work the lane's, in place of what it had. */
+export function setWork(lane: Lane, { round, crons, goal }: Work): void {
+  lane.round = round;
+  lane.crons = crons;
+  lane.goal = goal;
+}
+
+/** The crons that can still fire. A reminder whose time has passed cannot. */
+export function standing(crons: Cron[], now: number): Cron[] {
+  return crons.filter(({ recurring, nextFireAt = 0 }) => recurring || nextFireAt > now);
 }
 
 /** Whether a loop runs. A reminder, which fires once, is none. */

@@ -45,7 +45,10 @@ export function onErrorRow({ lane, notes }: Change, { error, status, resetAt, is
   if (!outage) return;
   const isPassing = PASSING.includes(error) || status === 408 || isGarbled;
   const isRefusal = (status === 400 || status === 413) && error !== "billing_error";
-  Object.assign(outage, { error, status, resetAt, outlook: isPassing ? "passing" : "lasting" });
+  outage.error = error;
+  outage.status = status;
+  outage.resetAt = resetAt;
+  outage.outlook = isPassing ? "passing" : "lasting";
   outage.refused = isRefusal && !outage.final ? "unknown" : undefined;
   if (!isRefusal) outage.refusals = 0;
   if (resetAt && lane.start) lane.start = { at: Math.max(lane.start.at, resetAt + LIMIT_GRACE_MS), cause: "limit" };

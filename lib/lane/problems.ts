@@ -18,6 +18,8 @@ import { isExhausted, wantedSteps } from "./steps.ts";
 
 /** A turn may be silent for three times `stallAfter`, and at least this long. */
 const LEAST_SILENCE_MS = 15_000;
+/** Claude Code starts a round a few seconds after its time. */
+const LEAST_LATENESS_MS = 5000;
 /** A goal must have a tool call that succeeds, at least once in so many Stops. */
 const GOAL_STOPS = 10;
 /** A clear that so many Stops have put off is held up by a stream of prompts, and not by one long turn. */
@@ -100,11 +102,8 @@ function outageProblem(outage: Outage, isTold: boolean): Problem | undefined {
   }
   if (refused === "account") {
     const cause = `${failed}. The API refuses even a small request, so the cause is the account. The context is kept.`;
-    return {
-      code,
-      sign: outlook,
-      ...trouble(cause, "Check its spend limit, its credit and any new terms. It is tried again meanwhile."),
-    };
+    const advice = "Check its spend limit, its credit and any new terms. It is tried again meanwhile.";
+    return { code, sign: outlook, ...trouble(cause, advice) };
   }
   if (refused === "conversation") {
     const advice = "It is tried again. After three refusals it is cleared with its last handoff, once an hour at most.";
@@ -169,11 +168,12 @@ export function problemsOf(lane: Lane, seen: Snapshot, settings: Settings, now: 
   if (delay) add("overdue", trouble(`A clear is due and has not come, because ${delay[0]}.`, delay[1]));
 
   const restart = "If you did not stop the loop, start it again with /loop.";
+  const lateMs = round?.lapse ? stallMs : Math.max(LEAST_LATENESS_MS, stallMs);
   const isIdle = !turn && !seen.dialog && !lane.start && !outage && !lane.isSyncOwed;
   if (round?.lapse === "dropped") {
     add("loop-dropped", trouble("The loop has stopped, because its last round scheduled no next one.", restart), 0);
   } else if (round?.lapse ? now > (round.at ?? 0) : isIdle && hasLoop(lane) && now > (nextRoundAt(lane) ?? now)) {
-    add("wake-late", trouble(`The loop's next round is late. ${LAPSES[round?.lapse ?? "cancelled"]}`, restart));
+    add("wake-late", trouble(`The loop's next round is late. ${LAPSES[round?.lapse ?? "cancelled"]}`, restart), lateMs);
   }
 
   const silenceMs = Math.max(LEAST_SILENCE_MS, 3 * stallMs) + Math.max(0, ...seen.calls.map(({ limitMs }) => limitMs));

@@ -77,6 +77,11 @@ export function trouble(cause: string, advice: string | Remedy): Report {
   return { ...sentence(cause, advice), cause };
 }
 
+/** Takes back some of the troubles that a lane has noted. */
+export function forget({ noted }: Lane, ...codes: ReportCode[]): void {
+  for (const code of codes) delete noted[code];
+}
+
 /** A report with how long its trouble has lasted at `now`, where that is known. */
 export function timed<Told extends Report>(told: Told, now: number): Told {
   if (told.since === undefined) return told;

@@ -1,5 +1,6 @@
 /** What is scheduled in a lane: how the lane follows Claude Code's list, and how it differs from that list. */
 import { type Change, type Cron, hasLoop, type Lane, type Snapshot } from "./lane.ts";
+import { forget } from "./reports.ts";
 
 /** A wake-up leaves the list a moment before its round begins. */
 const FIRING_MS = 5000;
@@ -39,8 +40,7 @@ function ownEntries(lane: Lane, schedule: Cron[]): Cron[] {
 /** New work of the user's takes the place of what a stop has ended, so that `resume` cannot start a second loop. */
 export function onNewWork(lane: Lane): void {
   lane.stopped = undefined;
-  delete lane.noted["not-restarted"];
-  delete lane.noted["gave-up"];
+  forget(lane, "not-restarted", "gave-up");
 }
 
 /** The model has scheduled a wake-up. Outside a loop, that is a reminder. */

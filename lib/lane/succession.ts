@@ -2,7 +2,7 @@
 import { array, object, parseShallow } from "../core/json.ts";
 import { counted } from "../base/format.ts";
 import { shellWord } from "../base/remedy.ts";
-import { type Change, DAY_MS, type End, isUnattended, isWatched, type Lane, type Place } from "./lane.ts";
+import { type Change, DAY_MS, type End, isUnattended, isWatched, type Lane, type Place, standing } from "./lane.ts";
 import { whyNoRetry } from "./outage.ts";
 import { type Problem, trouble } from "./reports.ts";
 import { roundCommand } from "./schedule.ts";
@@ -49,8 +49,9 @@ export function resumeArguments({ place, context: { briefing } }: Lane): string[
   return ["--resume", briefing?.previous ?? place.session, ...model];
 }
 
-/** The problem of a crashed lane. `why` says why we do not start it again. */
-export function crashProblem(lane: Lane, why = ""): Problem {
+/** The problem of a crashed lane. */
+export function crashProblem(lane: Lane): Problem {
+  const why = lane.end?.why ?? "";
   const { project, permissionMode = "default" } = lane.place;
   const jobs = lane.queue.length + (lane.job?.id ? 1 : 0);
   const waiting = jobs > 0 ? ` ${counted(jobs, "job")} that you sent ${jobs > 1 ? "are" : "is"} waiting.` : "";
@@ -81,7 +82,8 @@ export function onResumed(change: Change, place: Place): void {
   const age = now - (end?.at ?? lane.view.at);
   lane.key = `${place.pid}`;
   lane.place = { ...place, permissionMode: lane.place.permissionMode };
-  Object.assign(lane, { end: undefined, turn: undefined, clear: undefined, tries: {} });
+  lane.end = lane.turn = lane.clear = undefined;
+  lane.tries = {};
   lane.view = { at: now, calls: [], progressAt: now };
   notes.push({ event: "start", reason: "resume", text: `It takes over from process ${key}.`, resumes: key });
   if (end?.relaunch === "started") {
@@ -92,7 +94,7 @@ export function onResumed(change: Change, place: Place): void {
   // Claude Code restores some crons, also ones that we had deleted, and never a wake-up.
   lane.isSyncOwed = true;
   lane.context.tasks = [];
-  lane.crons = lane.crons.filter(({ recurring, nextFireAt = 0 }) => recurring || nextFireAt > now);
+  lane.crons = standing(lane.crons, now);
   if (round && !round.lapse) round.at = undefined;
   if (lane.job) lane.job.isCutOff = true;
   const hasStart = lane.job !== undefined || lane.goal !== undefined || (round !== undefined && !round.lapse);
@@ -102,10 +104,17 @@ export function onResumed(change: Change, place: Place): void {
     return;
   }
   if (lane.job) endJob(change, "Claude Code ended before the job did.");
-  Object.assign(lane, { round: undefined, goal: undefined, start: undefined, outage: undefined });
+  lane.round =
+    lane.goal =
+    lane.start =
+    lane.outage =
+      undefined;
   if (lane.loop) lane.loop.endedAt ??= now;
   // After an exit that someone meant, what Claude Code itself brings back is all that there is.
-  if (end?.how === "exit" && !lane.stopped) Object.assign(lane, { crons: [], isSyncOwed: undefined });
+  if (end?.how === "exit" && !lane.stopped) {
+    lane.crons = [];
+    lane.isSyncOwed = undefined;
+  }
   if (end?.how === "exit" || !hasStart) return;
   const cause = `Claude Code is back, but its work is not, as ${why}.`;
   lane.noted["not-restarted"] = trouble(cause, "To go on, send the loop, the goal or the job again.");

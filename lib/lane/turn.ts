@@ -6,9 +6,9 @@ import {
   inScope,
   isUnattended,
   type Lane,
+  type Origin,
   owesRound,
   type Receipt,
-  type Sender,
 } from "./lane.ts";
 import { onFailure } from "./outage.ts";
 import { trouble } from "./reports.ts";
@@ -23,7 +23,7 @@ const WORKING_MS = 120_000;
 
 /** A prompt that the model is given. */
 export interface Prompt {
-  by: Sender;
+  by: Origin;
   text: string;
   /** The slash command that it runs. */
   command?: { name: string; args: string };

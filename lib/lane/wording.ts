@@ -84,9 +84,8 @@ export function cutOffLines(lane: Lane, { by, jobId }: Prompt): string[] {
   }
   if (start && owesRound(lane)) {
     const round = tagged("prompt", abridge(lane.round?.prompt ?? "", 2000));
-    lines.push(
-      `next-cycle: this round was cut off. Finish or schedule it, unless the new prompt says otherwise.\n${round}`,
-    );
+    const ask = "next-cycle: this round was cut off. Finish or schedule it, unless the new prompt says otherwise.";
+    lines.push(`${ask}\n${round}`);
   }
   return lines;
 }

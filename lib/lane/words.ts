@@ -31,6 +31,8 @@ export function parseWords(file: string): Word[] {
     .map(([, time = "", note, text = ""]) => ({ at: Date.parse(time) || 0, text, note: note as Word["note"] }));
 }
 
+/** A stop is one of the user's words too. */
+export const STOP_WORD = "I stopped the loop and the goal. Do not start them again.";
 const GAP_WORD = "I said more here, which is no longer kept. It may have changed what is above.";
 
 /** The words that are stored. A gap is marked, or a permission could outlast the prompt that took it back. */
@@ -52,13 +54,6 @@ export function addWord({ context }: Lane, word: Word): void {
   for (const old of context.words.slice(0, -10)) old.answer = undefined;
   context.words = kept([...context.words, { ...word, text: abridge(word.text, LONGEST) }]);
 }
-
-/** A stop is one of the user's words too. */
-export function markStopped(lane: Lane, now: number): void {
-  addWord(lane, { at: now, text: STOP_WORD, note: "command" });
-}
-
-const STOP_WORD = "I stopped the loop and the goal. Do not start them again.";
 
 /** Older and newer words in one list. Words that were said again count from the last time. */
 export function merged(older: Word[], newer: Word[]): Word[] {

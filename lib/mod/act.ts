@@ -7,7 +7,7 @@ import type { Step } from "../lane/steps.ts";
 import type { Prompt } from "../lane/turn.ts";
 import { ASKS, finishText, GO_ON, jobText, linesFor } from "../lane/wording.ts";
 import { clear } from "./clear.ts";
-import { type Api, apply, type Owner, tell } from "./owner.ts";
+import { type Api, apply, note, type Owner, tellModel } from "./owner.ts";
 
 /** A command's prompt follows it within milliseconds. */
 const ENTERING_MS = 5000;
@@ -27,7 +27,7 @@ async function submit($: Api, owner: Owner, given: Prompt): Promise<void> {
   try {
     if (command) await $.command.run({ command: command.name, args: command.args });
     else {
-      await tell($, linesFor(owner.lane, prompt, owner.settings, Date.now()));
+      await tellModel($, linesFor(owner.lane, prompt, owner.settings, Date.now()));
       // Only the user's own words are submitted as theirs.
       const { drop } = await $.prompt.submit(by === "user" ? { text: jobText(text), asUser: true } : { text });
       // The reason may quote the job, which the journal must not.
@@ -57,9 +57,7 @@ async function sync($: Api, owner: Owner): Promise<void> {
     owner.schedule = undefined;
   }
   if (answers.some(({ deny, isError }) => deny || isError)) throw new Error("Claude Code refused to change a cron.");
-  if (make.length > 0) {
-    apply(owner, ({ notes }) => notes.push({ event: "restored", reason: "crons", text: "The crons were made again." }));
-  }
+  if (make.length > 0) note(owner, { event: "restored", reason: "crons", text: "The crons were made again." });
   if (!endsGoal) return;
   owner.goal = undefined;
   await $.command.run({ command: "goal", args: "clear" }).catch((error) => {

@@ -99,23 +99,22 @@ export async function readTail($: Api, path: string, row = ""): Promise<string[]
   }
 }
 
-/** The newest row about a goal among some lines of the transcript. */
-export function goalRowIn(lines: string[]): Json | undefined {
-  const rows = lines.filter((line) => line.includes('"goal_status"')).map((line) =>
-    object(parseObject(line).attachment)
-  );
-  return rows.findLast(({ type }) => type === "goal_status");
+/** The transcript's row with that id; an empty one if it does not come. */
+export async function readRow($: Api, { lane }: Owner, id: string): Promise<Json> {
+  const lines = await readTail($, lane.place.transcript, id);
+  return parseObject(lines.find((line) => line.includes(`"uuid":"${id}"`)) ?? "");
 }
 
-/** The kind of an API error and the fate of a goal cannot be asked for. Only the transcript has them. */
-async function readTranscript($: Api, owner: Owner): Promise<void> {
-  const { errors, goal } = owner.unread;
-  if (!goal && errors.length === 0) return;
-  const { promptAt } = owner.lane.context;
-  owner.unread = { errors: [] };
-  const lines = await readTail($, owner.lane.place.transcript, errors.at(-1) ?? owner.newestRow);
-  for (const id of errors) {
-    const row = parseObject(lines.find((line) => line.includes(`"uuid":"${id}"`)) ?? "");
+/** The newest row about a goal among some lines of the transcript. */
+export function goalRowIn(lines: string[]): Json | undefined {
+  const rows = lines.filter((line) => line.includes('"goal_status"')).map(parseObject);
+  return rows.map(({ attachment }) => object(attachment)).findLast(({ type }) => type === "goal_status");
+}
+
+/** The kind of an API error cannot be asked for. Only the transcript has it. */
+async function readErrors($: Api, owner: Owner): Promise<void> {
+  for (const id of owner.unreadErrors.splice(0)) {
+    const row = await readRow($, owner, id);
     const { status: quota, resetsAt } = object(row.quotaLimits);
     const found = {
       error: /^\w{1,40}$/.exec(string(row.error))?.[0] ?? "unknown",
@@ -125,14 +124,20 @@ async function readTranscript($: Api, owner: Owner): Promise<void> {
     };
     apply(owner, (change) => onErrorRow(change, found));
   }
+}
+
+/** Only the transcript tells whether a goal has ended, too. */
+export async function readGoal($: Api, owner: Owner): Promise<void> {
+  const { context: { promptAt }, place } = owner.lane;
+  owner.isGoalUnread = false;
+  const row = goalRowIn(await readTail($, place.transcript, owner.newestRow));
   // A prompt that came meanwhile may have set another goal, whose row is not on disk yet.
-  if (goal && promptAt !== owner.lane.context.promptAt) return void (owner.unread.goal = true);
-  const row = goal && goalRowIn(lines);
-  if (!row) return;
-  const end = row.failed ? "given-up" : !row.met ? undefined : row.sentinel ? "removed" : "met";
-  const wasSet = owner.goal !== undefined;
-  owner.goal = end ? undefined : string(row.condition);
-  if (end && wasSet) apply(owner, (change) => onGoalEnded(change, end));
+  if (promptAt !== owner.lane.context.promptAt) owner.isGoalUnread = true;
+  else if (row && place.session === owner.lane.place.session) {
+    const end = row.failed ? "given-up" : !row.met ? undefined : row.sentinel ? "removed" : "met";
+    if (end && owner.goal !== undefined) apply(owner, (change) => onGoalEnded(change, end));
+    owner.goal = end ? undefined : string(row.condition);
+  }
 }
 
 /** Claude Code's wake-up and crons. The user's own hooks run for this call too, so it is made only after a change. */
@@ -171,7 +176,8 @@ export async function takeSnapshot($: Api, owner: Owner): Promise<Snapshot | und
     $.settings.read({ key: "hooks" }),
     $.session.info(),
     askUsage($, owner),
-    readTranscript($, owner),
+    readErrors($, owner),
+    owner.isGoalUnread && readGoal($, owner),
   ]);
   const isRoundLate = !lane.turn && Date.now() > (nextRoundAt(lane) ?? Infinity);
   const isLateForGood = lane.round ? lane.round.lapse : lane.reports["wake-late"];
@@ -191,16 +197,6 @@ export async function takeSnapshot($: Api, owner: Owner): Promise<Snapshot | und
   lane.view.calls = [...owner.calls.values()].map(({ name, input, limitMs }) => ({ name, input, limitMs }));
   const hasGate = /next-cycle.*\/hooks\/stop\.ts/.test(JSON.stringify(hooks ?? {}));
   const hasQueuedPrompt = owner.entering.some(({ by, jobId }) => by === "user" && !jobId);
-  const isSubmitting = isActing && !owner.clearing;
-  return {
-    ...lane.view,
-    isAtRest,
-    isActing,
-    isSubmitting,
-    hasQueuedPrompt,
-    schedule,
-    goal: owner.goal,
-    hasGate,
-    fault,
-  };
+  const activity = { isAtRest, isActing, isSubmitting: isActing && !owner.clearing, hasQueuedPrompt };
+  return { ...lane.view, ...activity, schedule, goal: owner.goal, hasGate, fault };
 }

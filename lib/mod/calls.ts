@@ -3,7 +3,8 @@
  * these are not heard one by one. They are read from the conversation at each look, and before whatever follows them.
  */
 import type { ToolResultSummary, ToolUseSummary } from "claude-code";
-import { array, type Json, object, parseObject, string } from "../core/json.ts";
+import { array, type Json, object, string } from "../core/json.ts";
+import { tokensOf } from "../core/rows.ts";
 import { limitOf } from "../core/values.ts";
 import { excerpt } from "../base/format.ts";
 import { sharedHandoffs } from "../base/paths.ts";
@@ -12,8 +13,8 @@ import { inScope, isPaused } from "../lane/lane.ts";
 import { onReply } from "../lane/turn.ts";
 import { WRAP_UP } from "../lane/wording.ts";
 import { addWord } from "../lane/words.ts";
-import { readTail } from "./ask.ts";
-import { type Api, apply, hear, type Owner, publish, read, replaceFile, tell } from "./owner.ts";
+import { readRow } from "./ask.ts";
+import { type Api, apply, hear, type Owner, publish, read, replaceFile, tellModel } from "./owner.ts";
 
 /** A turn is told to wrap up at this share of the threshold. */
 const FAR_PAST = 1.15;
@@ -48,35 +49,22 @@ function onCall(owner: Owner, { tool_use_id, tool, input }: ToolUseSummary, at: 
   apply(owner, onReply);
 }
 
-async function onResult(
-  $: Api,
-  owner: Owner,
-  { tool_use_id, isError, text: output }: ToolResultSummary,
-): Promise<void> {
+async function onResult($: Api, owner: Owner, { tool_use_id, isError, text }: ToolResultSummary): Promise<void> {
   const { lane } = owner;
   const call = owner.calls.get(tool_use_id);
   owner.calls.delete(tool_use_id);
   if (!isError) lane.context.barrenStops = 0;
   owner.wasRefused = Boolean(isError && call?.hadDialog);
   // A tool could print the same words, so they count only after a dialog.
-  const said = owner.wasRefused && REFUSAL.exec(output)?.[1];
+  const said = owner.wasRefused && REFUSAL.exec(text)?.[1];
   if (said) addWord(lane, { at: Date.now(), text: `I refused a tool call, and said: ${said}`, note: "dialog" });
   if (!call?.namesHandoff) return;
   // A prompt of the user's own may have the model write next-cycle.md. What it has just written there is its handoff.
   for (const path of sharedHandoffs(lane.place)) {
     const file = await $.fs.stat(path).catch(() => undefined);
-    const text = file && file.mtimeMs >= call.at - 1000 && file.size <= 1 << 20 && await read($, path);
-    if (text && !/[\0\uFFFD]/.test(text)) return saveHandoff($, owner, text.replace(/^\uFEFF/, ""));
+    const written = file && file.mtimeMs >= call.at - 1000 && file.size <= 1 << 20 && await read($, path);
+    if (written && !/[\0\uFFFD]/.test(written)) return saveHandoff($, owner, written.replace(/^\uFEFF/, ""));
   }
-}
-
-/** Claude Code tells only the size of the newest reply, so that of a context's first is read from the transcript. */
-async function readFirstTokens($: Api, { lane }: Owner, row: string): Promise<void> {
-  const lines = await readTail($, lane.place.transcript, row);
-  const { message } = parseObject(lines.find((line) => line.includes(`"uuid":"${row}"`)) ?? "");
-  const usage = object(object(message).usage);
-  const parts = [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens];
-  lane.context.firstTokens ??= parts.reduce((sum: number, part) => sum + (Number(part) || 0), 0) || undefined;
 }
 
 async function readNewRows($: Api, owner: Owner): Promise<void> {
@@ -88,12 +76,15 @@ async function readNewRows($: Api, owner: Owner): Promise<void> {
   const rows = Array.isArray(after) ? after : await $.session.messages({ last: 1 });
   if (!Array.isArray(rows)) return;
   for (const { uuid, toolUses, toolResults = [] } of rows) {
-    if (uuid && toolUses.length > 0 && lane.context.briefing) await readFirstTokens($, owner, uuid);
+    // Claude Code tells only the size of the newest reply, so that of a context's first is read from the transcript.
+    const isFirst = uuid && toolUses.length > 0 && lane.context.briefing;
+    if (isFirst) lane.context.firstTokens ??= tokensOf(await readRow($, owner, uuid));
     for (const call of toolUses) onCall(owner, call, readTo.at || at);
     for (const result of toolResults) await onResult($, owner, result);
     if (toolUses.length + toolResults.length > 0) lane.view.progressAt = at;
   }
-  Object.assign(readTo, { row: rows.at(-1)?.uuid ?? readTo.row, at });
+  readTo.row = rows.at(-1)?.uuid ?? readTo.row;
+  readTo.at = at;
 }
 
 /** Notes the calls and results that have come since the last time. Readings take turns, so none is noted twice. */
@@ -110,5 +101,5 @@ export async function warnIfFarPast($: Api, { lane, settings, repliedAt }: Owner
   const mayWarn = inScope(lane, settings) && settings.mode === "on" && !isPaused(lane, Date.now()) && !lane.clear;
   if (!turn || turn.isWarned || !isFarPast || !mayWarn) return;
   turn.isWarned = true;
-  await tell($, [WRAP_UP]);
+  await tellModel($, [WRAP_UP]);
 }

@@ -4,9 +4,9 @@ import type { Keepsakes } from "../lane/briefing.ts";
 import { onCleared } from "../lane/clearing.ts";
 import { isPaused, isUnattended, newContext } from "../lane/lane.ts";
 import { onGoalEnded } from "../lane/turn.ts";
-import { askPlace, askUsage } from "./ask.ts";
+import { askPlace, askUsage, readGoal } from "./ask.ts";
 import { archiveHandoff, gather, keepWords } from "./keepsakes.ts";
-import { type Api, apply, hear, type Owner, publish, read, remove, replaceFile, tell } from "./owner.ts";
+import { type Api, hear, note, type Owner, publish, read, remove, replaceFile, tellModel } from "./owner.ts";
 
 /** What we give `/compact`, by which we know that compaction from any other. */
 export const OUR_COMPACTION = "for next-cycle";
@@ -22,7 +22,7 @@ export async function removeMarker($: Api, { lane, settings }: Owner): Promise<v
 function fallBack($: Api, owner: Owner, why: string): void {
   const text = `It is cleared with /clear, because ${why}. That loses the hooks of skills, such as a guard.`;
   owner.lane.view.fallback = why;
-  apply(owner, ({ notes }) => notes.push({ event: "fallback", reason: "clear", text }));
+  note(owner, { event: "fallback", reason: "clear", text });
   $.ui.log(text);
 }
 
@@ -32,7 +32,7 @@ async function clearInPlace($: Api, owner: Owner): Promise<Owner["clearing"]> {
   try {
     await $.command.run({ command: "compact", args: OUR_COMPACTION });
   } catch (error) {
-    if (owner.wasStopped) throw error;
+    if (owner.wasEscaped) throw error;
     fallBack($, owner, "/compact is disabled");
     return "clear";
   }
@@ -45,14 +45,13 @@ async function clearInPlace($: Api, owner: Owner): Promise<Owner["clearing"]> {
 /** The step `clear`. Claude Code runs our command once the turn has ended, and after any prompt that was typed. */
 export async function clear($: Api, owner: Owner): Promise<void> {
   const { lane, settings } = owner;
-  if (
-    lane.view.hearsHooks === false && !lane.view.fallback && settings.driver !== "clear" && settings.driver !== "marker"
-  ) {
+  const wantsInPlace = (settings.driver === "auto" || settings.driver === "mod") && !lane.view.fallback;
+  if (wantsInPlace && lane.view.hearsHooks === false) {
     fallBack($, owner, "managed settings or a Team login keep compactions from mods");
   }
-  const isInPlace = lane.view.hearsHooks && !lane.view.fallback && settings.driver !== "clear";
+  const isInPlace = wantsInPlace && lane.view.hearsHooks;
   const reason = settings.driver === "marker" ? "marker" : isInPlace ? "mod" : "clear";
-  apply(owner, ({ notes }) => notes.push({ event: "sent", reason, text: "The clear was begun." }));
+  note(owner, { event: "sent", reason, text: "The clear was begun." });
   if (reason === "marker") {
     await replaceFile($, settings.marker, `${lane.key}\n`);
     if (lane.clear) lane.clear.waitsFor = "script";
@@ -104,7 +103,9 @@ export async function leaveConversation($: Api, owner: Owner, text: string): Pro
   const handoff = await archiveHandoff($, owner);
   await remove($, owner.paths.words);
   hear(owner, (change) => {
-    Object.assign(change.lane, { context: newContext(), handoff: undefined, clear: undefined, answer: undefined });
+    const { lane } = change;
+    lane.context = newContext();
+    lane.handoff = lane.clear = lane.answer = undefined;
     onGoalEnded(change, "removed");
     change.notes.push({ event: "start", reason: "clear", text, handoff });
   });
@@ -121,23 +122,27 @@ export async function followClear(
   if (isOurs && owner.clearing === "clear" && isCalledOff(owner)) return PUT_OFF;
   lane.place = await askPlace($, lane.place);
   await askUsage($, owner);
+  // A goal that was met at the last Stop must not be set again, and the new transcript would not show that.
+  if (owner.goal !== undefined) await readGoal($, owner);
   const { place: { session }, context: { briefing: unread } } = lane;
-  const isWatched = isUnattended(lane) && settings.mode === "on" && !isPaused(lane, Date.now());
+  const goesOn = isUnattended(lane) && settings.mode === "on" && !isPaused(lane, Date.now());
   const occasion: Keepsakes["occasion"] = lane.clear ? "by-us" : "by-hand";
-  const isBriefed = !unread && (lane.clear || isWatched || isOurs);
+  const isBriefed = !unread && (lane.clear || goesOn || isOurs);
   const gathered = isBriefed ? await gather($, owner, occasion, await $.session.messages({ last: 200 })) : undefined;
 
   const loaded = await load();
   if (!loaded.id) return loaded;
   lane.place = await askPlace($, lane.place);
-  Object.assign(owner, { goal: undefined, newestRow: undefined, unread: { errors: [] }, counted: 0 });
+  owner.goal = owner.newestRow = owner.isGoalUnread = undefined;
+  owner.unreadErrors = [];
+  owner.counted = 0;
   await removeMarker($, owner);
   // A context that is cleared again before its first reply passes its briefing on.
   const text = gathered ? `${gathered.words}\n\n${gathered.briefing}`.trim() : unread?.text;
   if (text === undefined) await leaveConversation($, owner, "Someone cleared the conversation.");
   else {
     const hasWords = isOurs && lane.place.permissionMode === "auto";
-    await tell($, [hasWords && gathered ? gathered.briefing : text]);
+    await tellModel($, [hasWords && gathered ? gathered.briefing : text]);
     // `/clear` wipes the screen, perhaps before a person has read the answer to their prompt.
     const last = lane.context.words.at(-1);
     if (isOurs && last?.answer && !last.text.startsWith("/")) $.ui.log(`The last answer was: ${last.answer}`);

@@ -1,6 +1,6 @@
 /** Gathering what an old context would take with it. What cannot be written, as on a full disk, costs no briefing. */
 import { newId, object, parseObject, string, textOf } from "../core/json.ts";
-import { archivePath } from "../base/paths.ts";
+import { archivePath, archiveStamp } from "../base/paths.ts";
 import { briefingOf, carriedWords, type Keepsakes, type Message } from "../lane/briefing.ts";
 import type { Lane, Place } from "../lane/lane.ts";
 import { merged, parseWords, type Word, wordsFile } from "../lane/words.ts";
@@ -49,7 +49,7 @@ export async function archiveHandoff($: Api, owner: Owner, source = owner.paths.
   const path = archivePath(DIRS, newId());
   try {
     await $.fs.write(path, text);
-    await $.fs.write(`${DIRS.state}/archive/.format`, '{"version": 1}\n');
+    await $.fs.write(...archiveStamp(DIRS));
   } catch {
     return source;
   }

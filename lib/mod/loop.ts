@@ -7,7 +7,7 @@ import { causeOf, RUN_DOCTOR } from "../base/remedy.ts";
 import { onVerdict } from "../lane/clearing.ts";
 import { type Command, obey } from "../lane/commands.ts";
 import type { Verdict } from "../lane/gate.ts";
-import { isWatched } from "../lane/lane.ts";
+import { isWatched, WATCHER_STALE_MS } from "../lane/lane.ts";
 import { ESCAPED, problemsOf } from "../lane/problems.ts";
 import { followProblems, ripen, trouble } from "../lane/reports.ts";
 import { onStep, settle } from "../lane/settle.ts";
@@ -16,7 +16,7 @@ import { act } from "./act.ts";
 import { takeSnapshot } from "./ask.ts";
 import { readCalls, warnIfFarPast } from "./calls.ts";
 import { removeMarker } from "./clear.ts";
-import { type Api, apply, list, type Owner, publish, read, record, remove } from "./owner.ts";
+import { type Api, apply, list, logAndNotify, note, type Owner, publish, read, remove } from "./owner.ts";
 import { WATCHER } from "./site.ts";
 
 /** The inbox is looked at this often, and less often in a lane that has long been idle. Each time costs milliseconds. */
@@ -30,10 +30,8 @@ const EAGER_MS = 8;
 const EAGER_FOR_MS = 3000;
 /** A rest that takes this much longer than it should means that the machine slept, or that its clock was set. */
 const SLEPT_MS = 2000;
-/** A watcher renews its lock several times within this. */
-const WATCHER_STALE_MS = 10_000;
 
-/** Takes the gate's verdict. The gate goes on once its file has gone, so a clear has been queued before that. */
+/** Takes the gate's verdict, and gives whether the gate still waits. It goes on once the verdict's file has gone. */
 async function takeVerdict($: Api, owner: Owner): Promise<boolean> {
   const text = await read($, owner.paths.verdict);
   if (!text) return false;
@@ -41,7 +39,12 @@ async function takeVerdict($: Api, owner: Owner): Promise<boolean> {
   owner.repliedAt = owner.gateAt = undefined;
   owner.lane.view.hearsHooks ??= false;
   apply(owner, (change) => onVerdict(change, parseObject(text) as unknown as Verdict));
-  return true;
+  // A clear, a job or a stop must be under way before the turn ends, or a round that is due would come first.
+  const { clear, queue, stopAt, start } = owner.lane;
+  if (clear || queue.length > 0 || stopAt || start) return true;
+  await publish($, owner);
+  await remove($, owner.paths.verdict);
+  return false;
 }
 
 /** Carries out the commands in the inbox. We claim one by renaming it, and its sender takes it back by removing it. */
@@ -82,9 +85,10 @@ function begin($: Api, owner: Owner, step: Step): void {
   apply(owner, (change) => onStep(change, step));
   owner.acting = { jobId: step === "send" ? lane.queue[0]?.id : step === "finish" ? lane.job?.id : undefined };
   const whenRefused = async (error: unknown): Promise<void> => {
-    if (owner.wasStopped) return void (lane.view.isEscaped = true);
+    lane.view.isEscaped ||= owner.wasEscaped;
+    if (owner.wasEscaped) return;
     const text = `The step "${step}" failed: ${messageOf(error).slice(0, 200)}`;
-    apply(owner, ({ notes }) => notes.push({ event: "unsent", reason: step, text }));
+    note(owner, { event: "unsent", reason: step, text });
     await $.clock.sleep(INBOX_MS);
   };
   act($, owner, step).catch(whenRefused).finally(() => {
@@ -119,18 +123,16 @@ async function look($: Api, owner: Owner, awakeMs: number): Promise<boolean> {
   }
   await warnIfFarPast($, owner);
   if (lane.view.isEscaped) $.ui.status(ESCAPED.text);
-  if (await remove($, paths.noMod)) {
-    apply(owner, ({ notes }) => notes.push({ event: "recovered", reason: "driver", text: "The mod answers again." }));
-  }
+  const wasMissed = await remove($, paths.noMod);
+  if (wasMissed) note(owner, { event: "recovered", reason: "driver", text: "The mod answers again." });
   return true;
 }
 
 /** Rests until there is something to look at, and gives how much of that time the machine was awake. */
 async function rest($: Api, owner: Owner, woken: Promise<"woken">): Promise<number> {
   const { lane, paths, settings } = owner;
-  const times = [lane.start?.at, lane.stopAt, lane.pause?.until].map((at = 0) => at - Date.now()).filter((ms) =>
-    ms > 0
-  );
+  const deadlines = [lane.start?.at, lane.stopAt, lane.pause?.until];
+  const times = deadlines.map((at = 0) => at - Date.now()).filter((ms) => ms > 0);
   const isBusy = lane.turn || lane.queue.length > 0 || owner.entering.length > 0 || owner.acting;
   const restMs = Math.min(isBusy ? 2000 : LONGEST_REST_MS, Math.max(250, settings.stallAfter * 500), ...times);
   let awakeMs = 0;
@@ -155,14 +157,17 @@ export async function keepLooking($: Api, owner: Owner): Promise<void> {
   while (!owner.lane.end) {
     const woken = new Promise<"woken">((resolve) => owner.wake = () => resolve("woken"));
     try {
-      const hasVerdict = await takeVerdict($, owner);
+      const isGateWaiting = await takeVerdict($, owner);
       while (!await look($, owner, awakeMs));
       // The process that has the session now takes the lane, so this one must not write it again.
-      if (owner.lane.place.isParked) return void (owner.lane.end = { at: Date.now(), how: "moved" });
+      if (owner.lane.place.isParked) {
+        owner.lane.end = { at: Date.now(), how: "moved" };
+        return;
+      }
       await publish($, owner);
-      if (hasVerdict) await remove($, owner.paths.verdict);
+      if (isGateWaiting) await remove($, owner.paths.verdict);
       await takeCommands($, owner);
-      const hasAlerts = await record($, owner);
+      const hasAlerts = await logAndNotify($, owner);
       if (!owner.isLeaving && (hasAlerts || isWatched(owner.lane))) await ensureWatcher($, owner);
     } catch (error) {
       owner.lane.noted.fault = trouble(`The mod had a fault: ${causeOf(error)}.`, RUN_DOCTOR);

@@ -3,7 +3,7 @@ import type { EngineInterface } from "claude-code";
 import { newId } from "../core/json.ts";
 import { journalPath, lanePaths, outboxDir } from "../base/paths.ts";
 import { DEFAULTS, type Settings } from "../config/settings.ts";
-import { type Entry, entryOf, isAlert, linesOf, nextAlertName } from "../lane/entry.ts";
+import { type Entry, entryOf, isAlert, linesOf, nextAlertName, type Note } from "../lane/entry.ts";
 import type { Change, Cron, Lane } from "../lane/lane.ts";
 import type { Waits } from "../lane/reports.ts";
 import type { Prompt } from "../lane/turn.ts";
@@ -26,7 +26,8 @@ export interface Owner {
   schedule?: Cron[];
   goal?: string;
   /** What is to be read from the transcript, once the newest row has reached it: the goal, and these API errors. */
-  unread: { goal?: boolean; errors: string[] };
+  isGoalUnread?: boolean;
+  unreadErrors: string[];
   newestRow?: string;
   errorRow?: string;
   /** Prompts that have been submitted, and that the model has not had yet. */
@@ -43,7 +44,7 @@ export interface Owner {
   wasRefused?: boolean;
   idleSince?: number;
   /** Someone has pressed Escape, and nobody has typed since. */
-  wasStopped?: boolean;
+  wasEscaped?: boolean;
   /** The step that is being taken, with the id of its job. */
   acting?: { jobId?: string };
   /** Our clear that is on its way. */
@@ -69,7 +70,7 @@ export function ownerOf(lane: Lane): Owner {
     lane,
     paths: lanePaths(DIRS, lane.key),
     settings: DEFAULTS,
-    unread: { errors: [] },
+    unreadErrors: [],
     entering: [],
     calls: new Map(),
     readTo: { at: 0, done: Promise.resolve() },
@@ -107,7 +108,12 @@ export function apply<Result>(owner: Owner, rule: (change: Change) => Result): R
   return result;
 }
 
-/** The same for something that a handler has heard, which the loop must look at. */
+/** Notes something for the journal. */
+export function note(owner: Owner, what: Note): void {
+  apply(owner, ({ notes }) => notes.push(what));
+}
+
+/** Applies a rule for something that a handler has heard, which the loop must look at. */
 export function hear(owner: Owner, rule: (change: Change) => void): void {
   apply(owner, rule);
   owner.changes++;
@@ -153,7 +159,8 @@ async function writeLane($: Api, { lane, paths, published }: Owner): Promise<voi
   if (text === published.text && Math.abs(now - published.at) < SIGN_OF_LIFE_MS) return;
   lane.view.at = now;
   await replaceFile($, paths.lane, JSON.stringify(lane));
-  Object.assign(published, { text, at: now });
+  published.text = text;
+  published.at = now;
 }
 
 /** Writes the lane, if it has changed. Writes take turns. One that fails, as on a full disk, is made good by the next. */
@@ -163,7 +170,7 @@ export function publish($: Api, owner: Owner): Promise<void> {
 }
 
 /** Writes what has happened to the outbox and the journal. Gives whether there is a new alert to send. */
-export async function record($: Api, { unwritten }: Owner): Promise<boolean> {
+export async function logAndNotify($: Api, { unwritten }: Owner): Promise<boolean> {
   const hasAlerts = unwritten.alerts.length > 0;
   for (const alert of [...unwritten.alerts]) {
     const names = (await list($, outboxDir(DIRS))).map(({ name }) => name);
@@ -180,7 +187,7 @@ export async function record($: Api, { unwritten }: Owner): Promise<boolean> {
 }
 
 /** Gives the model some lines with its next request, as a note of ours. */
-export async function tell($: Api, lines: string[]): Promise<void> {
+export async function tellModel($: Api, lines: string[]): Promise<void> {
   const text = lines.filter(Boolean).join("\n\n");
   if (text) await $.session.append({ message: { type: "user", content: [{ type: "text", text }] } });
 }

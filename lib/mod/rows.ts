@@ -4,7 +4,7 @@ import { textOf } from "../core/json.ts";
 import { onPrompt, onReply, type Prompt } from "../lane/turn.ts";
 import { cutOffLines } from "../lane/wording.ts";
 import { readCalls } from "./calls.ts";
-import { type Api, apply, expectVerdict, hear, type Owner, publish, tell } from "./owner.ts";
+import { type Api, apply, current, expectVerdict, hear, type Owner, publish, tellModel } from "./owner.ts";
 
 /** Whether a prompt of that origin is the user's own: typed, pasted, or from their phone. */
 export function isUsers({ kind }: { kind: string }): boolean {
@@ -42,15 +42,17 @@ async function onText($: Api, owner: Owner): Promise<void> {
 }
 
 /** A row is about to join a conversation. The turn waits for this. */
-export async function onRow($: Api, owner: Owner, row: SessionAppendInput): Promise<void> {
+export async function onRow($: Api, row: SessionAppendInput): Promise<void> {
+  const owner = current();
+  if (!owner) return;
   const { door, origin, message, uuid, agentId } = row;
   const { lane } = owner;
   const isError = origin.kind === "model" && origin.model === "<synthetic>";
   if ((door === "response" && !isError) || door === "tool-result") lane.view.progressAt = Date.now();
-  if (agentId || door === "queue") return;
+  if (agentId) return;
   await readCalls($, owner);
-  if (door !== "attachment" && door !== "hook-context") owner.newestRow = uuid;
-  if (message.name === "goal_status" && !lane.turn) owner.unread.goal = true;
+  if (door !== "attachment") owner.newestRow = uuid;
+  if (message.name === "goal_status" && !lane.turn) owner.isGoalUnread = true;
 
   if (isError) owner.errorRow = uuid;
   else if (door === "response") await onText($, owner);
@@ -62,11 +64,12 @@ export async function onRow($: Api, owner: Owner, row: SessionAppendInput): Prom
     if (!prompt) return;
     owner.entering = owner.entering.filter((other) => other !== prompt);
     owner.idleSince = undefined;
-    Object.assign(owner.readTo, { row: uuid, at: Date.now() });
+    owner.readTo.row = uuid;
+    owner.readTo.at = Date.now();
     if (prompt.command?.name === "goal") owner.goal = prompt.command.args.trim();
     const lines = cutOffLines(lane, prompt);
     hear(owner, (change) => onPrompt(change, { ...prompt, row: uuid }));
-    await tell($, lines);
+    await tellModel($, lines);
   }
 }
 

@@ -8,7 +8,7 @@ import { trouble } from "../lane/reports.ts";
 import { onResumed, parseLane, startsWorkOf } from "../lane/succession.ts";
 import { askPlace, askSessionFile, askSettings, goalRowIn, readTail } from "./ask.ts";
 import { branchOf, earlierWords, gather } from "./keepsakes.ts";
-import { type Api, apply, hear, list, type Owner, ownerOf, publish, read, tell } from "./owner.ts";
+import { type Api, hear, list, note, type Owner, ownerOf, publish, read, tellModel } from "./owner.ts";
 import { DIRS } from "./site.ts";
 
 /** After `/bg`, the new process may be up before the old one has ended. */
@@ -47,10 +47,8 @@ async function claim($: Api, owner: Owner, isWanted: (lane: Lane) => boolean): P
 export async function movedSessions($: Api): Promise<{ from: unknown; to: unknown }[]> {
   const dir = `${DIRS.claude}/jobs`;
   const files = await Promise.all((await list($, dir)).map(({ name }) => read($, `${dir}/${name}/state.json`)));
-  return files.map((text) => parseObject(text ?? "")).map((job) => ({
-    from: job.movedFromSessionId,
-    to: job.sessionId,
-  }));
+  const states = files.map((text) => parseObject(text ?? ""));
+  return states.map(({ movedFromSessionId: from, sessionId: to }) => ({ from, to }));
 }
 
 /** Takes over the dead lane of the session that this process has resumed, or has got from `/bg`. Gives whether a mod had it. */
@@ -81,13 +79,14 @@ export async function takeOverSession($: Api, owner: Owner): Promise<boolean> {
   if (briefing) dead.context.isAfterClear = undefined;
   if (await $.fs.exists(owner.paths.words)) notes.push(movedWordsNote(owner.paths.words));
   if (briefing?.previous === place.session) dead.context.briefing = undefined;
-  owner.lane = Object.assign(owner.lane, { round: undefined, goal: undefined }, dead);
+  // Handlers that are under way hold this object, so it is filled and not replaced.
+  Object.assign(owner.lane, { round: undefined, goal: undefined }, dead);
   owner.lane.queue.push(...queue);
   owner.lane.receipts.push(...receipts);
   owner.schedule = undefined;
   hear(owner, (change) => onResumed(change, place));
   await publish($, owner);
-  await tell($, isUnbriefed ? [briefing.text, ...notes] : notes);
+  await tellModel($, isUnbriefed ? [briefing.text, ...notes] : notes);
   return dead.view.at > 0;
 }
 
@@ -124,7 +123,11 @@ export async function openLane($: Api): Promise<Owner> {
   const stored = parseLane(text ?? "");
   const isOurs = stored && !stored.end &&
     (stored.place.started ?? place.started) === (place.started ?? stored.place.started);
-  if (isOurs) Object.assign(owner, { lane: stored, goal: stored.goal, unread: { goal: true, errors: [] } });
+  if (isOurs) {
+    owner.lane = stored;
+    owner.goal = stored.goal;
+    owner.isGoalUnread = true;
+  }
   await askSettings($, owner);
   if (stored && !isOurs) {
     // An earlier process had the same id, as after a reboot. Its lane is put aside, and can still be taken over.
@@ -138,10 +141,8 @@ export async function openLane($: Api): Promise<Owner> {
   let isHeard = isOurs && stored.view.at > 0;
   if (!isOurs) {
     isHeard = await takeOverSession($, owner);
-    const isNew = owner.unwritten.journal.length === 0;
-    if (isNew) {
-      apply(owner, ({ notes }) => notes.push({ event: "start", reason: "startup", text: "The session began." }));
-    }
+    const hasTakenOver = owner.unwritten.journal.length > 0;
+    if (!hasTakenOver) note(owner, { event: "start", reason: "startup", text: "The session began." });
   }
   const { state } = await $.session.info();
   if (!isHeard) owner.lane.context.words = await earlierWords($, place.transcript);

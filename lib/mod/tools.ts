@@ -2,6 +2,7 @@
 import type { On } from "claude-code";
 import { string } from "../core/json.ts";
 import { HANDOFF_ROOM } from "../lane/briefing.ts";
+import type { Change } from "../lane/lane.ts";
 import { onCronMade, onWakeUpMade } from "../lane/schedule.ts";
 import { maySchedule } from "../lane/turn.ts";
 import { NO_SCHEDULING, USE_THE_TOOL } from "../lane/wording.ts";
@@ -28,14 +29,15 @@ async function readWords($: Api, { paths }: Owner, { offset = 1, limit = WORDS_L
   const all = (await read($, paths.words) ?? "").split("\n");
   const startLine = Math.max(1, offset);
   const lines = all.slice(startLine - 1, startLine - 1 + limit);
-  const file = {
-    filePath: paths.words,
-    content: lines.join("\n"),
-    numLines: lines.length,
-    startLine,
-    totalLines: all.length,
-  };
-  return { result: { type: "text" as const, file } };
+  const figures = { numLines: lines.length, startLine, totalLines: all.length };
+  return { result: { type: "text" as const, file: { filePath: paths.words, content: lines.join("\n"), ...figures } } };
+}
+
+/** The model has changed its schedule. The gate may run next, and it reads the lane. */
+async function hearSchedule($: Api, owner: Owner, rule: (change: Change) => void): Promise<void> {
+  owner.schedule = undefined;
+  hear(owner, rule);
+  await publish($, owner);
 }
 
 /** Follows what the model schedules, and after a stop keeps it from that. */
@@ -47,9 +49,8 @@ function followScheduling(on: On): void {
     const answer = await next(call);
     if (!answer.result || answer.isError) return answer;
     const at = answer.result.scheduledFor;
-    owner.schedule = undefined;
-    hear(owner, (change) => call.stop ? change.lane.round = undefined : onWakeUpMade(change, call.prompt ?? "", at));
-    await publish($, owner);
+    if (call.stop) await hearSchedule($, owner, ({ lane }) => lane.round = undefined);
+    else await hearSchedule($, owner, (change) => onWakeUpMade(change, call.prompt ?? "", at));
     return answer;
   });
   on("tool.call", { tool: "CronCreate" }, async ($, call, next) => {
@@ -59,17 +60,15 @@ function followScheduling(on: On): void {
     const answer = await next(call);
     if (!answer.result || answer.isError) return answer;
     const { id, recurring, durable } = answer.result;
-    owner.schedule = undefined;
-    hear(owner, (change) => onCronMade(change, { id, cron: call.cron, prompt: call.prompt, recurring, durable }));
-    await publish($, owner);
+    const cron = { id, cron: call.cron, prompt: call.prompt, recurring, durable };
+    await hearSchedule($, owner, (change) => onCronMade(change, cron));
     return answer;
   });
   on("tool.call", { tool: "CronDelete" }, async ($, call, next) => {
-    const [answer, owner] = [await next(call), current()];
+    const answer = await next(call);
+    const owner = current();
     if (!owner || !answer.result || answer.isError) return answer;
-    owner.schedule = undefined;
-    hear(owner, ({ lane }) => lane.crons = lane.crons.filter(({ id }) => id !== call.id));
-    await publish($, owner);
+    await hearSchedule($, owner, ({ lane }) => lane.crons = lane.crons.filter(({ id }) => id !== call.id));
     return answer;
   });
 }
@@ -102,13 +101,15 @@ export function followTools(on: On): void {
     return { result, context: [USE_THE_TOOL] };
   });
   on("tool.call", { tool: "AskUserQuestion" }, async (_$, call, next) => {
-    const [answer, owner] = [await next(call), current()];
+    const answer = await next(call);
+    const owner = current();
     const answers = answer.result && !answer.isError ? Object.entries(answer.result.answers) : [];
     for (const [question, said] of answers) if (owner) addDecision(owner, `Asked "${question}", I said: ${said}`);
     return answer;
   });
   on("tool.call", { tool: "ExitPlanMode" }, async (_$, call, next) => {
-    const [answer, owner] = [await next(call), current()];
+    const answer = await next(call);
+    const owner = current();
     const path = !answer.isError && !call.agentId && answer.result?.filePath;
     if (owner && path) addDecision(owner, `I approved the plan in ${path}`);
     return answer;

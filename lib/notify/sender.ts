@@ -23,7 +23,7 @@ interface Alert {
 }
 
 /** How sending to one target is going. */
-interface Line {
+interface Attempts {
   sending?: Promise<void>;
   /** Tries that have failed in a row, since when, and when the next is due. */
   failures: number;
@@ -68,11 +68,11 @@ export async function sendWaiting(dirs: Dirs): Promise<void> {
   while (waitingAlerts(dirs).length > 0) {
     const lock = tryLock(senderLock(dirs), SENDER_STALE_MS, { unlessFull: true });
     if (!lock) return;
-    const lines = new Map<string, Line>();
+    const byTarget = new Map<string, Attempts>();
     let alerts = readAlerts(dirs, []);
     while (alerts.length > 0 && lock.renew()) {
-      advance(dirs, alerts, lines);
-      const sending = [...lines.values()].flatMap(({ sending }) => sending ?? []);
+      advance(dirs, alerts, byTarget);
+      const sending = [...byTarget.values()].flatMap(({ sending }) => sending ?? []);
       await Promise.race([sleep(LOOK_MS), ...sending]);
       alerts = readAlerts(dirs, alerts);
     }
@@ -95,7 +95,7 @@ function readAlerts(dirs: Dirs, known: Alert[]): Alert[] {
 }
 
 /** Starts each target's next try, if that is due, and removes the alerts that are done with. */
-function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
+function advance(dirs: Dirs, alerts: Alert[], byTarget: Map<string, Attempts>): void {
   const targets = readTargets(dirs);
   // What a target that is not valid wants is unknown, until it is mended.
   const isOwed = (stored: StoredTarget, { entry, done }: Alert): boolean =>
@@ -105,39 +105,42 @@ function advance(dirs: Dirs, alerts: Alert[], lines: Map<string, Line>): void {
     const isTooOld = Date.now() - Date.parse(alert.entry.ts) > KEPT_MS || index < alerts.length - MOST_ALERTS;
     if (isWanted && !isTooOld) return true;
     tryToWrite(() => {
-      for (const suffix of ["", ...[...alert.done].map((id) => `.${id}`)]) {
-        remove(`${outboxDir(dirs)}/${alert.name}${suffix}`);
-      }
-      if (isWanted) {
-        logTrouble(dirs, alert.entry, `it is given up, as ${MOST_ALERTS} alerts are kept, for a day at most`);
-      }
+      const path = `${outboxDir(dirs)}/${alert.name}`;
+      remove(path);
+      for (const id of alert.done) remove(`${path}.${id}`);
+      if (isWanted) logTrouble(dirs, alert.entry, `it is given up, as only ${MOST_ALERTS} alerts are kept, for a day`);
     });
     return false;
   });
   for (const stored of targets) {
-    const line = lines.get(stored.id) ?? { failures: 0, since: 0, nextAt: 0 };
+    const attempts = byTarget.get(stored.id) ?? { failures: 0, since: 0, nextAt: 0 };
     const alert = waiting.find((alert) => isOwed(stored, alert));
-    lines.set(stored.id, line);
-    if (!alert || line.sending || performance.now() < line.nextAt) continue;
-    line.sending = attempt(dirs, stored, alert, line).finally(() => line.sending = undefined);
+    byTarget.set(stored.id, attempts);
+    if (!alert || attempts.sending || performance.now() < attempts.nextAt) continue;
+    attempts.sending = attempt(dirs, stored, alert, attempts).finally(() => attempts.sending = undefined);
   }
 }
 
-async function attempt(dirs: Dirs, stored: StoredTarget, { name, entry, done }: Alert, line: Line): Promise<void> {
+async function attempt(
+  dirs: Dirs,
+  stored: StoredTarget,
+  { name, entry, done }: Alert,
+  attempts: Attempts,
+): Promise<void> {
   const message = { ...messageOfEntry(dirs, entry), id: ALERT_FILE.exec(name)?.[2] ?? name };
   const failure = stored.target ? await sendOnce(stored.target, message) : { problem: `${stored.problem}`, retryMs: 0 };
   const now = performance.now();
   if (failure?.retryMs === undefined) {
     if (failure) logTrouble(dirs, entry, failure.problem, stored);
-    line.failures = 0;
+    attempts.failures = 0;
     done.add(stored.id);
     tryToWrite(() => write(`${outboxDir(dirs)}/${name}.${stored.id}`, "", true));
     return;
   }
-  if (line.failures === 0) {
-    line.since = now;
+  if (attempts.failures === 0) {
+    attempts.since = now;
     logTrouble(dirs, entry, `${failure.problem}. It is kept, and tried again`, stored);
   }
-  const pause = Math.min(1000 * 2 ** line.failures++, Math.max(PAUSE_MS, (now - line.since) / 10));
-  line.nextAt = now + Math.min(Math.max(pause, failure.retryMs), LONGEST_PAUSE_MS);
+  const pause = Math.min(1000 * 2 ** attempts.failures++, Math.max(PAUSE_MS, (now - attempts.since) / 10));
+  attempts.nextAt = now + Math.min(Math.max(pause, failure.retryMs), LONGEST_PAUSE_MS);
 }

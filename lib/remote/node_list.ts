@@ -3,7 +3,7 @@ import { peekJson, readUtf8, string } from "../core/runtime.ts";
 import { quoted } from "../core/values.ts";
 import { checkFields, checkVersion, parseEdited } from "../base/edited_json.ts";
 import { type Dirs, recordPath } from "../base/paths.ts";
-import { ours, Trouble } from "../base/remedy.ts";
+import { ours, RemedyError } from "../base/remedy.ts";
 import { applyEdit, differs, jsonFile } from "../setup/edits.ts";
 
 /** Some nodes, and the SSH config that knows them, if it is not the usual one. */
@@ -46,7 +46,10 @@ export function allNodes(dirs: Dirs): NodeList {
 export function chooseNodes(known: NodeList, names: string): NodeList {
   const asked = names.split(",").map((name) => name.trim()).filter(Boolean);
   if (asked.includes("all") && known.nodes.length === 0) {
-    throw new Trouble("nodes.json lists no nodes yet.", ours("Name them once, as in", "install", "--nodes", "mac,gpu"));
+    throw new RemedyError(
+      "nodes.json lists no nodes yet.",
+      ours("Name them once, as in", "install", "--nodes", "mac,gpu"),
+    );
   }
   const nodes = [...new Set(asked.flatMap((name) => name === "all" ? known.nodes : name))];
   const bad = nodes.length === 0 ? names : nodes.find((name) => !NAME.test(name));

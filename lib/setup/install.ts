@@ -4,7 +4,7 @@ import * as copies from "./copies.ts";
 import { makeDir, object, sleep, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import type { Runtime } from "../base/processes.ts";
-import { causeOf, Trouble } from "../base/remedy.ts";
+import { causeOf, RemedyError } from "../base/remedy.ts";
 import { parseSetting } from "../config/settings.ts";
 import { isWatched } from "../lane/lane.ts";
 import { runningSessions } from "../claude/sessions.ts";
@@ -63,7 +63,7 @@ export interface SetupReport {
 
 /** Ends the install, before any change, for what a check has found. */
 function refuse({ text, fix, remedy }: Finding): never {
-  throw new Trouble(`${text} Nothing was changed.`, fix ?? remedy);
+  throw new RemedyError(`${text} Nothing was changed.`, fix ?? remedy);
 }
 
 function makePrivate(dir: string): void {

@@ -3,7 +3,7 @@ import { renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { type HandoffFile, readHandoff } from "../core/checks.ts";
 import { list, makeDir, newId, replaceFile, stat } from "../core/runtime.ts";
-import { archivePath, type Dirs, lanePaths, sharedHandoffs } from "../base/paths.ts";
+import { archivePath, archiveStamp, type Dirs, lanePaths, sharedHandoffs } from "../base/paths.ts";
 import type { Lane } from "../lane/lane.ts";
 import { readLanes } from "./lanes.ts";
 
@@ -23,7 +23,7 @@ export function archiveUnused(dirs: Dirs, key: string): string | undefined {
   if (!stat(own)) return;
   const path = archivePath(dirs, `${newId()}-unused`);
   makeDir(dirname(path));
-  replaceFile(`${dirs.state}/archive/.format`, '{"version": 1}\n');
+  replaceFile(...archiveStamp(dirs));
   renameSync(own, path);
   return path;
 }

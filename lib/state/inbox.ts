@@ -1,7 +1,7 @@
 /** Giving a lane a command. It is a file in the lane's inbox, and the lane's writer answers with a receipt. */
 import { makeDir, newId, remove, replaceFile, sleep } from "../core/runtime.ts";
 import { type Dirs, lanePaths } from "../base/paths.ts";
-import { ours, Trouble } from "../base/remedy.ts";
+import { ours, RemedyError } from "../base/remedy.ts";
 import type { Order } from "../lane/commands.ts";
 import type { Lane, Receipt } from "../lane/lane.ts";
 import { NO_MOD } from "../lane/problems.ts";
@@ -37,8 +37,8 @@ export async function give(dirs: Dirs, lane: Lane, order: Order): Promise<Receiv
     const received = await awaitReceipt(dirs, id, 1000);
     if (received) return received;
   }
-  if (remove(`${inbox}/${id}.json`)) throw new Trouble(`Nothing was done. ${NO_MOD.cause}`, NO_MOD.fix);
+  if (remove(`${inbox}/${id}.json`)) throw new RemedyError(`Nothing was done. ${NO_MOD.cause}`, NO_MOD.fix);
   const late = await awaitReceipt(dirs, id, ANSWER_MS);
   if (late) return late;
-  throw new Trouble("The lane took the command and gave no answer.", ours("Before you try again, see", "show"));
+  throw new RemedyError("The lane took the command and gave no answer.", ours("Before you try again, see", "show"));
 }

@@ -4,17 +4,11 @@ import { create, isLocked } from "../base/lock.ts";
 import { type Dirs, lanePaths, recordPath } from "../base/paths.ts";
 import { hasExited, isRunning } from "../base/processes.ts";
 import { entryOf } from "../lane/entry.ts";
-import { DAY_MS, type Lane, newLane } from "../lane/lane.ts";
+import { DAY_MS, type Lane, newLane, WATCHER_STALE_MS } from "../lane/lane.ts";
 import { NO_MOD } from "../lane/problems.ts";
 import { hasCrashed, keptMs, parseLane } from "../lane/succession.ts";
 import { runningSessions, sessionFile } from "../claude/sessions.ts";
-import { ensureSender, record, startWatcher } from "./outbox.ts";
-
-/** A watcher that has not renewed its lock for this long has gone. */
-export const WATCHER_STALE_MS = 10_000;
-
-/** A mod that lives writes its lane at least twice in this time. */
-export const SILENT_MS = 60_000;
+import { ensureSender, logAndNotify, startWatcher } from "./outbox.ts";
 
 /** The keys of all lanes, dead ones too. */
 export function laneKeys(dirs: Dirs): string[] {
@@ -49,7 +43,7 @@ export function tellNoMod(dirs: Dirs, lane: Lane): boolean {
   const { dir, noMod } = lanePaths(dirs, lane.key);
   makeDir(dir);
   const isNews = create(noMod, "");
-  if (isNews) record(dirs, [entryOf({ event: "report", reason: "driver", ...NO_MOD }, lane)]);
+  if (isNews) logAndNotify(dirs, [entryOf({ event: "report", reason: "driver", ...NO_MOD }, lane)]);
   return isNews;
 }
 

@@ -87,7 +87,7 @@ export function notify(dirs: Dirs, entries: Entry[]): void {
 }
 
 /** Writes entries to the journal, and tells the targets. A journal that cannot be written holds up nothing else. */
-export function record(dirs: Dirs, entries: Entry[]): void {
+export function logAndNotify(dirs: Dirs, entries: Entry[]): void {
   const [first] = entries;
   if (!first) return;
   try {

@@ -1,16 +1,16 @@
 /** Once a lane's process has gone, its watcher is its writer: it reports the crash, takes the inbox and relaunches. */
 import { renameSync, rmSync } from "node:fs";
-import { ifExists, list, parseObject, readText, remove, replaceFile } from "../core/runtime.ts";
+import { isDone, list, parseObject, readText, remove, replaceFile } from "../core/runtime.ts";
 import { type Dirs, lanePaths } from "../base/paths.ts";
 import type { Settings } from "../config/settings.ts";
 import { type Command, obey } from "../lane/commands.ts";
 import { entryOf } from "../lane/entry.ts";
-import { type Change, DAY_MS, hasStopCome, HOUR_MS, isPaused, type Lane } from "../lane/lane.ts";
+import { type Change, DAY_MS, type End, hasStopCome, HOUR_MS, isPaused, type Lane } from "../lane/lane.ts";
 import { followProblems, kindOf, type Problem, type ReportCode } from "../lane/reports.ts";
 import { crashProblem, hasCrashed } from "../lane/succession.ts";
 import { archiveUnused, trimArchive } from "../state/handoffs.ts";
 import { isExpired } from "../state/lanes.ts";
-import { record } from "../state/outbox.ts";
+import { logAndNotify } from "../state/outbox.ts";
 import { failureOf, isResumedElsewhere, type Launch, relaunch } from "./relaunch.ts";
 
 /** Time for a wrapper of the user's own to start Claude Code first. */
@@ -25,19 +25,18 @@ export function removeIfExpired(dirs: Dirs, key: string, lane?: Lane): void {
   if (!isExpired(dirs, key, lane)) return;
   const handoff = archiveUnused(dirs, key);
   const note = { event: "archived", reason: "exit", text: "An unused handoff was kept.", handoff };
-  if (handoff) record(dirs, [entryOf(note, lane ?? { key, place: { session: "", project: "" } })]);
+  if (handoff) logAndNotify(dirs, [entryOf(note, lane ?? { key, place: { session: "", project: "" } })]);
   rmSync(lanePaths(dirs, key).dir, { recursive: true, force: true });
   trimArchive(dirs);
 }
 
-/** Makes the crash the lane's first report. `why` says why it is left to the user. */
-function reportCrash(change: Change, why?: string): void {
+/** Makes the crash the lane's first report, or closes its reports once its work is stopped. */
+function reportCrash(change: Change): void {
   const { lane } = change;
-  if (why && lane.end) lane.end.relaunch = undefined;
   const others = Object.entries(lane.reports).map(([code, told]): Problem => ({ code: code as ReportCode, ...told }));
   // What only held the work up, such as a dialog, has gone with the process.
   const lasting = others.filter(({ code }) => kindOf(code).work !== "late");
-  followProblems(change, hasCrashed(lane) ? [crashProblem(lane, why), ...lasting] : []);
+  followProblems(change, hasCrashed(lane) ? [crashProblem(lane), ...lasting] : []);
   // New advice does not end the crash, which `report` would then count twice.
   if (hasCrashed(lane)) {
     change.notes = change.notes.filter(({ event, reason }) => event !== "closed" || reason !== "crashed");
@@ -48,58 +47,63 @@ function takeCommands(dirs: Dirs, change: Change): void {
   const { inbox } = lanePaths(dirs, change.lane.key);
   for (const name of list(inbox).filter((name) => name.endsWith(".json")).sort()) {
     const taken = `${inbox}/${name.replace(".json", ".taken")}`;
-    if (!ifExists(() => (renameSync(`${inbox}/${name}`, taken), true))) continue;
+    if (!isDone(() => renameSync(`${inbox}/${name}`, taken))) continue;
     const command = parseObject(readText(taken) ?? "") as Command;
     obey(change, command);
     if (command.verb !== "send") remove(taken);
-    const isOver = change.lane.reports.crashed && !hasCrashed(change.lane);
-    if (isOver || (command.verb === "resume" && change.lane.end?.relaunch)) reportCrash(change);
+    if (change.lane.reports.crashed || change.lane.end?.relaunch) reportCrash(change);
+  }
+}
+
+/** Takes a relaunch one step on. Gives the reason if it is left to the user from here. */
+function followRelaunch({ lane, settings, now }: Change, end: End, launch: Launch): string | undefined {
+  const isLate = (since = 0): boolean => now - since > Math.max(START_MS, settings.stallAfter * 1000);
+  if (end.relaunch === "due" && Math.abs(now - end.at) >= GRACE_MS) {
+    // Such a Claude Code takes the lane over in a moment, unless it has no mod.
+    const hasOther = isResumedElsewhere(lane);
+    if (hasOther) {
+      return isLate(end.at) ? "Another Claude Code has its session, and has not taken up the work." : undefined;
+    }
+    const failure = relaunch(lane, settings.relaunch ?? "", launch);
+    if (failure) return failure;
+    end.relaunch = "started";
+    lane.relaunches.push(now);
+  } else if (end.relaunch === "started" || launch.pane) {
+    const failure = failureOf(lane, launch);
+    if (failure) lane.relaunches.pop();
+    const isStuck = end.relaunch && isLate(lane.relaunches.at(-1));
+    return failure ?? (isStuck ? "It was started again, and has not come up: it may wait at a dialog." : undefined);
   }
 }
 
 function followCrash(change: Change, launch: Launch): void {
   const { lane, settings, now } = change;
   const end = lane.end ??= { at: now, how: "crash" };
-  const patienceMs = Math.max(START_MS, settings.stallAfter * 1000);
+  const leaveToUser = (why: string): void => {
+    end.why = why;
+    end.relaunch = undefined;
+    reportCrash(change);
+  };
   lane.relaunches = lane.relaunches.filter((at) => Math.abs(now - at) < HOUR_MS);
-  if (end.how === "moved" && now - end.at > patienceMs) {
-    Object.assign(end, { how: "signal", isTold: true });
-    reportCrash(change, "Its session was moved to the background, and has not come up there.");
+  if (end.how === "moved" && now - end.at > Math.max(START_MS, settings.stallAfter * 1000)) {
+    end.how = "signal";
+    end.isTold = true;
+    leaveToUser("Its session was moved to the background, and has not come up there.");
   }
-  // With mode off, only the user's `resume` is followed.
-  const isOff = settings.mode === "off" && !end.relaunch;
-  if (!hasCrashed(lane) || isOff) return void (end.isTold = end.how !== "moved");
 
-  if (!end.isTold) {
+  // With mode off, only the user's `resume` is followed.
+  if (!hasCrashed(lane) || (settings.mode === "off" && !end.relaunch)) end.isTold = end.how !== "moved";
+  else if (end.isTold) {
+    const why = followRelaunch(change, end, launch);
+    if (why) leaveToUser(why);
+  } else {
     end.isTold = true;
     if (lane.job) lane.job.isCutOff = true;
     const isMeant = end.how === "signal" || isPaused(lane, now) || hasStopCome(lane, now);
-    const mayRelaunch = settings.relaunch && settings.mode === "on" && lane.place.pane && !isMeant;
-    const isTooOften = mayRelaunch && lane.relaunches.length >= MOST_RELAUNCHES;
-    end.relaunch = mayRelaunch ? "due" : undefined;
-    reportCrash(
-      change,
-      isTooOften ? "It has been started again three times within the hour, and now is not." : undefined,
-    );
-  } else if (end.relaunch === "due" && Math.abs(now - end.at) >= GRACE_MS) {
-    if (isResumedElsewhere(lane)) {
-      // Its mod takes the lane over in a moment, unless it has none.
-      if (now - end.at > patienceMs) {
-        reportCrash(change, "Another Claude Code has its session, and has not taken up the work.");
-      }
-      return;
-    }
-    const failure = relaunch(lane, settings.relaunch ?? "", launch);
-    if (failure) return reportCrash(change, failure);
-    end.relaunch = "started";
-    lane.relaunches.push(now);
-  } else if (end.relaunch === "started" || launch.pane) {
-    const failure = failureOf(lane, launch);
-    const isLate = end.relaunch && Math.abs(now - (lane.relaunches.at(-1) ?? 0)) > patienceMs;
-    if (failure) lane.relaunches.pop();
-    if (failure || isLate) {
-      reportCrash(change, failure ?? "It was started again, and has not come up: it may wait at a dialog.");
-    }
+    end.relaunch = settings.relaunch && settings.mode === "on" && lane.place.pane && !isMeant ? "due" : undefined;
+    const isTooOften = end.relaunch && lane.relaunches.length >= MOST_RELAUNCHES;
+    if (isTooOften) leaveToUser("It has been started again three times within the hour, and now is not.");
+    else reportCrash(change);
   }
 }
 
@@ -111,7 +115,7 @@ export function tendDeadLane(dirs: Dirs, lane: Lane, settings: Settings, launch:
   takeCommands(dirs, change);
   // If another process has taken the lane over meanwhile, its folder has gone, and this throws.
   if (JSON.stringify(lane) !== before) replaceFile(lanePaths(dirs, lane.key).lane, JSON.stringify(lane));
-  record(dirs, change.notes.map((note) => entryOf(note, lane)));
+  logAndNotify(dirs, change.notes.map((note) => entryOf(note, lane)));
   // A command may have taken away the lane's last work, and its sender has yet to read the receipt.
   if (lane.receipts.some(({ at }) => Math.abs(change.now - at) < RECEIPT_MS)) return true;
   removeIfExpired(dirs, lane.key, lane);

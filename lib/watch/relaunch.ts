@@ -91,9 +91,8 @@ export function relaunch(lane: Lane, command: string, launch: Launch): string | 
   const opening = placeFor(tmux, pane.session ?? "next-cycle", hasOldPane, launch.window);
   const running = ["-P", "-F", "#{pane_id} #{pid}", ...paneCommand(command, project, resumeArguments(lane), prelude)];
   try {
-    const [id = "", server = ""] = tmux([...loading, ...opening, ...running], variablesFor(lane.place, launch)).split(
-      " ",
-    );
+    const opened = tmux([...loading, ...opening, ...running], variablesFor(lane.place, launch));
+    const [id = "", server = ""] = opened.split(" ");
     launch.pane = { id, server, swappedWith: hasOldPane ? pane.id : undefined };
   } catch (error) {
     attempt(tmux, ["delete-buffer", "-b", buffer]);

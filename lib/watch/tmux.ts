@@ -15,9 +15,8 @@ export const OF_A_CHILD =
 /** The tmux server at that socket, or else the user's usual one. */
 export function tmuxAt(socket?: string): Tmux {
   const program = findProgram("tmux");
-  const unsetting = ["TMUX_PANE", ...Object.keys(env).join(" ").match(OF_A_CHILD) ?? []].flatMap((
-    name,
-  ) => ["-u", name]);
+  const inherited = Object.keys(env).join(" ").match(OF_A_CHILD) ?? [];
+  const unsetting = ["TMUX_PANE", ...inherited].flatMap((name) => ["-u", name]);
   return (words, input = "") => {
     if (!program) throw new Error("tmux was not found");
     // An argument that ends in a semicolon would end tmux's command.

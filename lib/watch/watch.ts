@@ -7,10 +7,10 @@ import { detach, findProgram } from "../base/processes.ts";
 import { loadSettings } from "../config/load.ts";
 import { DEFAULTS, type Settings } from "../config/settings.ts";
 import { entryOf } from "../lane/entry.ts";
-import { isPaused, isWatched, type Lane } from "../lane/lane.ts";
+import { isPaused, isWatched, type Lane, SILENT_MS, WATCHER_STALE_MS } from "../lane/lane.ts";
 import { isWell } from "../lane/reports.ts";
 import { trimArchive } from "../state/handoffs.ts";
-import { isGone, readLane, SILENT_MS, tellNoMod, WATCHER_STALE_MS } from "../state/lanes.ts";
+import { isGone, readLane, tellNoMod } from "../state/lanes.ts";
 import { notify, tellUnwritable } from "../state/outbox.ts";
 import { sendWaiting } from "../notify/sender.ts";
 import { removeIfExpired, tendDeadLane } from "./dead_lane.ts";
@@ -55,6 +55,7 @@ export async function watch(dirs: Dirs, key: string, variables: string): Promise
     }
     if (!isDead && !isWatched(lane)) break;
     if (!isDead && !lane.end) {
+      // The mod writes the time of its last look. If that stays the same, it no longer answers.
       silentLooks = lane.view.at === seenAt ? silentLooks + 1 : 0;
       seenAt = lane.view.at;
       const isSilent = silentLooks * LIVE_MS >= SILENT_MS;
@@ -66,7 +67,8 @@ export async function watch(dirs: Dirs, key: string, variables: string): Promise
         trimArchive(dirs);
       }
     }
-    await sleep(isDead || lane.end ? (lane.end?.isTold && !lane.end.relaunch ? LIVE_MS / 2 : DEAD_MS) : LIVE_MS);
+    const isSettled = lane.end?.isTold && !lane.end.relaunch;
+    await sleep(isSettled ? LIVE_MS / 2 : isDead || lane.end ? DEAD_MS : LIVE_MS);
   }
   lock.release();
   await sending;

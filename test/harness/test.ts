@@ -8,7 +8,6 @@ export const declared = [];
  *
  * - `needs` lists programs. Without one of them the test is skipped by name, and in CI it fails.
  * - `everyRuntime` runs a live or SSH test under Deno as well as Bun.
- * - `essential` keeps a costly test in a run without `--all`, though it repeats another.
  * - `together` marks a test that mostly waits. It starts early, and the others run meanwhile.
  * - `claude` and `homeName` go to `scratch`.
  */

@@ -8,7 +8,7 @@ const needs = ["tmux"];
 for (const claude of [CLAUDE, OLD_CLAUDE]) {
   for (const [driver, taken] of [["auto", "mod"], ["clear", "clear"]]) {
     const name = `a loop that only reschedules is asked, cleared and handed on, with ${driver} on ${versionOf(claude)}`;
-    test(name, { needs, claude, everyRuntime: true, essential: true }, async (box) => {
+    test(name, { needs, claude, everyRuntime: true }, async (box) => {
       const session = await installed(box, ["--driver", driver]);
       const first = await session.turn("/loop OLD-WORK ctx=299000");
       assert.match(first.news, /cleared at 300k\. Call the handoff tool in the same step as .*ScheduleWakeup/);

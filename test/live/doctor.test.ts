@@ -34,7 +34,7 @@ function damage(path, edit) {
 for (const claude of [CLAUDE, OLD_CLAUDE]) {
   test(
     `doctor --live passes on ${versionOf(claude)}, runs no hook of the user's, and leaves only its record`,
-    { needs, claude, everyRuntime: true, essential: true },
+    { needs, claude, everyRuntime: true },
     async (box) => {
       const theirs = [{ hooks: [{ type: "command", command: `touch ${box.root}/ran` }] }];
       const hooks = { SessionStart: theirs, UserPromptSubmit: theirs, Stop: theirs };

@@ -12,7 +12,7 @@ for (const [driver, claude] of [["mod", CLAUDE], ["clear", CLAUDE], ["mod", OLD_
   const name = `an unmet goal is handed off, cleared and set going again, twice, with ${driver} on ${
     versionOf(claude)
   }`;
-  test(name, { needs, claude, essential: claude === CLAUDE }, async (box) => {
+  test(name, { needs, claude }, async (box) => {
     const clears = () => session.journal("cleared").length;
     const script = model((view) => {
       if (!isAsk(view)) return { text: "Working.", tokens: view.first || clears() >= 2 ? 30_000 : 310_000 };

@@ -56,7 +56,6 @@ async function furnish(node, name) {
 test("two nights are run from the hub at 45 columns, from the start of the sessions to a true report", {
   needs: ["tmux", ...NEEDS_SSH],
   together: true,
-  essential: true,
 }, async (box) => {
   const { nodes: { mac, gpu }, flags } = await startNodes(box, { mac: FIVE.mac, gpu: FIVE.gpu });
   const [billing, search] = [await furnish(mac, "billing"), await furnish(gpu, "search")];

@@ -22,7 +22,6 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
     needs: ["tmux"],
     claude,
     everyRuntime: claude === CLAUDE,
-    essential: true,
   }, async (box) => {
     const [copy, clearScript] = blocksOf("docs/one-hook.md", "sh");
     await run(box, ["sh", "-ec", copy], { cwd: REPO });
@@ -56,7 +55,7 @@ for (const claude of [CLAUDE, OLD_CLAUDE]) {
 
 test(
   "the README's use of the library runs from a packed tarball",
-  { needs: ["npm"], everyRuntime: true, essential: true },
+  { needs: ["npm"], everyRuntime: true },
   async (box) => {
     // Even with --offline, npm would ask the registry for a newer npm.
     const env = { PATH: `${box.env.PATH}:${dirname(which("node"))}`, npm_config_update_notifier: "false" };

@@ -7,7 +7,7 @@ for (const claude of [undefined, OLD_CLAUDE]) {
   const version = versionOf(claude);
   test(
     `tokens and window agree with the status line's payload, on ${version}`,
-    { needs: ["tmux"], claude, essential: true },
+    { needs: ["tmux"], claude },
     async (box) => {
       const command = `cat > ${box.root}/draft && mv ${box.root}/draft ${box.root}/payload`;
       box.write(box.settingsPath, { statusLine: { type: "command", command } });

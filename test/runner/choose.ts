@@ -1,4 +1,4 @@
-/** Which runs a test gets. Each runs under Bun; what repeats it at a cost of seconds waits for `--all`. */
+/** Which runs a test gets. Each runs once on the newest Claude Code, and `--all` adds what repeats it. */
 
 const isLive = ({ file }) => file.startsWith("test/live/");
 const usesSsh = ({ needs }) => needs.includes("sshd");
@@ -18,11 +18,8 @@ function suitsDeno(test, ofFile) {
 export function choose(tests, { all, deno }) {
   return tests.filter((test) => {
     const ofFile = tests.filter(({ file, runtime }) => file === test.file && runtime === test.runtime);
-    const isRepeat = test.runtime === "deno" && !deno;
     if (test.unloadable) return true;
-    if (isRepeat && !suitsDeno(test, ofFile)) return false;
-    if (all || test.essential) return true;
-    if (isRepeat) return !isSlow(test) && !test.file.startsWith("test/setup/");
-    return !isSlow(test) || test === ofFile.find((other) => subjectOf(other) === subjectOf(test));
+    if (test.runtime === "deno" && !deno) return all && suitsDeno(test, ofFile);
+    return all || !isSlow(test) || test === ofFile.find((other) => subjectOf(other) === subjectOf(test));
   });
 }

@@ -4,9 +4,7 @@ import { snapshot } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { assertHookClears, assertRefused, doctor, launcherOf, replaceProgram, SETTINGS, THEIRS } from "./helpers.ts";
 
-test("an install outlives its clone, a second run changes nothing, and uninstalling gives the rest back", {
-  essential: true,
-}, async (box) => {
+test("an install outlives its clone, a second run changes nothing, and uninstalling gives the rest back", async (box) => {
   box.write(box.settingsPath, SETTINGS);
   const [original, from] = [box.read(box.settingsPath), box.clone()];
   const clone = snapshot(from);

@@ -231,7 +231,7 @@ test(
 for (const source of ["the tarball of npm pack", "a git URL"]) {
   test(
     `installed from ${source}, it holds the product only and runs a live cycle`,
-    { needs: ["npm", "git", "tmux"], essential: true },
+    { needs: ["npm", "git", "tmux"] },
     async (box) => {
       const run = async (argv, cwd = box.root) => {
         const { code, stdout, stderr } = await box.exec([which(argv[0]), ...argv.slice(1)], {

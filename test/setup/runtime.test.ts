@@ -49,9 +49,7 @@ test("a runtime that does not work is found out during the install", async (box)
   await assertRefused(box, ["--runtime", OTHER], /failed its trial run.*Nothing was changed/);
 });
 
-test("a project's own runtime files and variables do not reach the hook, and nothing is written there", {
-  essential: true,
-}, async (box) => {
+test("a project's own runtime files and variables do not reach the hook, and nothing is written there", async (box) => {
   await box.install();
   box.write("project/.env", "NEXT_CYCLE_MODE=off\n");
   box.write("project/bunfig.toml", 'preload = ["./preload.ts"]\n');

@@ -1,5 +1,6 @@
 import { DEFAULTS } from "../../lib/config/settings.ts";
-import { forceClear, onAutoCompaction, onVerdict } from "../../lib/lane/clearing.ts";
+import { onAutoCompaction, onVerdict } from "../../lib/lane/clearing.ts";
+import { obey } from "../../lib/lane/commands.ts";
 import { decide } from "../../lib/lane/gate.ts";
 import { newLane } from "../../lib/lane/lane.ts";
 import { onErrorRow } from "../../lib/lane/outage.ts";
@@ -31,7 +32,7 @@ test("the report of an API error stands after next-cycle clear, and beside a typ
   onTurnEnded(change, "error");
   onErrorRow(change, { error: "billing_error", status: 400 });
   assert.deepEqual(look(change), ["api-error"]);
-  forceClear(change);
+  obey(change, { verb: "clear", id: "1", at: change.now });
   assert.deepEqual(look(change, { fault: 'unknown setting "treshold"' }), ["fault", "api-error"]);
   assert.deepEqual(change.notes.map(({ event }) => event), ["failure", "report", "forced", "report"]);
   assert.match(change.lane.reports["api-error"].text, /billing_error/);

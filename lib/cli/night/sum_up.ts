@@ -70,21 +70,21 @@ function roundsIn(rows: Entry[]): Entry[] {
   });
 }
 
-function closes(row: Entry, reason: string, isReleased: boolean): boolean {
+function closes(row: Entry, reason: string, isOfOldFormat: boolean): boolean {
   if (row.event === "recovered" || row.event === "closed") return row.reason === reason;
   if (row.resumes !== undefined) return reason === "crashed";
   // Version 0.1.0 reports a reason again only once it was resolved.
-  if (isReleased && row.event === "report") return row.reason === reason;
-  return (row.event === "exit" && row.reason !== "moved") || (isReleased && row.event === "cleared");
+  if (isOfOldFormat && row.event === "report") return row.reason === reason;
+  return (row.event === "exit" && row.reason !== "moved") || (isOfOldFormat && row.event === "cleared");
 }
 
 function stallsIn(rows: Entry[], now: number): Stall[] {
   const firstMarked = rows.findIndex(({ round }) => round !== undefined);
   const stalls: Stall[] = [];
-  let open: { stall: Stall; isReleased: boolean }[] = [];
+  let open: { stall: Stall; isOfOldFormat: boolean }[] = [];
   for (const [index, row] of rows.entries()) {
-    for (const { stall, isReleased } of open) {
-      if (!closes(row, stall.reason, isReleased)) continue;
+    for (const { stall, isOfOldFormat } of open) {
+      if (!closes(row, stall.reason, isOfOldFormat)) continue;
       stall.until = row.ts;
       stall.seconds = secondsBetween(stall.from, Date.parse(row.ts));
     }
@@ -94,7 +94,7 @@ function stallsIn(rows: Entry[], now: number): Stall[] {
     const from = since ? new Date(since).toISOString() : row.ts;
     const stall = { reason, text, fix, cause, mending, from, until: null, seconds: secondsBetween(from, now) };
     stalls.push(stall);
-    open.push({ stall, isReleased: firstMarked < 0 || index < firstMarked });
+    open.push({ stall, isOfOldFormat: firstMarked < 0 || index < firstMarked });
   }
   return stalls;
 }

@@ -5,7 +5,7 @@ import { env, ifExists, sleep } from "../../core/runtime.ts";
 import { expandHome } from "../../core/values.ts";
 import { type Dirs, withTilde } from "../../base/paths.ts";
 import { dirsOf, findProgram } from "../../base/processes.ts";
-import { ours, type Remedy, sentence, shellWord, Trouble, withoutRemedy } from "../../base/remedy.ts";
+import { ours, type Remedy, RemedyError, sentence, shellWord, withoutRemedy } from "../../base/remedy.ts";
 import { loadSettings } from "../../config/load.ts";
 import type { Lane } from "../../lane/lane.ts";
 import { presentLanes, readLanes } from "../../state/lanes.ts";
@@ -34,7 +34,7 @@ function folderOf(dirs: Dirs, typed: string): string {
   const live = presentLanes(dirs).find(({ end, place }) => (!end || end.relaunch) && place.project === folder);
   if (!live) return folder;
   const remedy = ours("To give it a job, run", "send", "TEXT", "--lane", live.key);
-  throw new Trouble(`${folder} already has a live lane: ${laneTitle(rowOf(live))}.`, remedy);
+  throw new RemedyError(`${folder} already has a live lane: ${laneTitle(rowOf(live))}.`, remedy);
 }
 
 /** Opens a tmux session that is named after the folder. */
