@@ -104,6 +104,8 @@ test("with tmux gone too, a job that was cut off is finished, and then one that 
   await run(box, ["send", "JOB-1", "--wait", "0"], { code: 3 });
   await first.request("JOB-1");
   await first.until("the job in hand", () => first.lane().job);
+  // Claude Code can resume only a session that has reached the disk.
+  await first.until("its transcript", () => box.read(first.lane().place.transcript)?.includes("JOB-1"));
   await watched(box, first);
   await first.end("SIGKILL");
   assert.match(

@@ -54,7 +54,7 @@ test("a wake-up's round that fails goes on as one loop, beside Claude Code's own
   await session.event("stop", 2);
   await session.idle();
   assert.ok(session.lane().round.at < Date.now() + 130_000 && session.loops().length === 1);
-  assert.deepEqual([rounds, session.reasons("report")], [3, []]);
+  assert.deepEqual([rounds, session.reasons("report")], [3, []], JSON.stringify(session.journal(), null, 1));
   session.send(`/loop more ${FULL}`);
   await session.event("cleared");
   assert.doesNotMatch((await session.turn("next")).all, /<asked[^>]*>\n\/loop carry on/, "a round is no directive");

@@ -188,6 +188,8 @@ test(
     session.send("/reload-plugins");
     await session.event("start");
     await doctor(box, 0);
+    // Claude Code reads a changed settings.json a second or two later.
+    await session.until("the hook", async () => session.journal("stop")[0] ?? void await session.turn("ping"));
     await clear(session, 1);
     await assertBriefed(session, 1);
   },
