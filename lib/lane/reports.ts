@@ -126,8 +126,9 @@ export function followProblems({ lane, now, notes }: Change, found: Problem[]): 
   for (const code of Object.keys(before).filter((code) => !isSame(code))) {
     const { work, over } = kindOf(code);
     const wasEnded = work !== undefined && lane.stopped?.holds !== undefined && !isWatched(lane);
-    // An outage can also end with no reply, as by Escape. A reply shows while its turn is under way.
-    const isUnproven = code === "api-error" && (!lane.turn || lane.outage !== undefined);
+    // An outage can also end with no reply, as by Escape.
+    const hasReplied = lane.turn !== undefined || lane.view.progressAt >= lane.context.promptAt;
+    const isUnproven = code === "api-error" && (!hasReplied || lane.outage !== undefined);
     if (over && (!isHushed || code === "crashed") && !wasEnded && !isUnproven && !lane.end && !(code in lane.reports)) {
       notes.push({ event: "recovered", reason: code, text: over });
     } else notes.push({ event: "closed", reason: code, text: "That report no longer applies." });

@@ -70,3 +70,15 @@ test("a lane with a background subagent is cleared, and the new session is told 
   held.open({ text: "Dug." });
   assert.match((await session.request("Dug.")).all, /still running:\nsubagent \w+: Dig deep/);
 });
+
+test("an archive that cannot be written costs the new context neither its handoff nor the user's words", {
+  needs,
+}, async (box) => {
+  const session = await installed(box, []);
+  box.write(`${box.dirs.state}/archive`, "A file, where the folder should be.");
+  await session.turn("Never push.");
+  session.send(`/loop work ${FULL}`);
+  await session.event("cleared");
+  await session.idle();
+  assert.match((await session.turn("next")).all, /Never push\..*<handoff>\nHandoff number 1\./s);
+});

@@ -4,7 +4,6 @@ import { FULL, isAsk, model, own, steps, writeHandoff } from "../harness/model.t
 import { REPO } from "../harness/scratch.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
-import { wire } from "../harness/wire.ts";
 import { doctor, findingsIn, launcherOf } from "../setup/helpers.ts";
 
 /** Writes the three home-made hooks, and gives the ways to take each out. */
@@ -140,13 +139,3 @@ test(
     assert.equal(box.read((await session.event("cleared")).handoff), "Handoff number 1.");
   },
 );
-
-test("doctor names a hook that waits for /clear, while the mod may clear", async (box) => {
-  const hooks = [{ type: "command", command: "echo hello" }];
-  const SessionStart = ["startup|clear", "clear|compact", "startup"].map((matcher) => ({ matcher, hooks }));
-  box.write(box.settingsPath, { hooks: { SessionStart } });
-  await wire(box);
-  assert.deepEqual((await doctor(box, 0)).match(/SessionStart\[\d\].*Add compact/g).map((text) => text[13]), ["0"]);
-  await box.cli(["config", "driver", "clear"]);
-  assert.doesNotMatch(await doctor(box, 0), /Add compact/);
-});

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { FULL, isAsk, latch, model } from "../harness/model.ts";
+import { FULL, HANDOFF, isAsk, latch, model } from "../harness/model.ts";
 import { installed, startSession } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -54,3 +54,21 @@ test("a claude -p that inherits the pane is never gated, and its parent is untou
   assert.deepEqual(fs.readdirSync(`${box.dirs.state}/lanes`), [`${session.pid}`]);
   assert.match((await session.turn("still there?")).all, /SPAWN/);
 });
+
+for (const driver of ["mod", "clear"]) {
+  test(`two lanes that clear at once each get their own handoff, with ${driver}`, { needs }, async (box) => {
+    const [go, waiting] = [latch(), []];
+    const scriptOf = (name) =>
+      model(({ afterTool }) => afterTool === HANDOFF ? (waiting.push(name), go) : undefined, { handoff: () => name });
+    const one = await installed(box, ["--driver", driver], scriptOf("FIRST-NOTE"));
+    const two = await startSession(box, scriptOf("SECOND-NOTE"));
+    for (const session of [one, two]) session.send(`/loop work ${FULL}`);
+    await one.until("both handoffs", () => waiting.length === 2);
+    go.open({ text: "Done." });
+    for (const [session, note] of [[one, "FIRST-NOTE"], [two, "SECOND-NOTE"]]) {
+      assert.equal(box.read((await session.event("cleared")).handoff), note);
+      await session.idle();
+      assert.deepEqual((await session.turn("next")).all.match(/\w+-NOTE/g), [note]);
+    }
+  });
+}

@@ -136,7 +136,7 @@ test("at a usage limit the reset is told, nothing is typed, and Claude Code goes
   const session = await installed(box, QUICK, script, { env, subscription: true });
   session.send("/loop work");
   assert.match((await session.event("report")).text, /usage limit is reached, until \w+ \d+, \d\d:\d\d UTC/);
-  assert.match((await box.cli(["clear"])).stdout, /would cancel that wait/);
+  assert.match((await box.cli(["clear"])).stdout, /would cancel its wait/);
   assert.equal((await session.event("recovered", 1, 200)).reason, "usage-limit");
   assert.deepEqual([session.reasons("revived"), session.loops().length], [[], 1]);
 });

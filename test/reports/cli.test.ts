@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { VERBS } from "../../lib/cli/verbs/mod.ts";
 import { piped, reply } from "../harness/piped.ts";
-import { REPO, until } from "../harness/scratch.ts";
+import { REPO, snapshot, until } from "../harness/scratch.ts";
 import { assert, test } from "../harness/test.ts";
 import { CLI, entry, output, standIn, twoLanes } from "./fixtures.ts";
 
@@ -134,4 +134,27 @@ test("a closed pipe ends a command quietly", async (box) => {
     "--follow",
   ]);
   assert.deepEqual([code, stdout, stderr], [0, `${line}\n`, ""]);
+});
+
+test("status says that the state folder is full, and no verb that only reads changes a lane", async (box) => {
+  const { key, round } = standIn(box, "api");
+  round(120_000);
+  // Deno needs room to fill its cache.
+  await output(box.cli(["status"]));
+  const full = box.exec(["sh", "-c", 'trap "" XFSZ; ulimit -f 32; exec "$@"', "sh", ...CLI, "status"]);
+  assert.match(await output(full), /The state folder \S+ cannot be written/);
+
+  const other = `${box.dirs.state}/lanes/${key}0`;
+  box.write(`${other}/lane.json`, { ...box.lane(key), end: { at: Date.now(), how: "crash", isTold: true } });
+  const before = snapshot(other);
+  for (const args of [["status"], ["show"], ["report"], ["log"], ["config"], ["doctor"]]) await box.cli(args);
+  assert.deepEqual(snapshot(other), before);
+});
+
+test("the report of a crash counts the jobs that wait now, and is not told again for one more", async (box) => {
+  const lane = standIn(box, "api");
+  await lane.crash();
+  for (const job of ["one", "two"]) await output(box.cli(["send", job, "--wait", "0"]), 3);
+  assert.match(await output(box.cli(["status"]), 1), /Claude Code has died\. 2 jobs that you sent are waiting\./);
+  assert.equal(box.journal("report").length, 1);
 });

@@ -132,7 +132,7 @@ test("a command's relative path is made absolute when it is added", async (box) 
 
 test(
   "a watcher's alerts arrive after Homebrew has upgraded its runtime and removed the old one",
-  { needs: ["tmux"] },
+  { needs: ["tmux"], together: true },
   async (box) => {
     const runtime = typeof Deno === "undefined" ? "bun" : "deno";
     const [old, newer] = ["1.0", "2.0"].map((version) =>

@@ -2,18 +2,18 @@ import { availableParallelism, cpus } from "node:os";
 import { sleep } from "../harness/scratch.ts";
 
 /** After this long, a test that mostly waits is taken to be waiting. */
-const SET_UP_MS = 8000;
-const SAMPLE_MS = 400;
+const SET_UP_MS = 3000;
+const SAMPLE_MS = 250;
 
 /**
- * Whether one more test may start. One test a core is always at work, and as many again while cores are idle.
+ * Whether one more test may start. One test a core is always at work, and twice as many again while cores are idle.
  * Idle cores allow no more than that: tests that a lock or a disk holds up all wake together, and starve each other.
  */
 export function hasRoom({ cores, idleCores, atWork, running }) {
   // Each live test holds a Claude Code of about 300 MB.
   if (running >= Math.min(8 * cores, 24)) return false;
   if (atWork < cores) return true;
-  return atWork < 2 * cores && idleCores > 0.4;
+  return atWork < 3 * cores && idleCores > 0.3;
 }
 
 /** The whole machine's idle time so far. Time spent waiting for a disk, or taken by a VM's host, is not in it. */

@@ -9,7 +9,7 @@ function started({ cores, idleCores, waiting = 0 }) {
 }
 
 test("the test runner does not pile up tests while a stall leaves every core idle", () => {
-  assert.deepEqual([1, 2, 8].map((cores) => started({ cores, idleCores: cores })), [2, 4, 16]);
+  assert.deepEqual([1, 2, 8].map((cores) => started({ cores, idleCores: cores })), [3, 6, 24]);
 });
 
 test("on a busy machine the test runner keeps one test a core at work, as far as memory allows", () => {
