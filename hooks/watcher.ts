@@ -4,7 +4,7 @@ import process from "node:process";
 import { readAllInput } from "../lib/core/input.ts";
 import { env } from "../lib/core/runtime.ts";
 import { dirsOf } from "../lib/base/processes.ts";
-import { startWatcher } from "../lib/state/outbox.ts";
+import { startWatcher } from "../lib/state/watchers.ts";
 import { sendAtOnce, sendWaiting } from "../lib/notify/sender.ts";
 import { watch } from "../lib/watch/watch.ts";
 

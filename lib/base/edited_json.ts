@@ -1,7 +1,7 @@
 /** JSON that a person may have edited. Its errors name the file, the line and the cause. */
 import { type Json, MAX_DEPTH, object } from "../core/json.ts";
 import { quoted } from "../core/values.ts";
-import { nearest } from "./format.ts";
+import { nearest } from "./text.ts";
 
 /** A JSON value and where it stands in its text. */
 export interface Tree {

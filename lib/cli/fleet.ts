@@ -30,7 +30,9 @@ export interface Fleet extends NodeList {
 
 /** Reads the node flags. With `coversHub`, a hub's nodes are meant even if no flag names them. */
 export function fleetOf(call: Call, copy: Fleet["copy"], coversHub: boolean): Fleet {
-  const [dirs, names, config] = [dirsOf(), call.value("nodes"), call.value("ssh-config")];
+  const dirs = dirsOf();
+  const names = call.value("nodes");
+  const config = call.value("ssh-config");
   const remembered = names !== undefined || coversHub ? allNodes(dirs) : { nodes: [] };
   const others = remembered.nodes.filter((node) => node !== "local" && node !== aliasOf(dirs));
   const reach = names !== undefined ? "named" : others.length > 0 ? "hub" : "here";
@@ -38,7 +40,7 @@ export function fleetOf(call: Call, copy: Fleet["copy"], coversHub: boolean): Fl
   const chosen = usage(() => chooseNodes(remembered, names ?? ["local", ...others].join()));
   const sshConfig = config ? resolve(expandHome(config, dirs.home)) : chosen.sshConfig;
   if (sshConfig && !existsSync(sshConfig)) throw new UsageError(`${sshConfig} is missing. Check --ssh-config.`);
-  const seconds = secondsIn(call.value("timeout") ?? (call.flag("live") ? "5m" : "60s"));
+  const seconds = secondsIn(call.value("timeout") ?? "60s");
   return { nodes: chosen.nodes, sshConfig, reach, remembered, seconds, verb: call.verb, copy };
 }
 
@@ -54,10 +56,8 @@ export async function runHere<Options, Answer>(
   emit: (part: Json) => void,
 ): Promise<NodeResult<Answer>> {
   const linux = /microsoft/i.test(release()) ? "WSL2" : "Linux";
-  const machine = {
-    node: nodeName(dirsOf()),
-    system: `${process.platform === "darwin" ? "macOS" : linux} ${process.arch}`,
-  };
+  const system = process.platform === "darwin" ? "macOS" : linux;
+  const machine = { node: nodeName(dirsOf()), system: `${system} ${process.arch}` };
   try {
     return { ...machine, ...await task(dirsOf(), options, emit) };
   } catch (error) {

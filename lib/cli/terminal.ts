@@ -2,7 +2,7 @@
 import process from "node:process";
 import { styleText } from "node:util";
 import { codeOf, env } from "../core/runtime.ts";
-import { escapeInJson } from "../base/format.ts";
+import { escapeInJson } from "../base/text.ts";
 import { fill, widthOf, wrap } from "./wrap.ts";
 
 /** The colours and weights in use. */

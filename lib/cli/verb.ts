@@ -2,9 +2,9 @@
 import { parseArgs } from "node:util";
 import type { Json } from "../core/json.ts";
 import { parseSeconds, quoted } from "../core/values.ts";
-import { nearest } from "../base/format.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, type Remedy, RemedyError, sentenceOf, withoutRemedy } from "../base/remedy.ts";
+import { nearest } from "../base/text.ts";
 
 /** A command line, parsed. */
 export interface Call {

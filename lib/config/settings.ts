@@ -11,7 +11,7 @@ import {
   typed,
 } from "../core/values.ts";
 import { checkFields, checkVersion } from "../base/edited_json.ts";
-import { nearest } from "../base/format.ts";
+import { nearest } from "../base/text.ts";
 import { targetEntries } from "./targets.ts";
 
 /** The settings in force. Lengths of time are in seconds. */

@@ -6,7 +6,7 @@ import { expandHome, parseAt } from "./values.ts";
 export { parsePath, parseSeconds, parseThreshold } from "./values.ts";
 
 /** Who runs: the session at its terminal, a subagent in it, or `claude -p` and the SDK. */
-export type Runner = "session" | "subagent" | "not-interactive";
+type Runner = "session" | "subagent" | "not-interactive";
 
 /** All of standard input, which may have so many megabytes at most. With `fatal`, it must be UTF-8. */
 export async function readAllInput(megabytes: number, { fatal = false } = {}): Promise<string> {

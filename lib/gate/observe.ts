@@ -5,8 +5,9 @@ import { array, env, type Json, object, peekJson, stat, string } from "../core/r
 import { awaitUsage } from "../core/transcript.ts";
 import { expandHome, isOver } from "../core/values.ts";
 import { measure } from "../core/window.ts";
-import { abridge, cutText, durationText } from "../base/format.ts";
+import { durationText } from "../base/format.ts";
 import { type Dirs, lanePaths, sharedHandoffs } from "../base/paths.ts";
+import { abridge, cutText } from "../base/text.ts";
 import { loadSettings } from "../config/load.ts";
 import { type Settings, variablesIn } from "../config/settings.ts";
 import { type Facts, timesTold, type Verdict } from "../lane/gate.ts";

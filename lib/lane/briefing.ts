@@ -1,5 +1,6 @@
 /** What a new context is told first. docs/what-the-model-is-told.md has every sentence. */
-import { abridge, asText, durationText, tagged } from "../base/format.ts";
+import { durationText } from "../base/format.ts";
+import { abridge, asText, tagged } from "../base/text.ts";
 import { hasLoop, type Lane } from "./lane.ts";
 import { type Word, wordLines } from "./words.ts";
 

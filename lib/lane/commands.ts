@@ -1,6 +1,7 @@
 /** What the user's commands do to a lane. Each answer says what will then really happen. */
-import { abridge, clockText, counted, durationText } from "../base/format.ts";
+import { clockText, counted, durationText } from "../base/format.ts";
 import { ours, type Remedy, type Sentence, sentence } from "../base/remedy.ts";
+import { abridge } from "../base/text.ts";
 import { decide } from "./gate.ts";
 import { type Change, hasStopCome, isLimited, isPaused, owesRound, type Receipt, setWork, standing } from "./lane.ts";
 import { obstacleOf } from "./problems.ts";
@@ -19,7 +20,7 @@ export type Order =
 export type Command = Order & { id: string; at: number };
 
 /** A step that Claude Code has been handed, with the id of its job. */
-export type Acting = { jobId?: string };
+type Acting = { jobId?: string };
 
 /** What a command is answered with. */
 type Result = Sentence & Partial<Receipt>;

@@ -9,7 +9,7 @@ const MOST_REFUSALS = 3;
 const PASSING = ["rate_limit", "server_error", "overloaded", "max_output_tokens"];
 
 /** An API error, as its row in the transcript has it. */
-export interface ApiError {
+interface ApiError {
   error: string;
   status?: number;
   resetAt?: number;

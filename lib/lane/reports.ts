@@ -127,7 +127,7 @@ export function followProblems({ lane, now, notes }: Change, found: Problem[]): 
     const { work, over } = kindOf(code);
     const wasEnded = work !== undefined && lane.stopped?.holds !== undefined && !isWatched(lane);
     // An outage can also end with no reply, as by Escape.
-    const hasReplied = lane.turn !== undefined || lane.view.progressAt >= lane.context.promptAt;
+    const hasReplied = lane.turn !== undefined || (lane.answer?.at ?? -1) > lane.context.promptAt;
     const isUnproven = code === "api-error" && (!hasReplied || lane.outage !== undefined);
     if (over && (!isHushed || code === "crashed") && !wasEnded && !isUnproven && !lane.end && !(code in lane.reports)) {
       notes.push({ event: "recovered", reason: code, text: over });

@@ -1,5 +1,5 @@
 /** What a turn does to a lane, from its prompt to its end. Only what cannot be asked for later is noted here. */
-import { excerpt } from "../base/format.ts";
+import { excerpt } from "../base/text.ts";
 import {
   type Change,
   hasStopCome,

@@ -1,6 +1,7 @@
 /** What the model is told during a session. docs/what-the-model-is-told.md has every sentence. */
 import { limitOf, type Reading } from "../core/values.ts";
-import { abridge, counted, tagged, tokensText } from "../base/format.ts";
+import { counted, tokensText } from "../base/format.ts";
+import { abridge, tagged } from "../base/text.ts";
 import type { Settings } from "../config/settings.ts";
 import { inScope, isPaused, type Lane, owesRound } from "./lane.ts";
 import { type Prompt, startsWork } from "./turn.ts";

@@ -1,5 +1,6 @@
 /** The user's own words: what they typed or sent, and what they decided in dialogs. Nobody else's are kept here. */
-import { abridge, counted, tagged } from "../base/format.ts";
+import { counted } from "../base/format.ts";
+import { abridge, tagged } from "../base/text.ts";
 import type { Lane } from "./lane.ts";
 
 /** The most characters that are kept of one prompt, and of all that was said in a lane. */

@@ -3,8 +3,8 @@ import { Buffer } from "node:buffer";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { codeOf, type Json, object, parseObject, sleep, string } from "../core/runtime.ts";
-import { cutText } from "../base/format.ts";
 import { signal } from "../base/processes.ts";
+import { cutText } from "../base/text.ts";
 import { type Address, NODE_IN_URL } from "../config/targets.ts";
 import type { Message } from "./message.ts";
 

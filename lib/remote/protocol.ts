@@ -1,7 +1,7 @@
 /** One request to a node, and its replies. */
 import { type Json, parseShallow } from "../core/json.ts";
-import { escapeInJson } from "../base/format.ts";
 import type { Remedy } from "../base/remedy.ts";
+import { escapeInJson } from "../base/text.ts";
 
 /** What a node reads on standard input. It is run as `next-cycle node-job`, a name that earlier releases know too. */
 export interface NodeRequest {

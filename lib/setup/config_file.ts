@@ -38,8 +38,8 @@ export function configure(dirs: Dirs, flags: Flags): { edit: Edit; settings: Set
 }
 
 /** Changes the text of config.json in one step. */
-export function editConfig(dirs: Dirs, change: (text: string) => string): Promise<unknown> {
-  return alone(dirs, () => applyEdit(configEdit(dirs, change)));
+export function editConfig(dirs: Dirs, change: (text: string) => string): void {
+  applyEdit(configEdit(dirs, change));
 }
 
 /** Runs an action that reads, then changes the config folder or the install, while no other does. */

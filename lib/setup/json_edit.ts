@@ -4,7 +4,7 @@ import { parseTree, type Tree } from "../base/edited_json.ts";
 import { readExact } from "./edits.ts";
 
 /** The keys and indexes that lead to a value. */
-export type Path = (string | number)[];
+type Path = (string | number)[];
 
 function find(text: string, path: Path): Tree | undefined {
   let tree: Tree | undefined = parseTree(text, "");

@@ -51,7 +51,7 @@ export function launcherFile(dirs: Dirs, runtime: Runtime): Edit {
   return { path: launcherPath(dirs), text: `${lines.join("\n")}\n`, mode: 0o755, forceMode: true };
 }
 
-/** `word` as a shell reads it back unchanged. */
+/** A word as a shell reads it back unchanged. The uninstaller knows the status line of every release by this form. */
 function quote(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { ifExists, peekJson, string } from "../core/runtime.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ROOT, type Runtime } from "../base/processes.ts";
-import { watcherCommand } from "../state/outbox.ts";
+import { watcherCommand } from "../state/watchers.ts";
 import { currentPath } from "./copies.ts";
 import type { Edit } from "./edits.ts";
 

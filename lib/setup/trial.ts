@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import type { Dirs } from "../base/paths.ts";
 import type { Runtime } from "../base/processes.ts";
-import { watcherCommand } from "../state/outbox.ts";
+import { watcherCommand } from "../state/watchers.ts";
 import { withScratch } from "./scratch.ts";
 import { gateCommand } from "./wiring.ts";
 

@@ -8,7 +8,8 @@ import { DAY_MS, type Lane, newLane, WATCHER_STALE_MS } from "../lane/lane.ts";
 import { NO_MOD } from "../lane/problems.ts";
 import { hasCrashed, keptMs, parseLane } from "../lane/succession.ts";
 import { runningSessions, sessionFile } from "../claude/sessions.ts";
-import { ensureSender, logAndNotify, startWatcher } from "./outbox.ts";
+import { ensureSender, logAndNotify } from "./outbox.ts";
+import { startWatcher } from "./watchers.ts";
 
 /** The keys of all lanes, dead ones too. */
 export function laneKeys(dirs: Dirs): string[] {

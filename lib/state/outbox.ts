@@ -15,11 +15,11 @@ import {
 } from "../core/runtime.ts";
 import { counted, durationText } from "../base/format.ts";
 import { isLocked } from "../base/lock.ts";
-import { configPath, type Dirs, outboxDir, pin, recordPath } from "../base/paths.ts";
-import { detach, ROOT, RUNNING, type Runtime, runtimeFlags } from "../base/processes.ts";
+import { configPath, type Dirs, outboxDir } from "../base/paths.ts";
 import { ours, type Sentence, sentence } from "../base/remedy.ts";
 import { ALERT_FILE, type Entry, entryOf, isAlert, nextAlertName, SENT_AS, type Subject } from "../lane/entry.ts";
 import { journal } from "./journal.ts";
+import { startWatcher } from "./watchers.ts";
 
 /** A sender that has not renewed its lock for this long has gone. */
 export const SENDER_STALE_MS = 60_000;
@@ -35,24 +35,6 @@ export function senderLock(dirs: Dirs): string {
 /** The names of the alerts that wait, oldest first. */
 export function waitingAlerts(dirs: Dirs): string[] {
   return list(outboxDir(dirs)).filter((name) => ALERT_FILE.test(name)).sort();
-}
-
-/** The command of a watcher, but for its lane. It mostly sleeps, so it is run with as little memory as can be. */
-export function watcherCommand({ name, path }: Runtime, root: string, dirs: Dirs): string[] {
-  const flags = [...runtimeFlags(name, { net: true }), name === "deno" ? "--v8-flags=--lite-mode" : "--smol"];
-  return ["/bin/sh", `${root}/bin/hook`, path, ...flags, `${root}/hooks/watcher.ts`, ...pin(dirs)];
-}
-
-/** Starts a watcher. With no lane it only sends: these entries, or else the alerts that wait. */
-export function startWatcher(dirs: Dirs, given: { key?: string; variables?: string; entries?: Entry[] } = {}): void {
-  const { key, variables, entries } = given;
-  // An installer that was sent over SSH is about to go, so the installed copy is used where there is one.
-  const { runtime } = peekJson(recordPath(dirs));
-  const isInstalled = stat(`${dirs.data}/current/hooks/watcher.ts`) && stat(`${object(runtime).path}`);
-  const command = isInstalled
-    ? watcherCommand(runtime as Runtime, `${dirs.data}/current`, dirs)
-    : watcherCommand(RUNNING, ROOT, dirs);
-  detach(key ? [...command, key] : command, { NOTIFY_ENTRIES: entries ? JSON.stringify(entries) : "" }, variables);
 }
 
 /** Has the alerts that wait sent, unless some watcher is at it. */
@@ -130,7 +112,7 @@ export function tellUnwritable(dirs: Dirs, lane: Subject, error: unknown): void 
 }
 
 /** What waits, leaving out what is only on its way. `seconds` is the age of the oldest. */
-export interface Backlog {
+interface Backlog {
   alerts: number;
   seconds: number;
 }

@@ -1,8 +1,8 @@
 /** Starting Claude Code again after a crash, as the same session: in its place in tmux, and with its variables. */
 import { messageOf, newId } from "../core/json.ts";
-import { cutText } from "../base/format.ts";
 import { findProgram, hasExited } from "../base/processes.ts";
 import { shellWord } from "../base/remedy.ts";
+import { cutText } from "../base/text.ts";
 import type { Lane, Place } from "../lane/lane.ts";
 import { resumeArguments } from "../lane/succession.ts";
 import { runningSessions } from "../claude/sessions.ts";

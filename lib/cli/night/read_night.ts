@@ -1,8 +1,8 @@
 /** One node's night: the journal's counts, with what is true of each lane now. */
 import { type HandoffFile, readHandoff } from "../../core/checks.ts";
 import { stat } from "../../core/runtime.ts";
-import { cutText } from "../../base/format.ts";
 import type { Dirs } from "../../base/paths.ts";
+import { cutText } from "../../base/text.ts";
 import type { Lane } from "../../lane/lane.ts";
 import type { ReportCode } from "../../lane/reports.ts";
 import { handoffToShow } from "../../state/handoffs.ts";

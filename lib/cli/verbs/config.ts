@@ -1,15 +1,15 @@
 /** `config`: showing the settings of some nodes, and changing one. */
 import { env, messageOf } from "../../core/runtime.ts";
-import { nearest } from "../../base/format.ts";
 import { type Dirs, withTilde } from "../../base/paths.ts";
 import { dirsOf } from "../../base/processes.ts";
 import { ours } from "../../base/remedy.ts";
+import { nearest } from "../../base/text.ts";
 import { loadSettings, readConfig } from "../../config/load.ts";
 import { type Key, KEYS, parseSetting, SETTINGS, variableOf, variablesIn } from "../../config/settings.ts";
 import { variablesInFiles } from "../../claude/settings_files.ts";
 import { presentLanes } from "../../state/lanes.ts";
 import { thresholdFindings } from "../../setup/checks/claude.ts";
-import { editConfig } from "../../setup/config_file.ts";
+import { alone, editConfig } from "../../setup/config_file.ts";
 import type { Finding } from "../../setup/finding.ts";
 import { set } from "../../setup/json_edit.ts";
 import { lookAtMachine } from "../../setup/machine.ts";
@@ -18,7 +18,7 @@ import { printFailures, printFinding, printOfNode } from "../advice.ts";
 import { type Fleet, lanesIn, runOn } from "../fleet.ts";
 import { card, laneTitle, type Titled } from "../layout.ts";
 import { nodeVerb } from "../node_verb.ts";
-import { print, printWrapped, type Style } from "../terminal.ts";
+import { print, printWrapped } from "../terminal.ts";
 import { type Call, suggest, usage, UsageError } from "../verb.ts";
 
 /** One setting on one node. */
@@ -53,28 +53,29 @@ function understood(key: Key, value: unknown, home: string): unknown {
   }
 }
 
+/** A setting's value as it was typed, from the first place that has one. */
+function lookUp(dirs: Dirs, key: Key): [Shown["source"], unknown] {
+  const name = SETTINGS[key].fileOnly ? "" : variableOf(key);
+  const inSettings = variablesIn(variablesInFiles([`${dirs.claude}/settings.json`]))[name];
+  if (inSettings) return ["settings.json", inSettings];
+  if (variablesIn(env)[name]) return ["variable", env[name]];
+  const stored = readConfig(dirs)[key];
+  return stored === undefined ? ["default", SETTINGS[key].usual] : ["config.json", stored];
+}
+
 function readSettings(dirs: Dirs, keys: Key[]): Answer {
-  const config = readConfig(dirs);
-  const [claude, shell] = [variablesIn(variablesInFiles([`${dirs.claude}/settings.json`])), variablesIn(env)];
   const live = presentLanes(dirs).filter(({ end }) => !end);
   const settings: Answer["settings"] = {};
   for (const key of keys) {
-    const name = SETTINGS[key].fileOnly ? "" : variableOf(key);
-    const layers = { "settings.json": claude[name], "variable": shell[name], "config.json": config[key] };
-    const [source, given] = Object.entries(layers).find(([, value]) => value !== undefined) ??
-      ["default", SETTINGS[key].usual];
-    const value = String(given);
-    const lanes = live.map(({ key, place }) => ({
-      lane: key,
-      project: place.project,
-      name: place.name,
-      value: place.variables[name] ?? value,
-    }))
-      .filter((lane) => lane.value !== value);
-    settings[key] = { value, parsed: understood(key, given, dirs.home), source: source as Shown["source"], lanes };
+    const [source, given] = lookUp(dirs, key);
+    const lanes = live.flatMap(({ key: lane, place: { project, name, variables } }) => {
+      const value = variables[variableOf(key)];
+      return value === undefined || value === given ? [] : { lane, project, name, value };
+    });
+    settings[key] = { value: String(given), parsed: understood(key, given, dirs.home), source, lanes };
   }
   try {
-    loadSettings(dirs, { ...shell, ...claude });
+    loadSettings(dirs, variablesIn({ ...env, ...variablesInFiles([`${dirs.claude}/settings.json`]) }));
     return { settings };
   } catch (error) {
     return { settings, problem: messageOf(error) };
@@ -84,7 +85,7 @@ function readSettings(dirs: Dirs, keys: Key[]): Answer {
 async function task(dirs: Dirs, { key, value }: { key?: Key; value?: string }): Promise<Answer> {
   if (!key || value === undefined) return readSettings(dirs, key ? [key] : KEYS);
   const before = readConfig(dirs)[key];
-  await editConfig(dirs, (text) => set(text, [key], value));
+  await alone(dirs, () => editConfig(dirs, (text) => set(text, [key], value)));
   const answer = { ...readSettings(dirs, [key]), before: before === undefined ? null : String(before) };
   if (answer.problem || (key !== "threshold" && key !== "window")) return answer;
   const machine = lookAtMachine(dirs);
@@ -97,14 +98,14 @@ function sourceText(key: Key, { source }: Shown): string {
 }
 
 /** Prints each value that a setting has, with where it comes from. Nodes are named only if they are not all alike. */
-function printSetting(fleet: Fleet, results: Result[], key: Key, style?: Style): void {
+function printSetting(fleet: Fleet, results: Result[], key: Key): void {
   const found = results.flatMap(({ node, settings }) => settings?.[key] ? { node, ...settings[key] } : []);
   const groups = Map.groupBy(found, (shown) => `${shown.value} (${sourceText(key, shown)}`);
   const values = [...groups].map(([start, group]) =>
     groups.size > 1 ? `${start}, on ${group.map(({ node }) => node).join(", ")})` : `${start})`
   );
   for (const lane of lanesIn(found)) values.push(`${lane.value} (${variableOf(key)}, in ${laneTitle(lane, fleet)})`);
-  if (values.length > 1) print(card(`${key}:`, values.map((text) => [text, style])));
+  if (values.length > 1) print(card(`${key}:`, values));
   if (values.length === 1) printWrapped(`${key}: ${values[0]}`);
 }
 
@@ -146,7 +147,7 @@ export const config = nodeVerb({
   print({ nodes, differences }, fleet, call) {
     const { key, value } = optionsOf(call);
     if (key && value !== undefined) nodes.forEach((result) => printChange(fleet, key, value, result));
-    else KEYS.forEach((key) => printSetting(fleet, nodes, key, differences.includes(key) ? "yellow" : undefined));
+    else KEYS.forEach((key) => printSetting(fleet, nodes, key));
     if (differences.length > 0) printWrapped(`The nodes differ in ${differences.join(", ")}.`, "yellow");
     for (const { node, problem } of nodes) {
       if (problem) printOfNode(fleet, node, `Nothing is cleared until this is mended: ${problem}`, "red");

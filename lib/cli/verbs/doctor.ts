@@ -12,6 +12,9 @@ import { hanging, print, printWrapped } from "../terminal.ts";
 
 type Checked = NodeResult<DoctorReport> & { ok: boolean; findings: Finding[] };
 
+/** The time limit for each node in a live check. */
+const LIVE_SECONDS = 300;
+
 /** The version and the settings that differ between installed nodes. */
 function driftOf(nodes: Checked[]): Finding[] {
   const installed = nodes.filter(({ build, settings }) => build && settings);
@@ -50,15 +53,12 @@ export const doctor = nodeVerb({
   examples: ["doctor", "doctor --live", "doctor --nodes all --notify"],
   task: examine,
   copy: "sent",
-  async ask({ flag }, fleet) {
-    const options = {
-      notify: flag("notify"),
-      live: flag("live"),
-      endsWithCaller: flag("live"),
-      project: process.cwd(),
-    };
-    if (options.live && !flag("json")) printWrapped("The live check usually takes under a minute.", "dim");
-    const nodes = (await Promise.all(startOn(fleet, examine, options))).map(checked);
+  async ask({ flag, value }, fleet) {
+    const live = flag("live");
+    const options = { notify: flag("notify"), live, endsWithCaller: live, project: process.cwd() };
+    const seconds = live && !value("timeout") ? LIVE_SECONDS : fleet.seconds;
+    if (live && !flag("json")) printWrapped("The live check usually takes under a minute.", "dim");
+    const nodes = (await Promise.all(startOn({ ...fleet, seconds }, examine, options))).map(checked);
     return { ok: nodes.every(({ ok }) => ok), nodes, drift: driftOf(nodes) };
   },
   print({ nodes, drift }, fleet, call) {

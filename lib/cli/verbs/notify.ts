@@ -8,7 +8,7 @@ import { aimed, causeOf, ours, remedyText, sentence } from "../../base/remedy.ts
 import { parseChoice } from "../../config/settings.ts";
 import { NODE_IN_URL, parseTarget } from "../../config/targets.ts";
 import { storedTargets, targetId } from "../../notify/message.ts";
-import { editConfig } from "../../setup/config_file.ts";
+import { alone, editConfig } from "../../setup/config_file.ts";
 import { set, unset } from "../../setup/json_edit.ts";
 import type { NodeResult } from "../../remote/protocol.ts";
 import { aimAt, printFailures, printOfNode } from "../advice.ts";
@@ -29,20 +29,24 @@ const OUTCOMES = {
 
 type Result = NodeResult<Awaited<ReturnType<typeof task>>>;
 
-/** Adds or removes a target, if that is asked for. What it gives of the targets has no URL, header, token or argument. */
+/** Stores `entry` as the target with that id. With no entry, that target is removed. */
+function store(dirs: Dirs, id: string, entry?: Json): keyof typeof OUTCOMES {
+  const stored = storedTargets(dirs);
+  const same = stored.filter((target) => target.id === id);
+  const places = same.map(({ number }) => ["notify", number - 1]);
+  if (!entry && same.length === 0) return "absent";
+  if (entry && `${same[0]?.target?.events.toSorted()}` === `${parseTarget(entry).events.toSorted()}`) {
+    return "unchanged";
+  }
+  const place = places[0] ?? ["notify", stored.length];
+  editConfig(dirs, (text) => entry ? set(text, place, entry) : places.reduceRight(unset, text));
+  if (!entry) return "removed";
+  return same.length > 0 ? "updated" : "added";
+}
+
+/** What it gives of the targets has no URL, header, token or argument. */
 async function task(dirs: Dirs, { add, id }: { add?: Json; id?: string }) {
-  let result: keyof typeof OUTCOMES | undefined;
-  const edit = (text: string): string => {
-    const stored = storedTargets(dirs);
-    const same = stored.filter((target) => target.id === id);
-    const places = same.map(({ number }) => ["notify", number - 1]);
-    result = same.length > 0 ? "removed" : "absent";
-    if (!add) return places.reduceRight(unset, text);
-    const isSame = `${same[0]?.target?.events.toSorted()}` === `${parseTarget(add).events.toSorted()}`;
-    result = isSame ? "unchanged" : same.length > 0 ? "updated" : "added";
-    return isSame ? text : set(text, places[0] ?? ["notify", stored.length], add);
-  };
-  if (id) await editConfig(dirs, edit);
+  const result = id ? await alone(dirs, () => store(dirs, id, add)) : undefined;
   const targets = storedTargets(dirs).map(({ number, id, target, problem }) => {
     const chatId = target?.type === "telegram" ? target.chatId : undefined;
     return { number, id, type: target?.type, chatId, events: target?.events, problem };
@@ -75,11 +79,8 @@ async function newTarget(fleet: Fleet): Promise<{ add: Json; id: string }> {
   }
   const target = parseTarget(add);
   const isShared = fleet.nodes.length > 1 && target.type === "webhook" && !target.url.includes(NODE_IN_URL);
-  if (isShared && target.events.includes("heartbeat")) {
-    throw new Error(
-      `with one heartbeat URL, any node that lives hides one that is down. Put ${NODE_IN_URL} in the URL`,
-    );
-  }
+  const danger = "with one heartbeat URL, any node that lives hides one that is down";
+  if (isShared && target.events.includes("heartbeat")) throw new Error(`${danger}. Put ${NODE_IN_URL} in the URL`);
   return { add, id: targetId(target) };
 }
 
@@ -87,15 +88,12 @@ async function removeTarget(fleet: Fleet, word: string): Promise<{ id?: string; 
   const lists = await runOn(fleet, task, {});
   const answered = lists.filter(({ error }) => !error);
   if (answered.length === 0) return { nodes: lists };
-  const found = lists.flatMap(({ targets = [] }) => targets).filter(({ number, id }) =>
-    word === `${number}` || word === id
-  );
-  const [id, ...others] = new Set(found.map(({ id }) => id));
-  // The word is not repeated unless it is a number, as it may be a URL.
-  const doubt = id
-    ? `Target ${word} is not the same on every node, so name it by its id.`
-    : "No target has that number or id.";
-  if (!id || others.length > 0) throw new UsageError(aimed(sentence(doubt, SEE_LIST), aimAt(fleet, fleet.nodes)));
+  const isMeant = ({ number, id }: { number: number; id: string }): boolean => word === `${number}` || word === id;
+  const [id, other] = new Set(lists.flatMap(({ targets = [] }) => targets.filter(isMeant).map(({ id }) => id)));
+  const mistake = (cause: string) => new UsageError(aimed(sentence(cause, SEE_LIST), aimAt(fleet, fleet.nodes)));
+  // The word is not repeated, as it may be a URL.
+  if (!id) throw mistake("No target has that number or id.");
+  if (other) throw mistake("That number is not the same on every node, so name the target by its id.");
   const done = await runOn(only(fleet, answered), task, { id });
   return { id, nodes: lists.map((list) => done.find(({ node }) => node === list.node) ?? list) };
 }
