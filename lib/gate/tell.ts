@@ -63,10 +63,14 @@ export function endsTurnForUpgrade(dirs: Dirs, { key }: Lane): boolean {
   return isHeld && create(`${lanePaths(dirs, key).dir}/turn-ended`, "");
 }
 
+/** Whether Claude Code has died while the gate ran. That explains whatever the gate finds, and the watcher tells of it. */
+function hasOutlived(lane: Lane): boolean {
+  return lane.place.pid > 0 && isGone(lane);
+}
+
 /** Reports that no mod answers, and gives whether that is news. A marker is made though nothing can be stored. */
 export function tellModless(dirs: Dirs, lane: Lane): boolean {
-  // Claude Code may have died while the gate waited for its mod. The watcher tells of that.
-  if (lane.view.at > 0 && isGone(lane)) return false;
+  if (hasOutlived(lane)) return false;
   try {
     return tellNoMod(dirs, lane);
   } catch (error) {
@@ -99,6 +103,7 @@ export async function tellFault(dirs: Dirs, event: Json | undefined, error: unkn
   if (!event) return `next-cycle: ${fault.text}`;
   // The fault may be that the lane's file cannot be read.
   let lane = laneInEvent(dirs, event);
+  if (hasOutlived(lane)) return `next-cycle: ${fault.text}`;
   try {
     lane = laneOf(dirs, event);
     logAndNotify(dirs, [entryOf({ event: "fault", reason: "fault", ...fault }, lane)]);

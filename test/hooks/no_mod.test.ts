@@ -40,3 +40,13 @@ test("a Claude Code that dies while the gate waits is not said to lack its mod",
   assert.deepEqual((await stopping).output, {});
   assert.ok(!box.journal("report").some(({ reason }) => reason === "driver"));
 });
+
+test("a gate that has outlived its Claude Code reports neither a missing mod nor a fault", async (box) => {
+  const { child, done } = box.start(["true"]);
+  await done;
+  const lane = piped(box, { pid: child.pid });
+  lane.say(prompt("work"), reply(310_000));
+  await lane.loopStop({}, AUTO);
+  assert.match((await lane.loopStop({}, { NEXT_CYCLE_THRESHOLD: "lots" })).message, /did nothing/);
+  assert.deepEqual([box.journal("stop").length, box.journal("report")], [1, []]);
+});
