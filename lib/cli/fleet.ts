@@ -40,7 +40,7 @@ export function fleetOf(call: Call, copy: Fleet["copy"], coversHub: boolean): Fl
   const chosen = usage(() => chooseNodes(remembered, names ?? ["local", ...others].join()));
   const sshConfig = config ? resolve(expandHome(config, dirs.home)) : chosen.sshConfig;
   if (sshConfig && !existsSync(sshConfig)) throw new UsageError(`${sshConfig} is missing. Check --ssh-config.`);
-  const seconds = secondsIn(call.value("timeout") ?? "60s");
+  const seconds = secondsIn("--timeout", call.value("timeout") ?? "60s");
   return { nodes: chosen.nodes, sshConfig, reach, remembered, seconds, verb: call.verb, copy };
 }
 

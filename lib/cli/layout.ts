@@ -70,7 +70,7 @@ export function parseSince(text: string): number {
   // A date alone would be read as UTC.
   const withTime = text.length === 10 ? `${text}T00:00` : text;
   const date = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(withTime) : NaN;
-  return Number.isNaN(date) ? Math.max(0, Date.now() - secondsIn(text.replace(/ ago$/, "")) * 1000) : date;
+  return Number.isNaN(date) ? Math.max(0, Date.now() - secondsIn("--since", text.replace(/ ago$/, "")) * 1000) : date;
 }
 
 /** `12-25 09:30:05`. */

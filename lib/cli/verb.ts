@@ -1,7 +1,7 @@
 /** What a verb is, and how its command line is read. */
 import { parseArgs } from "node:util";
 import type { Json } from "../core/json.ts";
-import { parseSeconds, quoted } from "../core/values.ts";
+import { parseAt, parseSeconds, quoted } from "../core/values.ts";
 import type { Dirs } from "../base/paths.ts";
 import { ours, type Remedy, RemedyError, sentenceOf, withoutRemedy } from "../base/remedy.ts";
 import { nearest } from "../base/text.ts";
@@ -52,9 +52,9 @@ export function usage<T>(parse: () => T, lead = ""): T {
   }
 }
 
-/** A length of time on the command line, in seconds. */
-export function secondsIn(word: string): number {
-  return usage(() => parseSeconds(word), `${quoted(word)} `);
+/** A length of time on the command line, in seconds. `where` names its flag or its word. */
+export function secondsIn(where: string, word: string): number {
+  return usage(() => parseAt(where, word, parseSeconds));
 }
 
 /** A question that offers the known word that `word` is a slip for, after a space; else nothing. */

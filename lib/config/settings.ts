@@ -48,7 +48,7 @@ interface Setting<Value> {
 
 /** A whole number from 1. */
 function parseCount(value: unknown): number {
-  if (!/^0*[1-9]\d{0,8}$/.test(typed(value))) throw new Error("must be a whole number, 1 or more");
+  if (!/^0*[1-9]\d{0,8}$/.test(typed(value))) throw new Error("must be a whole number, 1 or more.");
   return Number(typed(value));
 }
 
@@ -57,20 +57,20 @@ export function parseChoice<Word extends string>(value: unknown, words: readonly
   const word = words.find((word) => word === typed(value));
   if (word) return word;
   const near = nearest(typed(value), words, 2);
-  throw new Error(`must be one of ${words.join(", ")}${near ? `; did you mean ${near}?` : ""}`);
+  throw new Error(`must be one of ${words.join(", ")}.${near ? ` Did you mean ${near}?` : ""}`);
 }
 
 function parseRelaunch(value: unknown): string | undefined {
   if (value === null || /^(none|off|)$/.test(typed(value))) return;
   const command = String(value).trim();
   if (/^(on|yes|true|\d+)$/i.test(command) || /\p{Cc}|[;&|]$/u.test(command)) {
-    throw new Error("must be none, or one line that starts Claude Code, like claude --permission-mode acceptEdits");
+    throw new Error("must be none, or one line that starts Claude Code, like claude --permission-mode acceptEdits.");
   }
   return command;
 }
 
 function parseDriver(value: unknown): Settings["driver"] {
-  if (typed(value) === "tmux") throw new Error("is no longer a driver; write clear in its place");
+  if (typed(value) === "tmux") throw new Error("is no longer a driver. Write clear in its place.");
   return parseChoice(value, ["auto", "mod", "clear", "marker"]);
 }
 

@@ -28,7 +28,7 @@ export const TARGET_TYPES: Record<Address["type"], { fields: string[]; events: N
 
 function parseUrl(name: string, value: unknown): string {
   const url = string(value).trim();
-  if (/^https?:\/\/[^/]*@/i.test(url)) throw new Error(`"${name}" holds a login; put it in an Authorization header`);
+  if (/^https?:\/\/[^/]*@/i.test(url)) throw new Error(`"${name}" holds a login. Put it in an Authorization header`);
   if (!/^https?:\/\/[^\s/]\S*$/i.test(url)) throw new Error(`"${name}" must be an http:// or https:// address`);
   return url;
 }

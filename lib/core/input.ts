@@ -30,7 +30,7 @@ export async function readEvent(): Promise<Json> {
   const event = parseObject(text);
   if (event.session_id || event.transcript_path) return event;
   const found = text.trim() ? "is not a JSON object with a session_id" : "is empty";
-  throw new Error(`standard input ${found}; pipe in the event as Claude Code sends it`);
+  throw new Error(`standard input ${found}. Pipe in the event as Claude Code sends it`);
 }
 
 /** The process id of the Claude Code that runs this hook. */

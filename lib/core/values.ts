@@ -23,25 +23,25 @@ export function isOver({ tokens, window }: Pick<Reading, "tokens" | "window">, t
 }
 
 function withinLimit(text: string): string {
-  if (text.length > 4096) throw new Error("is above the limit of 4,096 characters");
+  if (text.length > 4096) throw new Error("is above the limit of 4,096 characters.");
   return text;
 }
 
 /** Each parser takes a value as people type it, and throws the end of a sentence that begins with that value. */
 export function typed(value: unknown): string {
-  if (typeof value !== "string" && typeof value !== "number") throw new Error("must be a string or a number");
+  if (typeof value !== "string" && typeof value !== "number") throw new Error("must be a string or a number.");
   return withinLimit(String(value)).normalize("NFKC").trim().toLowerCase();
 }
 
 function ambiguous(one: string, other: string): never {
-  throw new Error(`could mean ${one} or ${other}; write the one you mean`);
+  throw new Error(`could mean ${one} or ${other}. Write the one that you mean.`);
 }
 
 /** `150k`, `150,000`, `1M`, `0`. */
 export function parseTokens(value: unknown): number {
   const text = typed(value).replace(/(?<=\d)[,_ ](?=\d{3}(?!\d))/g, "");
   const [, digits, unit] = /^(\d+(?:\.\d+)?) *([km]?)(?: *tokens)?$/.exec(text) ?? [];
-  if (!digits) throw new Error("is not a number of tokens; write it like 150k, 150,000 or 1M");
+  if (!digits) throw new Error("is not a number of tokens. Write it like 150k, 150,000 or 1M.");
   const number = Number(digits);
   if (!unit && !text.endsWith("tokens") && number > 1 && number < 1000) ambiguous(`${number}k`, `${number} tokens`);
   return Math.round(number * (unit === "m" ? 1e6 : unit === "k" ? 1e3 : 1));
@@ -53,13 +53,13 @@ export function parseThreshold(value: unknown): Threshold {
   const [, digits, sign] = /^(\d*\.?\d+) *(%?)$/.exec(text) ?? [];
   const number = Number(digits);
   if (!/^[\d.]/.test(text) || (!digits && text.endsWith("%"))) {
-    throw new Error("is not a threshold; write a percent like 30% or tokens like 150k");
+    throw new Error("is not a threshold. Write a percent like 30% or tokens like 150k.");
   }
   if (!sign && number > 0 && number <= 1) ambiguous(`${Number((number * 100).toPrecision(12))}%`, `${number}%`);
   if (!sign && number <= 100 && /\.\d{3}$/.test(text)) ambiguous(`${number}%`, `${number}k`);
   if (sign || number <= 100) {
     if (number > 0 && number <= 100) return { percent: number };
-    throw new Error("must be above 0% and at most 100%");
+    throw new Error("must be above 0% and at most 100%.");
   }
   return { tokens: parseSize(value) };
 }
@@ -67,7 +67,7 @@ export function parseThreshold(value: unknown): Threshold {
 /** A number of tokens that a context can have. */
 function parseSize(value: unknown): number {
   const tokens = parseTokens(value);
-  if (tokens < 1000) throw new Error("must be at least 1k tokens");
+  if (tokens < 1000) throw new Error("must be at least 1k tokens.");
   return tokens;
 }
 
@@ -87,7 +87,7 @@ export function parseSeconds(value: unknown): number {
     seconds += Number(number) * UNIT_SECONDS[unit[0]!]!;
     return "";
   });
-  if (rest || !(seconds > 0)) throw new Error("is not a length of time above zero; write it like 600s, 10m or 2h");
+  if (rest || !(seconds > 0)) throw new Error("is not a length of time above zero. Write it like 600s, 10m or 2h.");
   return seconds;
 }
 
@@ -99,7 +99,7 @@ export function expandHome(path: string, home: string): string {
 /** An absolute path, or one that starts with `~/`. */
 export function parsePath(value: unknown, home: string): string {
   const path = typeof value === "string" ? withinLimit(expandHome(value.trim(), home)) : "";
-  if (!path.startsWith("/") || path.endsWith("/")) throw new Error("must be a file's path that starts with / or ~/");
+  if (!path.startsWith("/") || path.endsWith("/")) throw new Error("must be a file's path that starts with / or ~/.");
   return path;
 }
 

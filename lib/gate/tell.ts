@@ -38,7 +38,7 @@ export function setMarker({ lane, settings }: Stop, { action, reason }: Decision
     // The marker names its lane, since two lanes may share the path.
     else if (reason !== "queued" && stat(marker) && readText(marker) === `${lane.key}\n`) remove(marker);
   } catch (error) {
-    throw new Error(`cannot create the marker ${marker} (${messageOf(error)}); set marker to another path`);
+    throw new Error(`it cannot create the marker ${marker} (${messageOf(error)}). Set marker to another path.`);
   }
   return isDue;
 }

@@ -134,7 +134,7 @@ async function postToTelegram(target: Telegram, message: Message, limitMs: numbe
   const second = await callTelegram({ ...target, chatId: `${failure.movedTo}` }, message, limitMs);
   const outcome = second ? `that failed too (${second.problem})` : "the message was sent there";
   return {
-    problem: `the group has moved to chat ${failure.movedTo}, and ${outcome}; make that the "chatId"`,
+    problem: `the group has moved to chat ${failure.movedTo}, and ${outcome}. Make that the "chatId"`,
     retryMs: second?.retryMs,
   };
 }

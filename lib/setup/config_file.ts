@@ -31,10 +31,8 @@ export function configure(dirs: Dirs, flags: Flags): { edit: Edit; settings: Set
   const settings = settingsFrom({ ...stored, ...flags }, configPath(dirs), {}, dirs.home);
   const given = Object.entries(flags);
   const edit = configEdit(dirs, (text) => given.reduce((text, [key, value]) => set(text, [key], value.trim()), text));
-  return {
-    edit: { ...edit, note: [edit.path, ...given.map(([key, value]) => `${key} ${value}`)].join(", ") },
-    settings,
-  };
+  const news = given.map((setting) => setting.join(" ")).join(", ");
+  return { edit: news ? { ...edit, note: `${edit.path} gets ${news}.` } : edit, settings };
 }
 
 /** Changes the text of config.json in one step. */

@@ -10,7 +10,7 @@ export interface Edit {
   text: string | Uint8Array | null;
   mode?: number;
   forceMode?: boolean;
-  /** What a dry run says of it, if not just its path. */
+  /** What a dry run says of it, if more than that it is written. */
   note?: string;
 }
 

@@ -148,9 +148,9 @@ export async function installHere(dirs: Dirs, options: InstallOptions): Promise<
   const wanted = { record, config, statusLine: Boolean(options.statusLine) };
   // Planned first in any case, so that what the plan refuses is refused before anything is copied.
   const { edits, mods } = plan(dirs, wanted);
-  const changes = [...new Set([...edits, ...mods].map(({ path, note = path }) => note))];
+  const changes = [...new Set([...edits, ...mods].map(({ path, note = `${path} is written.` }) => note))];
   const isCurrent = copies.currentBuild(dirs) === build && copies.isIntact(dirs, build);
-  if (!isCurrent) changes.unshift(`${copies.currentPath(dirs)}, version ${build}`);
+  if (!isCurrent) changes.unshift(`${copies.currentPath(dirs)} gets version ${build}.`);
   if (!options.dryRun) {
     await putInPlace(dirs, wanted);
     await awaitMods(dirs, wanted);

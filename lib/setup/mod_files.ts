@@ -63,6 +63,6 @@ export function modEdits(dirs: Dirs, runtime: Runtime): Edit[] {
     .filter((path) => !edits.some((edit) => edit.path === path));
   return [...edits, ...stale.map((path) => ({ path, text: null }))].map((edit) => ({
     ...edit,
-    note: `${dir}, the mod`,
+    note: `${dir} gets the mod.`,
   }));
 }

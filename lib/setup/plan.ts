@@ -54,9 +54,7 @@ function planWiring(
   const edits = withoutOldKeys(claude, record.keybindings?.[claude]);
   const backup = text !== before && exact !== undefined ? `${backupDir(dirs)}/settings.${newId()}.json` : null;
   if (backup) edits.push({ path: backup, text: exact ?? "" });
-  if (text !== before) {
-    edits.push({ path, text, note: `${path}, only in next-cycle's own entries, such as its Stop hook` });
-  }
+  if (text !== before) edits.push({ path, text, note: `${path} gets our Stop hook. All that is yours stays there.` });
   return { edits, backup: firstBackup === undefined ? backup : firstBackup };
 }
 

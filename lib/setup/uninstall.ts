@@ -86,7 +86,10 @@ export async function uninstallHere(dirs: Dirs, { dryRun = false } = {}): Promis
   const edits = unwirings.flatMap(({ edits = [] }) => edits);
   const paths = [...unwirings.flatMap(({ mod }) => mod ?? []), ...ownPaths(dirs)];
   const findings = unwirings.flatMap(({ finding }) => finding ?? []);
-  const changes = [...edits.map(({ path }) => `${path}, only in our entries`), ...paths];
+  const changes = [
+    ...edits.map(({ path }) => `${path} loses our entries.`),
+    ...paths.map((path) => `${path} is removed.`),
+  ];
   if (!dryRun && changes.length > 0) {
     const live = presentLanes(dirs).filter(({ end }) => !end);
     const dismissing = live.filter((lane) => !isModless(dirs, lane)).map((lane) => dismissMod(dirs, lane));

@@ -108,7 +108,7 @@ test("every verb has help with examples, and mistakes get a suggestion and exit 
       [["resume", "now"], /does not take "now"/],
       [["pause", "a while"], /length of time/],
       [["report", "--since", "dusk"], /like 600s/],
-      [["notify", "ad"], /did you mean add/],
+      [["notify", "ad"], /Did you mean add/],
       [["notify", "remove"], /N is missing/],
     ]
   ) {

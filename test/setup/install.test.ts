@@ -46,8 +46,8 @@ test("--dry-run shows the difference and changes nothing", async (box) => {
     assert.match(
       stdout,
       args.length > 1
-        ? /config\.json, mode observe.*settings\.json, .*Stop hook.*the mod/s
-        : /settings\.json, only in our entries/,
+        ? /config\.json gets mode observe.*settings\.json gets our Stop hook.*the mod/s
+        : /settings\.json loses our entries/,
     );
     assert.deepEqual(snapshot(box.home), before);
     await box.install(args);

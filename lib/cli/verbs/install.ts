@@ -61,7 +61,7 @@ function printOutcome({ nodes, dryRun }: Outcome, fleet: Fleet): void {
   const [first] = nodes;
   if (fleet.reach === "here" && first?.error) throw new Error(failureText(fleet, first));
   for (const { node, changes = [] } of dryRun ? nodes : []) {
-    if (changes.length > 0) print(card(`This would change on ${node}:`, changes));
+    if (changes.length > 0) print(card(`This is what would happen on ${node}:`, changes));
   }
   // A finding does not undo an install, so none is shown as a failure.
   const asWarning = (finding: Finding): Finding => ({ ...finding, level: "warn" });

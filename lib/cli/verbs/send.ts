@@ -43,7 +43,7 @@ async function detailsOf(call: Call): Promise<Details> {
     return { order: { verb: "cancel" } };
   }
   const wait = call.value("wait") ?? "2m";
-  const seconds = /^0+s?$/.test(wait) ? 0 : secondsIn(wait);
+  const seconds = /^0+s?$/.test(wait) ? 0 : secondsIn("--wait", wait);
   if (word === undefined && process.stdin.isTTY) printError("Type the job, and end it with Ctrl-D.");
   const text = word ?? await readAllInput(1, { fatal: true }).catch((error) => {
     throw new UsageError(`Nothing was queued, because ${messageOf(error)}.`);

@@ -26,7 +26,8 @@ function stopDetails({ words: [word = "now"] }: Call): Details {
   const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(when) ?? [];
   if (hour) return { order: { verb: "stop", ms: secondsUntil(Number(hour), Number(minute)) * 1000 } };
   // `stop 7` could be meant as seven o'clock.
-  if (/[smhd]/.test(when) && !/[ap]m$/.test(when)) return { order: { verb: "stop", ms: secondsIn(word) * 1000 } };
+  const isLength = /[smhd]/.test(when) && !/[ap]m$/.test(when);
+  if (isLength) return { order: { verb: "stop", ms: secondsIn("WHEN", word) * 1000 } };
   throw new UsageError(`${quoted(word)} is no time to stop at. Write it like 8h, 07:00 or never.`);
 }
 
@@ -58,7 +59,9 @@ export const pause = laneVerb({
   about: "Leave a lane alone, for a time or until resume",
   takes: "[DURATION]",
   examples: ["pause 2h", "pause --nodes all --all"],
-  detailsOf: ({ words: [time] }) => ({ order: { verb: "pause", ms: time ? secondsIn(time) * 1000 : undefined } }),
+  detailsOf({ words: [time] }) {
+    return { order: { verb: "pause", ms: time ? secondsIn("DURATION", time) * 1000 : undefined } };
+  },
 });
 
 export const resume = laneVerb({
