@@ -69,8 +69,9 @@ function matchesWithin(path: string, start: number, end: number, pattern: Patter
 /** What the end of a transcript says about the size of the context. */
 export interface Usage {
   tokens: number | null;
-  /** The newest real reply. */
-  reply?: { model: string; version: string; at: number; text: string };
+  /** The model of the newest real reply, and that reply. */
+  model?: string;
+  reply?: { model: string; at: number; text: string };
   /** Whether a prompt follows that reply, so that a newer reply may be on its way. */
   prompted: boolean;
   /** Whether that reply has had its Stop, so that it cannot be the one of a Stop that is running now. */
@@ -104,8 +105,9 @@ export function readUsage(path: string, chunk?: number): Usage {
       continue;
     }
     const { model, content } = object(row.message);
-    const reply = { model: string(model), version: string(row.version), at: timeOf(row), text: textOf(content) };
-    return { tokens: compacted === undefined ? tokens : compacted, reply, prompted, closed, blank: blanks > 0 };
+    const reply = { model: string(model), at: timeOf(row), text: textOf(content) };
+    const size = compacted === undefined ? tokens : compacted;
+    return { tokens: size, model: reply.model, reply, prompted, closed, blank: blanks > 0 };
   }
   return { tokens: compacted ?? null, prompted, closed, blank: blanks > 0 };
 }

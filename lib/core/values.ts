@@ -6,7 +6,7 @@ export interface Reading {
   tokens: number | null;
   window: number;
   /** How the window is known. */
-  windowSource: "setting" | "event" | "learnt" | "model" | "guess" | "reading";
+  windowSource: "setting" | "event" | "model" | "guess" | "reading";
 }
 
 /** When to clear: at a share of the whole window, or at a number of tokens. */

@@ -23,14 +23,12 @@ export interface WindowFacts {
   setting?: number;
   /** The window that the hook's event states. */
   event?: number;
-  /** The window that an earlier turn showed, with the model of that turn's reply. */
-  learnt?: { model: string; window: number };
   /** The model that Claude Code works with, such as `claude-sonnet-4-6[1m]`. It counts before the reply's. */
   chosen?: string;
   /** `CLAUDE_CODE_MAX_CONTEXT_TOKENS`, where Claude Code obeys it. */
   declared?: number;
-  /** Whether Claude Code holds the model to 200k: always, or unless it is chosen with `[1m]`. */
-  capped?: "always" | "unless-chosen";
+  /** Whether Claude Code holds every model to 200k. */
+  capped?: boolean;
 }
 
 /** Whether one of Claude Code's switch variables is set to yes. */
@@ -53,24 +51,15 @@ function limitsOf(model: string, variable: Variables): Pick<WindowFacts, "declar
     const gets1M = asksFor1M(model) && !no1M;
     if (isForeign && !gets1M) return { declared };
   }
-  return no1M ? { capped: "always" } : {};
+  return { capped: no1M };
 }
 
 function windowByModel({ model = "", chosen, declared, capped }: WindowFacts): Window {
   const name = chosen || model;
   if (declared) return { window: declared, windowSource: "model" };
-  if (capped === "always") return { window: SMALL, windowSource: "model" };
-  if (asksFor1M(name)) return { window: LARGE, windowSource: "model" };
-  if (capped || SMALL_MODELS.test(name)) return { window: SMALL, windowSource: "model" };
-  if (LARGE_MODELS.test(name)) return { window: LARGE, windowSource: "model" };
+  if (capped || (SMALL_MODELS.test(name) && !asksFor1M(name))) return { window: SMALL, windowSource: "model" };
+  if (asksFor1M(name) || LARGE_MODELS.test(name)) return { window: LARGE, windowSource: "model" };
   return { window: LARGE, windowSource: "guess" };
-}
-
-function expectedWindow(facts: WindowFacts): Window {
-  const { model, learnt } = facts;
-  // A session with no reply yet keeps the model of the one before it.
-  if (learnt && (!model || learnt.model === model)) return { window: learnt.window, windowSource: "learnt" };
-  return windowByModel(facts);
 }
 
 /** The model's whole window, and how it is known. An unknown model gets 1M, which clears late rather than early. */
@@ -78,7 +67,7 @@ export function windowOf(facts: WindowFacts): Window {
   const { tokens, setting, event } = facts;
   if (setting) return { window: setting, windowSource: "setting" };
   if (event) return { window: event, windowSource: "event" };
-  const expected = expectedWindow(facts);
+  const expected = windowByModel(facts);
   if (tokens === null || tokens <= expected.window) return expected;
   // A reading above the window proves it wrong.
   return { window: Math.ceil(tokens / LARGE) * LARGE, windowSource: "reading" };
@@ -128,12 +117,11 @@ function likelyChoice(model: string, configured: string): string {
 }
 
 /** Puts a transcript's usage against its window. Other sources are read only where the window is in doubt. */
-export function measure(path: string, { tokens, reply }: Usage, options: MeasureOptions): { reading: Reading } {
+export function measure(path: string, { tokens, model = "" }: Usage, options: MeasureOptions): { reading: Reading } {
   const { setting, event } = options;
   if (setting || event) return { reading: { tokens, ...windowOf({ tokens, setting, event }) } };
   const files = options.settingsFiles?.map(peekJson) ?? [];
   const variable = variablesOf(options.env, files);
-  const model = reply?.model ?? "";
   const chosen = newestChoice(path) ?? likelyChoice(model, configuredModel(variable, files));
   return { reading: { tokens, ...windowOf({ tokens, model, chosen, ...limitsOf(chosen, variable) }) } };
 }

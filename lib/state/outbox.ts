@@ -6,6 +6,7 @@ import {
   list,
   makeDir,
   messageOf,
+  newId,
   object,
   peekJson,
   remove,
@@ -59,11 +60,11 @@ export function notify(dirs: Dirs, entries: Entry[]): void {
   const targets = array(config.notify);
   // A file that cannot be read may have targets, once it is mended.
   if (!stat(configPath(dirs)) || (targets.length === 0 && Object.keys(config).length > 0)) return;
-  const events = targets.map((target) => String(object(target).events).toLowerCase()).join();
-  const figures = entries.filter((entry) =>
-    !isAlert(entry) && entry.mode !== "off" && events.includes(`${SENT_AS[entry.event]}`)
-  );
-  const notKept = [...entries.filter((entry) => isAlert(entry) && !keep(dirs, entry)), ...figures];
+  // Readings and heartbeats are not kept, so a sender is started for them only if some target names them.
+  const named = targets.flatMap((target) => object(target).events ?? []).join().toLowerCase();
+  const isNamed = ({ event, mode }: Entry): boolean =>
+    event in SENT_AS && mode !== "off" && named.includes(`${SENT_AS[event]}`);
+  const notKept = entries.filter((entry) => isAlert(entry) ? !keep(dirs, entry) : isNamed(entry));
   if (entries.some(isAlert)) ensureSender(dirs);
   if (notKept.length > 0) startWatcher(dirs, { entries: notKept });
 }
@@ -82,9 +83,10 @@ export function logAndNotify(dirs: Dirs, entries: Entry[]): void {
 
 /** What goes wrong when a folder is written to, if anything does. An empty file could still be made on a full disk. */
 export function errorInWriting(dir: string): unknown {
+  const probe = `${dir}/${newId()}.tmp`;
   try {
-    replaceFile(`${dir}/.probe`, " ".repeat(64 << 10));
-    remove(`${dir}/.probe`);
+    replaceFile(probe, " ".repeat(64 << 10));
+    remove(probe);
     for (const name of ["lanes", "archive", "journal.jsonl"]) {
       ifExists(() => accessSync(`${dir}/${name}`, constants.W_OK));
     }

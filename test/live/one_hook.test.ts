@@ -68,12 +68,13 @@ test(
     }
 
     const example = box.write("app/example.ts", blocksOf("README.md", "ts")[0]);
-    const printed = (tokens) =>
-      run(box, [...RUN[RUNTIME], example, box.write("t.jsonl", jsonl([reply(tokens)]))], { cwd: `${box.root}/app` });
+    const printed = (...args) =>
+      run(box, [...RUN[RUNTIME], example, box.write("t.jsonl", jsonl([reply(...args)]))], { cwd: `${box.root}/app` });
     box.write("app/next-cycle.md", "The handoff.");
     assert.deepEqual([await printed(310_000), await printed(120_000)], [
       "310000 of 1000000: clear",
       "120000 of 1000000: go on",
     ]);
+    assert.equal(await printed(120_000, { model: "claude-haiku-4-5" }), "120000 of 200000: clear");
   },
 );

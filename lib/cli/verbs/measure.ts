@@ -18,7 +18,6 @@ import type { Verb } from "../verb.ts";
 const SOURCES = {
   setting: "the window setting",
   event: "Claude Code",
-  learnt: "an earlier turn",
   model: "the model's name",
   guess: "a guess, as the model is unknown",
   reading: "the reading, which is above what the model's name suggests",
