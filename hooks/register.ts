@@ -63,6 +63,8 @@ function followPrompts(on: On): void {
   on("prompt.submit", async ($, event, next) => {
     const owner = current();
     if (!owner) return next(event);
+    // Claude Code does not wait for the handler of a turn's end. That reads the calls too, and so is done after this.
+    await readCalls($, owner);
     const { lane, settings, schedule } = owner;
     const isOurs = event.origin.kind === "plugin" && event.origin.name === "next-cycle";
     const prompt = (isOurs && owner.entering.findLast(({ command }) => command)) || promptOf(event);
@@ -94,12 +96,13 @@ function followPrompts(on: On): void {
     if (answer.drop !== undefined) owner.entering = owner.entering.filter((other) => other !== prompt);
     return answer;
   });
-  on("command.run", ($, event, next) => {
+  on("command.run", async ($, event, next) => {
     const owner = current();
-    if (owner && isUsers(event.origin)) onTyping($, owner);
-    if (owner && event.command === "clear") owner.isOthersClear = true;
+    if (!owner) return next(event);
+    await readCalls($, owner);
+    if (isUsers(event.origin)) onTyping($, owner);
+    if (event.command === "clear") owner.isOthersClear = true;
     return next(event).finally(() => {
-      if (!owner) return;
       owner.isOthersClear = undefined;
       if (event.command === "goal" && owner.goal !== undefined) hear(owner, () => owner.isGoalUnread = true);
     });

@@ -112,7 +112,8 @@ export function soakModel(box, random, witnessed, forget) {
       // A clear in place keeps the session's id, so the time in the briefing tells its contexts apart.
       view.context = `${view.session}@${/cleared the context at (\S+)\./.exec(view.all)?.[1] ?? "start"}`;
       if (view.context !== last?.context) {
-        view.kept = box.read([...view.all.matchAll(/is kept in (\/.*\.md)/g)].at(-1)?.[1] ?? "nothing");
+        // After a crash, the file's new path is named beside a briefing that has its old one.
+        view.kept = [...view.all.matchAll(/is kept in (\/.*\.md)/g)].map(([, path]) => box.read(path)).find(Boolean);
       }
       view.witnessed = witnessed("SessionStart", "Stop", "StopFailure").length;
       view.clears = clearsIn(witnessed);
