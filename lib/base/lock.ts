@@ -34,7 +34,7 @@ export function create(path: string, text: string): boolean {
 }
 
 /** Removes a stale lock. One process at a time does, or the second would remove the lock that the first has made. */
-function breakIfStale(path: string, staleMs: number): void {
+export function breakIfStale(path: string, staleMs: number): void {
   const breaking = `${path}.breaking`;
   if (!stat(path) || isLocked(path, staleMs)) return;
   if (!create(breaking, `${process.pid}`)) {

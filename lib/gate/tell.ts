@@ -1,12 +1,12 @@
 /** Whom the gate tells of a Stop: the journal, the user's script and the mod. */
 import { runnerOf } from "../core/input.ts";
 import { type Json, makeDir, messageOf, readText, remove, replaceFile, sleep, stat } from "../core/runtime.ts";
-import { create } from "../base/lock.ts";
+import { breakIfStale, create } from "../base/lock.ts";
 import { type Dirs, lanePaths } from "../base/paths.ts";
 import { causeOf, RUN_DOCTOR, type Sentence, sentence } from "../base/remedy.ts";
 import { entryOf } from "../lane/entry.ts";
 import type { Decision, Verdict } from "../lane/gate.ts";
-import type { Lane } from "../lane/lane.ts";
+import { type Lane, WATCHER_STALE_MS } from "../lane/lane.ts";
 import { isGone, readLane, tellNoMod } from "../state/lanes.ts";
 import { logAndNotify, tellUnwritable } from "../state/outbox.ts";
 import { laneInEvent, laneOf, type Stop } from "./observe.ts";
@@ -45,7 +45,9 @@ export function setMarker({ lane, settings }: Stop, { action, reason }: Decision
 
 /** Leaves the verdict in the lane's folder, and waits until the mod has taken it. False if it does not. */
 export async function leaveVerdict(dirs: Dirs, { key }: Lane, verdict: Verdict): Promise<boolean> {
-  const path = lanePaths(dirs, key).verdict;
+  const { verdict: path, watcher } = lanePaths(dirs, key);
+  // A mod sees only a lock's age. Without the lock of a watcher that was killed, it starts another at once.
+  breakIfStale(watcher, WATCHER_STALE_MS);
   replaceFile(path, JSON.stringify(verdict));
   for (const start = performance.now(); performance.now() - start < MOD_MS; await sleep(2)) {
     if (!stat(path)) return true;

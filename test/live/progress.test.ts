@@ -100,7 +100,9 @@ for (const [what, answer] of [["is denied every call", bash("true")], ["repeats 
 }
 
 test("a goal that is idle beside a server that never ends is reported", waits, async (box) => {
-  const script = model(steps("/goal", [bash("tail -f /dev/null", { run_in_background: true })]));
+  const script = model(
+    steps("/goal", [bash(`while [ -e ${box.root} ]; do sleep 1; done`, { run_in_background: true })]),
+  );
   const session = await installed(box, QUICK, script, { ...ALLOW_BASH, aside: goalChecker(() => false) });
   session.send("/goal finish");
   assert.equal((await session.event("report", 1, 90)).reason, "no-progress");

@@ -139,7 +139,9 @@ test("a session keeps its model through a clear and a crash before the next roun
 
 test("after a crash the model is told where it was, and which background tasks have ended", { needs }, async (box) => {
   fs.mkdirSync(`${box.project}/wt`);
-  const script = model(steps("SET-UP", [bash("cd wt"), bash("tail -f /dev/null", { run_in_background: true })]));
+  const script = model(
+    steps("SET-UP", [bash("cd wt"), bash(`while [ -e ${box.root} ]; do sleep 1; done`, { run_in_background: true })]),
+  );
   const first = await installed(box, [], script, { args: ["--allowedTools", "Bash"] });
   for (const text of ["/loop work", "SET-UP"]) await first.turn(text);
   await first.until(

@@ -1,7 +1,7 @@
 // A loop that stops is told of once, and one that is well is not.
 import { serve } from "../harness/api.ts";
 import { bash, DIALOGS, FULL, isAsk, latch, model, scheduleWakeup, steps } from "../harness/model.ts";
-import { OLD_CLAUDE, versionOf } from "../harness/scratch.ts";
+import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
 import { freeze, installed, killWatchers, run, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
@@ -178,6 +178,20 @@ test("a Stop hook that does not run is found out at the end of the next turn", {
   box.write(script, source);
   await session.turn("another");
   await session.told("recovered", ["hooks-gone"]);
+});
+
+test("a watcher that is killed is back after the next turn, in time to tell of a crash", { needs }, async (box) => {
+  const session = await installed(box, []);
+  await session.turn("/loop work");
+  const lock = `${box.dirs.state}/lanes/${session.pid}/watcher.lock`;
+  const first = await session.until("the watcher", () => box.read(lock));
+  await killWatchers(box);
+  await session.turn("go on");
+  assert.notEqual(box.read(lock), first);
+  // The mod starts a watcher once a second at most.
+  await session.until("another watcher", async () => box.read(lock) ?? void await session.turn("go on"));
+  await session.end("SIGKILL");
+  await until("the report", () => box.journal("report").some(({ reason }) => reason === "crashed"));
 });
 
 test("a watcher that is killed is started again with no turn, and uninstalling ends it", {
