@@ -58,7 +58,7 @@ export interface Owner {
   isLeaving?: boolean;
   /** The number of changes so far. A look that one has overtaken is taken again. */
   changes: number;
-  unwritten: { journal: Entry[]; alerts: Entry[] };
+  unwritten: { journal: Entry[]; alerts: Entry[]; done: Promise<boolean> };
   published: { text: string; at: number; done: Promise<void> };
   /** Ends the loop's rest. */
   wake(): void;
@@ -76,7 +76,7 @@ export function ownerOf(lane: Lane): Owner {
     readTo: { at: 0, done: Promise.resolve() },
     waits: new Map(),
     changes: 0,
-    unwritten: { journal: [], alerts: [] },
+    unwritten: { journal: [], alerts: [], done: Promise.resolve(false) },
     published: { text: "", at: 0, done: Promise.resolve() },
     wake() {},
   };
@@ -169,8 +169,7 @@ export function publish($: Api, owner: Owner): Promise<void> {
   return published.done = published.done.then(() => writeLane($, owner)).catch(() => {});
 }
 
-/** Writes what has happened to the outbox and the journal. Gives whether there is a new alert to send. */
-export async function logAndNotify($: Api, { unwritten }: Owner): Promise<boolean> {
+async function writeEntries($: Api, { unwritten }: Owner): Promise<boolean> {
   const hasAlerts = unwritten.alerts.length > 0;
   for (const alert of [...unwritten.alerts]) {
     const names = (await list($, outboxDir(DIRS))).map(({ name }) => name);
@@ -184,6 +183,15 @@ export async function logAndNotify($: Api, { unwritten }: Owner): Promise<boolea
   const { exitCode } = await $.process.run(append, { cwd: "/", stdin: linesOf(entries) });
   if (exitCode !== 0) unwritten.journal.unshift(...entries);
   return hasAlerts;
+}
+
+/**
+ * Writes what has happened to the outbox and the journal, and gives whether there is a new alert to send. Writes take
+ * turns, so that Claude Code does not end while the loop is still writing the entry about that.
+ */
+export function logAndNotify($: Api, owner: Owner): Promise<boolean> {
+  const { unwritten } = owner;
+  return unwritten.done = unwritten.done.catch(() => false).then(() => writeEntries($, owner));
 }
 
 /** Gives the model some lines with its next request, as a note of ours. */

@@ -273,6 +273,20 @@ export async function interrupt(session, text) {
   await session.until("an empty box", () => session.draft() === "" || session.draft()?.startsWith("Try "));
 }
 
+/** Confirms an `/exit` that would end the loop. A dialog drops a key that comes just as it opens. */
+export async function confirmExit(session) {
+  const isAsking = () => session.screen().includes("Exit and stop tasks");
+  await session.until("the question", isAsking);
+  await until("the answer to be taken", () => {
+    try {
+      return !isAsking() || void session.keys("Enter");
+    } catch {
+      // Its pane has closed.
+      return true;
+    }
+  });
+}
+
 /** Leaves a draft in the input box. */
 export async function typeDraft(session) {
   session.keys("-l", "half typed");

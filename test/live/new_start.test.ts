@@ -1,7 +1,7 @@
 // Claude Code ends under a loop or a goal, and the same work is started again with a plain `claude`.
 import { goalChecker, latch, model, own, writeHandoff } from "../harness/model.ts";
 import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
-import { installed, startSession, watchers } from "../harness/session.ts";
+import { confirmExit, installed, startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -13,8 +13,7 @@ const briefings = ({ all }) => all.match(/<handoff>\nItem 7 is next/g)?.length ?
 
 async function exit(box, session) {
   session.send("/exit");
-  await session.until("the question", () => session.screen().includes("Exit and stop tasks"));
-  session.keys("Enter");
+  await confirmExit(session);
   await until("the exit", () => box.journal("exit")[0]);
   await session.end();
 }

@@ -20,8 +20,7 @@ const OTHER_MODEL = "claude-sonnet-4-6";
 const PLAIN = 'test -n "$ANTHROPIC_BASE_URL" && claude --permission-mode acceptEdits';
 
 /** Waits until a watcher has the lane, which it holds the variables for. */
-const watched = (box, { pid }) =>
-  until("its watcher", () => box.read(lanePaths(box.dirs, `${pid}`).watcher) !== undefined);
+const watched = (box, { pid }) => until("its watcher", () => box.read(lanePaths(box.dirs, `${pid}`).watcher));
 
 test("a crashed Claude Code is started again in its pane's place, with its variables, and its loop goes on once", {
   needs,

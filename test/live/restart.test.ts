@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { bash, cronCreate, FULL, goalChecker, latch, model, own, steps } from "../harness/model.ts";
 import { OLD_CLAUDE, until, versionOf } from "../harness/scratch.ts";
-import { installed, startSession, watchers } from "../harness/session.ts";
+import { confirmExit, installed, startSession, watchers } from "../harness/session.ts";
 import { assert, test } from "../harness/test.ts";
 
 const needs = ["tmux"];
@@ -47,8 +47,7 @@ test(
     const first = await installed(box, []);
     await first.turn("/loop work");
     first.send("/exit");
-    await first.until("the question", () => first.screen().includes("Exit and stop tasks"));
-    first.keys("Enter");
+    await confirmExit(first);
     await until("the exit", () => box.journal("exit")[0] && watchers(box).length === 0);
     assert.deepEqual(await lanesOf(box), { code: 0, lanes: [] });
     const session = await first.restart(undefined, { byId: true });
