@@ -2,10 +2,21 @@
 import { array, object, parseShallow } from "../core/json.ts";
 import { counted } from "../base/format.ts";
 import { shellWord } from "../base/remedy.ts";
-import { type Change, DAY_MS, type End, isUnattended, isWatched, type Lane, type Place, standing } from "./lane.ts";
+import {
+  type Change,
+  DAY_MS,
+  type End,
+  hasStopCome,
+  isUnattended,
+  isWatched,
+  type Lane,
+  type Place,
+  standing,
+} from "./lane.ts";
 import { whyNoRetry } from "./outage.ts";
 import { type Problem, trouble } from "./reports.ts";
 import { roundCommand } from "./schedule.ts";
+import { jobsBeforeStop } from "./steps.ts";
 import { endJob } from "./turn.ts";
 
 const WEEK_MS = 7 * DAY_MS;
@@ -99,7 +110,9 @@ export function onResumed(change: Change, place: Place): void {
   if (lane.job) lane.job.isCutOff = true;
   const hasStart = lane.job !== undefined || lane.goal !== undefined || (round !== undefined && !round.lapse);
   const why = age > DAY_MS ? "the crash was over a day ago" : whyNoRetry(settings) && "revive or mode is not on";
-  if (end?.how !== "exit" && !why) {
+  // A stop that has come due meanwhile begins before anything is started, and keeps the work for `resume`.
+  const isStopping = hasStopCome(lane, now) && jobsBeforeStop(lane) === 0;
+  if (end?.how !== "exit" && (!why || isStopping)) {
     lane.start = { at: Math.max(now, lane.start?.cause === "limit" ? lane.start.at : 0), cause: "crash" };
     return;
   }

@@ -4,20 +4,24 @@ import * as fs from "node:fs";
 import { readJournal } from "../../lib/state/journal.ts";
 import { cronCreate, HANDOFF } from "../harness/model.ts";
 import { jsonl, prompt, reply } from "../harness/piped.ts";
+import { sleep } from "../harness/scratch.ts";
 import { startSession } from "../harness/session.ts";
 import { boxWith, closeBox } from "./boxes.ts";
 import { median, spreadText, verdict } from "./figures.ts";
 
 const RULE = "Never push.";
+/** Claude Code saves its rows after 100 ms. A last reply that came sooner would be timed by when that wait had begun. */
+const THINK_MS = 150;
 const FLAGS = ["--max-clears-per-hour", "100000", "--min-growth", "0"];
 
 /** A lane with a cron and a standing rule. Its model fills the context with each job, and writes a handoff. */
 async function startLane(runtime) {
   const lane = { box: await boxWith("now", runtime, FLAGS), cycle: 0, offsets: new Map() };
-  lane.session = await startSession(lane.box, ({ afterTool }) => {
+  lane.session = await startSession(lane.box, async ({ afterTool }) => {
     if (lane.cycle === 0) return { tokens: 30_000, ...afterTool ? { text: "Done." } : cronCreate("work", "0 0 1 1 *") };
     const text = `Handoff ${lane.cycle}. ${"Notes. ".repeat(280)}`;
     if (afterTool !== HANDOFF) return { tokens: 30_000, tool: HANDOFF, input: { text } };
+    await sleep(THINK_MS);
     lane.repliedAt = Date.now();
     return { tokens: 310_000, text: "Done." };
   });

@@ -31,3 +31,7 @@ test("the promises and the four rules for the user's word hold in any order of e
   const wanted = Object.entries(OUTCOMES).flatMap(([kind, names]) => names.map((name) => `${kind}:${name}`));
   if (COUNT >= 200) assert.deepEqual(wanted.filter((outcome) => !seen[outcome]), [], "The nights took every path.");
 });
+
+test("a stop that comes due while Claude Code is dead keeps the work for resume, also with revive off", () => {
+  playNight(30681, {});
+});
