@@ -126,8 +126,9 @@ export function followProblems({ lane, now, notes }: Change, found: Problem[]): 
   for (const code of Object.keys(before).filter((code) => !isSame(code))) {
     const { work, over } = kindOf(code);
     const wasEnded = work !== undefined && lane.stopped?.holds !== undefined && !isWatched(lane);
-    // An outage can also end with no reply, as by Escape.
-    const hasReplied = lane.turn !== undefined || (lane.answer?.at ?? -1) > lane.context.promptAt;
+    // An outage can also end with no reply, as by Escape or a restart.
+    const answeredAt = lane.answer?.at ?? -1;
+    const hasReplied = lane.turn || (answeredAt > lane.context.promptAt && answeredAt >= lane.view.progressAt);
     const isUnproven = code === "api-error" && (!hasReplied || lane.outage !== undefined);
     if (over && (!isHushed || code === "crashed") && !wasEnded && !isUnproven && !lane.end && !(code in lane.reports)) {
       notes.push({ event: "recovered", reason: code, text: over });

@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { userInfo } from "node:os";
 import { dirname } from "node:path";
 import { widthOf } from "../../lib/cli/wrap.ts";
@@ -61,7 +61,7 @@ export async function startNodes(box, runtimes = FIVE) {
       );
       node.hostKey = keygen(`${node.root}/host_key`);
       node.write("authorized_keys", keygen(`${node.root}/user_key`));
-      node.port = await closedPort(box);
+      node.port = await freePort(box);
       const config = node.write(
         "sshd_config",
         `ListenAddress 127.0.0.1:${node.port}\nHostKey ${node.root}/host_key\nAuthorizedKeysFile ${node.root}/authorized_keys\n` +
@@ -116,9 +116,17 @@ export function tooWide(screen) {
   return screen.split("\n").filter((line) => widthOf(line) > 45 && !isOneWord(line));
 }
 
-/** A port on loopback that refuses connections. */
-export async function closedPort(box) {
+/** A port that nothing uses now. */
+async function freePort(box) {
   const server = await listen(box);
   await server.close();
   return server.port;
+}
+
+/** A port that refuses connections. It is the near end of a connection of ours, so no other test can listen on it. */
+export async function closedPort(box) {
+  const socket = connect((await listen(box)).port, "127.0.0.1").on("error", () => {});
+  await new Promise((resolve) => socket.once("connect", resolve));
+  box.onClose(() => socket.destroy());
+  return socket.localPort;
 }

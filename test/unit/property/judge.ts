@@ -124,7 +124,9 @@ export function judgeOf(world) {
     },
     looked() {
       const { claude, lane, inbox, now } = world;
-      const isBusy = claude.turn || claude.waiting.some(({ by }) => by === "user" || by === "us");
+      // A job that was sent after the stop does not put that off.
+      const isLater = ({ jobId }) => inbox.at[jobId] >= stop?.at;
+      const isBusy = claude.turn || claude.waiting.some((prompt) => /^(user|us)$/.test(prompt.by) && !isLater(prompt));
       if (stop?.at <= now && !isBusy && !lane.end && jobs.every((id) => inbox.at[id] >= stop.at)) beginStop();
       // A job may leave with no answer only if that is reported.
       for (const { id, job, ok } of lane.receipts) {
